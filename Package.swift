@@ -1,0 +1,17 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+let package = Package(
+    name: "todolog",
+    platforms: [.macOS(.v15), .iOS(.v18)],
+    products: [
+        .library(name: "EventStore", targets: ["EventStore"])
+    ],
+    targets: [
+        .systemLibrary(name: "CLZ4", pkgConfig: "liblz4", providers: [.apt(["liblz4-dev"]), .brew(["lz4"])]),
+
+        .target(name: "EventJSON"),
+
+        .target(name: "EventStore", dependencies: ["EventJSON", "CLZ4"]),
+    ]
+)
