@@ -1,0 +1,103 @@
+// The records that ReplayPage.swift writes: one a line, a letter and then JSON.
+//
+//   H  {title, servers: [{name, state}]}   first; a server that the program lacks has no later states
+//   E  an event that begins a step: an input, or a plain event
+//   C  [cause, event]                      an event of that input's cascade; the input is cause 0
+//   P  [server, key…, [value]]             what the step did to a state; an empty last item removes the key
+//   G  server                              that state was too large to look at after this step
+//   D  the divergence
+//   Z  the totals
+
+function readSession(text) {
+  const session = { events: [], steps: [], lanes: ["Outside"], typeCounts: new Map(), divergence: null };
+  const { events, steps, lanes, typeCounts } = session;
+
+  function laneOf(name) {
+    const lane = lanes.indexOf(name, 1);
+    return lane < 0 ? lanes.push(name) - 1 : lane;
+  }
+
+  function addEvent(line, cause) {
+    const { position, type, time, metadata } = JSON.parse(line);
+    const lane = cause === null ? 0 : laneOf(String(metadata?.sender ?? "Unknown"));
+    events.push({ position, type, time, lane, cause, line, step: steps.length - 1 });
+    steps.at(-1).end = events.length;
+    typeCounts.set(type, (typeCounts.get(type) ?? 0) + 1);
+  }
+
+  const readers = {
+    H(json) {
+      const header = parseExactly(json);
+      session.title = header.get("title");
+      session.servers = header.get("servers").map((server) => Object.fromEntries(server));
+      for (const server of session.servers) lanes.push(server.name);
+    },
+    E(json) {
+      steps.push({ start: events.length, end: events.length, patches: [], stale: [] });
+      addEvent(json, null);
+    },
+    C(json) {
+      const comma = json.indexOf(",");
+      addEvent(json.slice(comma + 1, -1), steps.at(-1).start + Number(json.slice(1, comma)));
+    },
+    P: (json) => steps.at(-1).patches.push(json),
+    G: (json) => steps.at(-1).stale.push(Number(json)),
+    D: (json) => (session.divergence = Object.fromEntries(parseExactly(json))),
+    Z: (json) => (session.totals = JSON.parse(json)),
+  };
+  for (const line of text.split("\n")) if (line) readers[line[0]](line.slice(1));
+
+  if (session.divergence) session.divergence.index = indexAt(events, Number(session.divergence.position));
+  return session;
+}
+
+/** The last event at or before `position`, or else the first. */
+function indexAt(events, position) {
+  return Math.max(0, events.findLastIndex((event) => event.position <= position));
+}
+
+/** The servers' states at any step. Moving costs only the patches in between, in either direction. */
+class StateHistory {
+  constructor(session) {
+    this.steps = session.steps;
+    this.states = session.servers.map((server) => server.state);
+    this.applied = 0;
+  }
+
+  /** Moves to just after `step`, and returns what that step changed. */
+  seek(step) {
+    while (this.applied <= step) {
+      for (const change of this.#changes(this.applied++)) change.before = this.#put(change.path, change.after);
+    }
+    while (this.applied > step + 1) {
+      for (const change of this.#changes(--this.applied).toReversed()) this.#put(change.path, change.before);
+    }
+    return this.#changes(step);
+  }
+
+  #changes(index) {
+    const step = this.steps[index];
+    step.changes ??= step.patches.map((json) => {
+      const path = parseExactly(json);
+      const [after] = path.pop();
+      return { path: path.map((key) => (key instanceof Digits ? Number(key) : key)), after };
+    });
+    return step.changes;
+  }
+
+  /** Sets a value, or removes it if it is undefined, and returns the one it replaced. Arrays shrink from the end. */
+  #put(path, value) {
+    const parent = path.slice(0, -1).reduce(childOf, this.states);
+    const key = path.at(-1);
+    const old = childOf(parent, key);
+    if (parent instanceof Map) {
+      if (value === undefined) parent.delete(key);
+      else parent.set(key, value);
+    } else if (value === undefined) {
+      parent.length = key;
+    } else {
+      parent[key] = value;
+    }
+    return old;
+  }
+}
