@@ -5,11 +5,15 @@ let package = Package(
     name: "todolog",
     platforms: [.macOS(.v15), .iOS(.v18)],
     products: [
-        .library(name: "EventStore", targets: ["EventStore"])
+        .library(name: "FeedbackLoop", targets: ["FeedbackLoop"]),
+        .library(name: "EventStore", targets: ["EventStore"]),
     ],
     targets: [
         .systemLibrary(name: "CLZ4", pkgConfig: "liblz4", providers: [.apt(["liblz4-dev"]), .brew(["lz4"])]),
         .target(name: "CPages", exclude: ["replay"]),
+
+        .target(name: "FeedbackLoop"),
+        .testTarget(name: "FeedbackLoopTests", dependencies: ["FeedbackLoop"]),
 
         .target(name: "EventJSON"),
 
