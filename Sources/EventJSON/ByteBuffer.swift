@@ -1,15 +1,16 @@
 /// Borrowed bytes. They are valid only while their owner is alive and unchanged.
-package typealias Bytes = UnsafeRawBufferPointer
+@usableFromInline package typealias Bytes = UnsafeRawBufferPointer
 
 /// A growable run of bytes with one owner, so that appending pays for no copy-on-write check.
 ///
 /// Sendable because it cannot be copied: whoever holds it holds the only path to its memory.
+@usableFromInline
 package struct ByteBuffer: ~Copyable, @unchecked Sendable {
     @usableFromInline var storage: UnsafeMutableRawPointer
     @usableFromInline var capacity: Int
     @usableFromInline var length = 0
 
-    package init(capacity: Int = 256) {
+    @usableFromInline package init(capacity: Int = 256) {
         self.capacity = max(capacity, 16)
         storage = .allocate(byteCount: self.capacity, alignment: 16)
     }
