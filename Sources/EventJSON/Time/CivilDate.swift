@@ -35,7 +35,11 @@ package struct CivilDate: Hashable, Sendable {
 
     /// Appends `YYYY-MM-DD`.
     package func write(to output: inout ByteBuffer) {
-        if year >= 0 && year <= 9999 { output.append(digits: UInt(year), width: 4) } else { output.append(decimal: year) }
+        if year >= 0 && year <= 9999 {
+            output.append(digits: UInt(year), width: 4)
+        } else {
+            output.append(decimal: year)
+        }
         output.append(.minus)
         output.append(digits: UInt(month), width: 2)
         output.append(.minus)

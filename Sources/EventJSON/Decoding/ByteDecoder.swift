@@ -1,0 +1,124 @@
+#if canImport(FoundationEssentials)
+    import FoundationEssentials
+#else
+    import Foundation
+#endif
+
+/// Decodes `Decodable` types straight from JSON bytes, as ``ByteEncoder`` writes them.
+///
+/// It throws the same `DecodingError` cases as Foundation's decoder. It is two words long, so that passing it as
+/// `any Decoder` allocates nothing.
+package struct ByteDecoder: Decoder {
+    let tape: Tape
+    let node: Int
+
+    /// Decodes valid, compact JSON.
+    package static func decode<Value: Decodable>(_ type: Value.Type, fromValidated bytes: Bytes) throws -> Value {
+        try ByteDecoder(tape: Tape(validated: bytes), node: 0).decode(type)
+    }
+
+    /// The text of the value being decoded.
+    package func copyBytes() -> [UInt8] { Array(value.bytes) }
+
+    package var codingPath: [any CodingKey] { tape.codingPath(of: node) }
+    package var userInfo: [CodingUserInfoKey: Any] { [:] }
+
+    package func container<Key: CodingKey>(keyedBy _: Key.Type) throws -> KeyedDecodingContainer<Key> {
+        try expect(.object, for: [String: Any].self)
+        return KeyedDecodingContainer(ObjectDecoder(object: self))
+    }
+
+    package func unkeyedContainer() throws -> any UnkeyedDecodingContainer {
+        try expect(.array, for: [Any].self)
+        return ArrayDecoder(array: self)
+    }
+
+    package func singleValueContainer() -> any SingleValueDecodingContainer { self }
+
+    var value: JSONSlice { tape[node] }
+
+    @inline(__always)
+    private func expect(_ kind: JSONSlice.Kind, for type: @autoclosure () -> Any.Type) throws {
+        if value.kind != kind { throw mismatch(expected: kind, for: type()) }
+    }
+
+    private func mismatch(expected: JSONSlice.Kind, for type: Any.Type) -> DecodingError {
+        let context = DecodingError.Context(
+            codingPath: codingPath, debugDescription: "expected \(expected), found \(value.kind)")
+        return value.kind == .null ? .valueNotFound(type, context) : .typeMismatch(type, context)
+    }
+
+    private func invalid(_ expectation: String) -> DecodingError {
+        let found = String(decoding: value.bytes.prefix(60), as: UTF8.self)
+        return .dataCorrupted(.init(codingPath: codingPath, debugDescription: "\(found) is not \(expectation)"))
+    }
+}
+
+extension ByteDecoder: SingleValueDecodingContainer {
+    package func decodeNil() -> Bool { value.kind == .null }
+
+    package func decode(_ type: Bool.Type) throws -> Bool {
+        guard let bool = value.bool else { throw mismatch(expected: .bool, for: type) }
+        return bool
+    }
+
+    package func decode(_ type: String.Type) throws -> String {
+        try expect(.string, for: type)
+        let value = value
+        guard value.mayHaveEscapes else { return String(decoding: value.contents, as: UTF8.self) }
+        var text = ByteBuffer(capacity: value.bytes.count)
+        guard JSONString.unescape(value.contents, to: &text) else { throw invalid("valid Unicode") }
+        return text.copyString()
+    }
+
+    package func decode(_ type: Double.Type) throws -> Double {
+        try expect(.number, for: type)
+        guard let number = JSONNumber.double(from: value.bytes) else { throw invalid("within the range of Double") }
+        return number
+    }
+
+    package func decode(_ type: Float.Type) throws -> Float {
+        try expect(.number, for: type)
+        guard let number = Float(String(decoding: value.bytes, as: UTF8.self)), number.isFinite else {
+            throw invalid("within the range of Float")
+        }
+        return number
+    }
+
+    @inline(__always)
+    package func decode<Integer: FixedWidthInteger & Decodable>(_ type: Integer.Type) throws -> Integer {
+        try expect(.number, for: type)
+        guard let number = JSONNumber.integer(type, from: value.bytes) else { throw invalid("a valid \(type)") }
+        return number
+    }
+
+    package func decode<Value: Decodable>(_ type: Value.Type) throws -> Value {
+        // Each cast is between equal types. `as!` would ask the runtime the same question again, slowly.
+        if type == String.self { return unsafeBitCast(try decode(String.self), to: type) }
+        if type == Int.self { return unsafeBitCast(try decode(Int.self), to: type) }
+        if type == Date.self { return unsafeBitCast(try decodeDate(), to: type) }
+        if type == Data.self { return unsafeBitCast(try decodeText("Base64") { Data(base64Encoded: $0) }, to: type) }
+        if type == URL.self { return unsafeBitCast(try decodeText("a URL") { URL(string: $0) }, to: type) }
+        if type == Decimal.self { return unsafeBitCast(try decodeDecimal(), to: type) }
+        return try Value(from: self)
+    }
+
+    private func decodeText<Value>(_ expectation: String, parse: (String) -> Value?) throws -> Value {
+        guard let parsed = parse(try decode(String.self)) else { throw invalid(expectation) }
+        return parsed
+    }
+
+    private func decodeDate() throws -> Date {
+        try expect(.string, for: Date.self)
+        guard let time = value.withText(RFC3339.parse) else { throw invalid("an RFC 3339 time") }
+        return Date(unixSeconds: time.seconds, nanoseconds: time.nanoseconds)
+    }
+
+    private func decodeDecimal() throws -> Decimal {
+        try expect(.number, for: Decimal.self)
+        guard let number = Decimal(string: String(decoding: value.bytes, as: UTF8.self)), number.isFinite else {
+            throw invalid("within the range of Decimal")
+        }
+        return number
+    }
+}

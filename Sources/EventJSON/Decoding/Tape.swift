@@ -1,0 +1,135 @@
+/// A copy of one valid, compact document and an index of its values, in written order.
+///
+/// It owns its bytes because a `Decodable` type may keep its decoder.
+final class Tape {
+    struct Node {
+        /// The value's text is `start..<end`. In an object, its key and a colon are `keyStart..<start`.
+        var keyStart, start, end: UInt32
+        var parent: UInt32
+        /// The node after this value and everything in it.
+        var next: UInt32
+        var childCount: UInt32 = 0
+        /// Where in an object the last lookup ended.
+        var lastFound: UInt32 = 0
+        var keyHasEscapes: Bool
+        var hasEscapes: Bool
+    }
+
+    /// Objects with more members are searched from the last hit, which makes decoding a dictionary linear.
+    private static var smallObjectMembers: UInt32 { 12 }
+
+    private let text: Bytes
+    private let nodes: UnsafeMutablePointer<Node>
+
+    init(validated bytes: Bytes) throws {
+        guard !bytes.isEmpty, bytes.count < UInt32.max else {
+            throw DecodingError.dataCorrupted(
+                .init(codingPath: [], debugDescription: "cannot decode \(bytes.count) bytes of JSON"))
+        }
+        let copy = UnsafeMutableRawBufferPointer.allocate(byteCount: bytes.count, alignment: 1)
+        copy.copyMemory(from: bytes)
+        text = Bytes(copy)
+        nodes = Self.index(bytes)
+    }
+
+    deinit {
+        text.deallocate()
+        nodes.deallocate()
+    }
+
+    subscript(node: Int) -> JSONSlice {
+        JSONSlice(
+            text.part(from: Int(nodes[node].start), to: Int(nodes[node].end)),
+            needsCompacting: false, mayHaveEscapes: nodes[node].hasEscapes)
+    }
+
+    func key(of node: Int) -> JSONSlice {
+        JSONSlice(
+            text.part(from: Int(nodes[node].keyStart), to: Int(nodes[node].start) &- 1),
+            needsCompacting: false, mayHaveEscapes: nodes[node].keyHasEscapes)
+    }
+
+    func childCount(of node: Int) -> Int { Int(nodes[node].childCount) }
+    func next(after node: Int) -> Int { Int(nodes[node].next) }
+
+    func children(of node: Int) -> some Sequence<Int> {
+        sequence(first: node + 1, next: next(after:)).prefix(while: { $0 < self.next(after: node) })
+    }
+
+    func member(_ name: Bytes, of object: Int) -> Int? {
+        let (first, end) = (object &+ 1, next(after: object))
+        var child =
+            nodes[object].childCount > Self.smallObjectMembers ? max(first, Int(nodes[object].lastFound)) : first
+        for _ in 0..<nodes[object].childCount {
+            if key(of: child).hasText(name) {
+                nodes[object].lastFound = UInt32(truncatingIfNeeded: child)
+                return child
+            }
+            child = next(after: child)
+            if child == end { child = first }
+        }
+        return nil
+    }
+
+    /// Worked out on demand, since only errors need it.
+    func codingPath(of node: Int) -> [any CodingKey] {
+        guard node > 0 else { return [] }
+        let parent = Int(nodes[node].parent)
+        let step =
+            self[parent].kind == .object
+            ? AnyKey(stringValue: key(of: node).string ?? "")
+            : AnyKey(intValue: children(of: parent).count { $0 < node })
+        return codingPath(of: parent) + [step]
+    }
+
+    private static func index(_ text: Bytes) -> UnsafeMutablePointer<Node> {
+        var capacity = max(16, text.count / 12)
+        var nodes = UnsafeMutablePointer<Node>.allocate(capacity: capacity)
+        var (count, offset, parent, inObject) = (0, 0, 0, false)
+        while offset < text.count {
+            if text[offset].closesContainer, count > 0 {
+                offset &+= 1
+                (nodes[parent].end, nodes[parent].next) = (UInt32(offset), UInt32(count))
+                parent = Int(nodes[parent].parent)
+                inObject = text[Int(nodes[parent].start)] == .openBrace
+            } else {
+                if count == capacity { grow(&nodes, capacity: &capacity) }
+                let node = readNode(in: text, at: offset, hasKey: inObject, number: count, parent: parent)
+                (nodes + count).initialize(to: node)
+                if count > 0 { nodes[parent].childCount &+= 1 }
+                let first = text[Int(node.start)]
+                if first.opensContainer { (parent, inObject) = (count, first == .openBrace) }
+                (count, offset) = (count &+ 1, Int(node.end))
+            }
+            if offset < text.count, text[offset] == .comma { offset &+= 1 }
+        }
+        return nodes
+    }
+
+    /// A container's `end` and `next` are put right when it closes.
+    @inline(__always)
+    private static func readNode(in text: Bytes, at offset: Int, hasKey: Bool, number: Int, parent: Int) -> Node {
+        var (start, keyHasEscapes) = (offset, false)
+        if hasKey {
+            (start, keyHasEscapes) = JSONWalk.endOfString(in: text, at: offset)
+            start &+= 1
+            precondition(start < text.count, "the JSON was not validated")
+        }
+        var (end, hasEscapes) = (start &+ 1, true)
+        if text[start] == .quote {
+            (end, hasEscapes) = JSONWalk.endOfString(in: text, at: start)
+        } else if !text[start].opensContainer {
+            end = JSONWalk.endOfWord(in: text, at: start)
+        }
+        return Node(
+            keyStart: UInt32(offset), start: UInt32(start), end: UInt32(end), parent: UInt32(parent),
+            next: UInt32(number &+ 1), keyHasEscapes: keyHasEscapes, hasEscapes: hasEscapes)
+    }
+
+    private static func grow(_ nodes: inout UnsafeMutablePointer<Node>, capacity: inout Int) {
+        let larger = UnsafeMutablePointer<Node>.allocate(capacity: capacity * 2)
+        larger.moveInitialize(from: nodes, count: capacity)
+        nodes.deallocate()
+        (nodes, capacity) = (larger, capacity * 2)
+    }
+}
