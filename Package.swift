@@ -16,7 +16,9 @@ let package = Package(
         .testTarget(name: "FeedbackLoopTests", dependencies: ["FeedbackLoop"]),
 
         .target(name: "EventJSON"),
+        .testTarget(name: "EventJSONTests", dependencies: ["EventJSON"]),
 
         .target(name: "EventStore", dependencies: ["EventJSON", "CLZ4"]),
+        .testTarget(name: "EventStoreTests", dependencies: ["EventStore", "EventJSON"]),
     ]
 )

@@ -85,8 +85,16 @@ extension ByteDecoder: SingleValueDecodingContainer {
         return number
     }
 
-    @inline(__always)
     package func decode<Integer: FixedWidthInteger & Decodable>(_ type: Integer.Type) throws -> Integer {
+        try integer(type)
+    }
+
+    // The protocol's own defaults for these two throw, and would be chosen over the generic method.
+    package func decode(_ type: Int128.Type) throws -> Int128 { try integer(type) }
+    package func decode(_ type: UInt128.Type) throws -> UInt128 { try integer(type) }
+
+    @inline(__always)
+    private func integer<Integer: FixedWidthInteger>(_ type: Integer.Type) throws -> Integer {
         try expect(.number, for: type)
         guard let number = JSONNumber.integer(type, from: value.bytes) else { throw invalid("a valid \(type)") }
         return number

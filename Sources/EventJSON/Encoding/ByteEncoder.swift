@@ -77,9 +77,11 @@ extension ByteEncoder: SingleValueEncodingContainer {
     package func encode(_ value: Double) throws { try encode(fraction: value, isFinite: value.isFinite) }
     package func encode(_ value: Float) throws { try encode(fraction: value, isFinite: value.isFinite) }
 
-    package func encode(_ value: some FixedWidthInteger & Encodable) {
-        draft.setText(of: node) { $0.append(utf8: String(value)) }
-    }
+    package func encode(_ value: some FixedWidthInteger & Encodable) { encode(digits: String(value)) }
+
+    // The protocol's own defaults for these two throw, and would be chosen over the generic method.
+    package func encode(_ value: Int128) { encode(digits: String(value)) }
+    package func encode(_ value: UInt128) { encode(digits: String(value)) }
 
     package func encode<Value: Encodable>(_ value: Value) throws {
         // Each cast is between equal types. `as!` would ask the runtime the same question again, slowly.
@@ -99,6 +101,8 @@ extension ByteEncoder: SingleValueEncodingContainer {
             draft.nodes[node].unorderedGroup = unordered.valuesPerElement
         }
     }
+
+    private func encode(digits: String) { draft.setText(of: node) { $0.append(utf8: digits) } }
 
     private func encode(fraction value: some CustomStringConvertible, isFinite: Bool) throws {
         guard isFinite else { throw invalid(value, "JSON has no way to write \(value)") }
