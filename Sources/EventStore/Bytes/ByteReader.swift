@@ -1,0 +1,55 @@
+import EventJSON
+
+/// Stored bytes do not follow the format. The caller knows which file and positions that concerns.
+struct Malformed: Error {}
+
+/// Reads stored fields in order. It trusts nothing: whatever is out of range throws.
+struct ByteReader {
+    /// Above every position, offset and epoch, and far enough below `Int.max` that their sums cannot overflow.
+    static var numberLimit: UInt64 { 1 << 56 }
+
+    private(set) var rest: Bytes
+
+    init(_ bytes: Bytes) { rest = bytes }
+
+    mutating func bytes(_ count: Int) throws(Malformed) -> Bytes {
+        guard count >= 0, count <= rest.count else { throw Malformed() }
+        defer { rest = rest.part(from: count) }
+        return rest.part(from: 0, count: count)
+    }
+
+    @inline(__always)
+    mutating func read<Integer: FixedWidthInteger & BitwiseCopyable>() throws(Malformed) -> Integer {
+        Integer(littleEndian: try bytes(MemoryLayout<Integer>.size).loadUnaligned(as: Integer.self))
+    }
+
+    mutating func u32() throws(Malformed) -> Int { Int(try read() as UInt32) }
+
+    mutating func u64() throws(Malformed) -> Int {
+        let value: UInt64 = try read()
+        guard value < Self.numberLimit else { throw Malformed() }
+        return Int(value)
+    }
+
+    mutating func timestamp() throws(Malformed) -> Timestamp {
+        let time = Timestamp(microseconds: try read())
+        guard Timestamp.range.contains(time) else { throw Malformed() }
+        return time
+    }
+
+    mutating func varint() throws(Malformed) -> UInt64 {
+        var value: UInt64 = 0
+        for shift in stride(from: UInt64(0), to: 64, by: 7) {
+            let byte: UInt8 = try read()
+            value |= UInt64(byte & 0x7F) &<< shift
+            if byte < 0x80 { return value }
+        }
+        throw Malformed()
+    }
+
+    mutating func count(atMost limit: Int) throws(Malformed) -> Int {
+        let value = try varint()
+        guard value <= UInt64(limit) else { throw Malformed() }
+        return Int(value)
+    }
+}

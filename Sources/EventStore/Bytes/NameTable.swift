@@ -1,0 +1,64 @@
+import EventJSON
+
+/// Numbers distinct byte strings from 0, in order of first sight, with no allocation for each.
+package struct NameTable: ~Copyable, Sendable {
+    private var storage = ByteBuffer()
+    private var ends: [Int] = []
+    /// Open addressing. A slot holds half of the name's hash above its number plus one; 0 is free.
+    private var slots = [UInt64](repeating: 0, count: 16)
+
+    package init() {}
+
+    package var count: Int { ends.count }
+
+    /// All names, end to end.
+    var bytes: Bytes { storage.bytes }
+
+    /// The name with this number, valid until the next change.
+    package subscript(number: Int) -> Bytes {
+        storage[(number == 0 ? 0 : ends[number - 1])..<ends[number]]
+    }
+
+    package func find(_ name: Bytes) -> Int? {
+        probe(for: name, hash: XXHash.hash(name) >> 32).number
+    }
+
+    /// The name's number. It equals the earlier `count` if the name is new.
+    @discardableResult package mutating func intern(_ name: Bytes) -> Int {
+        let hash = XXHash.hash(name) >> 32
+        let (slot, known) = probe(for: name, hash: hash)
+        if let known { return known }
+        storage.append(name)
+        ends.append(storage.count)
+        slots[slot] = hash << 32 | UInt64(ends.count)
+        if ends.count * 2 > slots.count { grow() }
+        return ends.count - 1
+    }
+
+    /// Forgets the names and keeps the memory.
+    package mutating func removeAll() {
+        storage.truncate()
+        ends.removeAll(keepingCapacity: true)
+        slots.withUnsafeMutableBufferPointer { $0.update(repeating: 0) }
+    }
+
+    @inline(__always) private func probe(for name: Bytes, hash: UInt64) -> (slot: Int, number: Int?) {
+        var slot = Int(hash) & (slots.count - 1)
+        while slots[slot] != 0 {
+            let number = Int(slots[slot] & 0xFFFF_FFFF) - 1
+            if slots[slot] >> 32 == hash, sameBytes(self[number], name) { return (slot, number) }
+            slot = (slot + 1) & (slots.count - 1)
+        }
+        return (slot, nil)
+    }
+
+    private mutating func grow() {
+        var larger = [UInt64](repeating: 0, count: slots.count * (slots.count < 4096 ? 4 : 2))
+        for entry in slots where entry != 0 {
+            var slot = Int(entry >> 32) & (larger.count - 1)
+            while larger[slot] != 0 { slot = (slot + 1) & (larger.count - 1) }
+            larger[slot] = entry
+        }
+        slots = larger
+    }
+}

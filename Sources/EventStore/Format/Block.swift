@@ -1,0 +1,113 @@
+import EventJSON
+
+/// The events of one frame, unpacked and checked. Its accessors point into its memory.
+///
+/// Sendable because nothing changes after `unpackPayload`, which runs before the block is shared.
+final class Block: @unchecked Sendable {
+    /// The most events in a block. Writers stop far earlier, unless one cascade is that long.
+    static var eventLimit: Int { 1 << 16 }
+
+    let first: Int
+    let count: Int
+    let envelope: Envelope
+    /// The envelope, which ends with the names, and then the payload, which uses the names as its dictionary.
+    private let memory: UnsafeMutableRawBufferPointer
+    private let envelopeCount: Int
+    /// Where each event's data starts in `memory`, and then where the last event ends.
+    @exclusivity(unchecked) private var payloadStarts = Offsets()
+
+    /// Checks and unpacks the envelope. `unpackPayload` may follow if `reservingPayload`.
+    init(_ frame: Frame, reservingPayload: Bool) throws(Malformed) {
+        let header = frame.header
+        guard header.kind == .events, header.count <= Self.eventLimit, header.envelope.matches(frame.envelope) else {
+            throw Malformed()
+        }
+        let size = header.envelope.rawCount + (reservingPayload ? header.payload.rawCount : 0)
+        let memory = UnsafeMutableRawBufferPointer.allocate(byteCount: size + Column.padding, alignment: 16)
+        do {
+            let raw = UnsafeMutableRawBufferPointer(rebasing: memory[..<header.envelope.rawCount])
+            try header.envelope.codec.unpack(frame.envelope, into: raw)
+            envelope = try Envelope(Bytes(raw), count: header.count)
+        } catch {
+            memory.deallocate()
+            throw error
+        }
+        self.memory = memory
+        (first, count, envelopeCount) = (header.first, header.count, header.envelope.rawCount)
+    }
+
+    convenience init(whole frame: Frame) throws(Malformed) {
+        try self.init(frame, reservingPayload: true)
+        try unpackPayload(of: frame)
+    }
+
+    deinit { memory.deallocate() }
+
+    func unpackPayload(of frame: Frame) throws(Malformed) {
+        let part = frame.header.payload
+        let envelope = envelope
+        let starts = Offsets(count: count, from: envelopeCount) { envelope.dataCounts[$0] &+ envelope.metadataCounts[$0] }
+        guard part.matches(frame.payload), starts.end == envelopeCount + part.rawCount else { throw Malformed() }
+        let target = UnsafeMutableRawBufferPointer(rebasing: memory[envelopeCount..<starts.end])
+        try part.codec.unpack(frame.payload, into: target, dictionaryCount: envelope.names.count)
+        payloadStarts = starts
+    }
+
+    var last: Int { first + count - 1 }
+    var hasPayload: Bool { !payloadStarts.isEmpty }
+
+    func stream(at row: Int) -> Bytes { envelope.stream(numbered: envelope.streams[row]) }
+    func type(at row: Int) -> Bytes { envelope.label(numbered: envelope.types[row]) }
+    func version(at row: Int) -> Int { envelope.versions[row] }
+    func time(at row: Int) -> Timestamp { Timestamp(microseconds: Int64(envelope.times[row])) }
+    func role(at row: Int) -> Role { Role(rawValue: UInt8(envelope.flags[row] & 3)) ?? .plain }
+    func isErased(at row: Int) -> Bool { envelope.flags[row] & 4 != 0 }
+    func schemaVersion(at row: Int) -> Int { envelope.schemaVersions[row] }
+    func ordinal(at row: Int) -> Int { envelope.ordinals[row] }
+    func cause(at row: Int) -> Int { envelope.causes[row] }
+    func tagCount(at row: Int) -> Int { envelope.tagCounts[row] }
+
+    func sender(at row: Int) -> Bytes {
+        ordinal(at: row) == 0 ? .none : envelope.label(numbered: envelope.senders[row])
+    }
+
+    func tag(_ index: Int, at row: Int) -> Bytes {
+        precondition(index < tagCount(at: row))
+        return envelope.tag(numbered: envelope.tags[envelope.tagStarts[row] + index])
+    }
+
+    /// The id that the event came with. Empty if its id is generated or derived.
+    func givenID(at row: Int) -> Bytes {
+        envelope.idStarts.isEmpty ? .none : envelope.names.part(from: envelope.idStarts[row], count: envelope.idCounts[row])
+    }
+
+    func writeID(at row: Int, to output: inout ByteBuffer) {
+        let input = row - ordinal(at: row)
+        let given = givenID(at: input)
+        if given.isEmpty {
+            EventID.writeGenerated(position: first + input, commit: commit(at: input), to: &output)
+        } else {
+            output.append(given)
+        }
+        if input < row { output.append(utf8: EventID.derived(from: "", ordinal: row - input)) }
+    }
+
+    /// How many events of its cascade follow the event.
+    func cascadeCount(at row: Int) -> Int {
+        var next = row + 1
+        while next < count, ordinal(at: next) > 0 { next += 1 }
+        return next - row - 1
+    }
+
+    func commit(at row: Int) -> Commit { envelope.commit(numbered: envelope.commitNumber(at: row)) }
+
+    /// Empty for an erased event.
+    @inline(__always) func data(at row: Int) -> Bytes {
+        Bytes(start: memory.baseAddress.unsafelyUnwrapped + payloadStarts[row], count: envelope.dataCounts[row])
+    }
+
+    /// Empty for `{}`.
+    func metadata(at row: Int) -> Bytes {
+        Bytes(memory).part(from: payloadStarts[row] + envelope.dataCounts[row], count: envelope.metadataCounts[row])
+    }
+}

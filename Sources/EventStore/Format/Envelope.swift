@@ -1,0 +1,131 @@
+import EventJSON
+
+/// All about a block's events but their data and metadata, as columns. `PackedBlock` writes it.
+///
+/// Parsing checks every number against its range, so that no accessor can leave the block's memory.
+struct Envelope {
+    let streamCount, labelCount, tagNameCount, commitCount: Int
+    /// The streams, the labels (types and senders), the tags and the given ids, end to end.
+    let names: Bytes
+    private let nameStarts: Offsets
+
+    let streams, types, flags, schemaVersions, ordinals, causes, senders: Column
+    let tagCounts, tags, idCounts, dataCounts, metadataCounts, times, versions: Column
+    let tagStarts, idStarts: Offsets
+
+    private let commitSizes, recorded, seeds, sequences: Column
+    private let commitStarts: Offsets
+
+    init(_ bytes: Bytes, count: Int) throws(Malformed) {
+        var reader = ByteReader(bytes)
+        let moments = Int(Timestamp.range.lowerBound.microseconds)..<Int(Timestamp.range.upperBound.microseconds) + 1
+        let large = Int(ByteReader.numberLimit)
+        streamCount = try reader.count(atMost: count)
+        labelCount = try reader.count(atMost: 2 * count)
+        tagNameCount = try reader.count(atMost: min(Limits.tags * count, bytes.count))
+        let nameCount = streamCount + labelCount + tagNameCount
+        let nameCounts = try Column(&reader, count: nameCount, within: 1..<Limits.nameBytes + 1)
+        nameStarts = Offsets(count: nameCount) { nameCounts[$0] }
+
+        streams = try Column(&reader, count: count, within: 0..<streamCount)
+        types = try Column(&reader, count: count, within: 0..<labelCount)
+        flags = try Column(&reader, count: count, within: 0..<8)
+        schemaVersions = try Column(&reader, count: count, within: 1..<1 << 32)
+        ordinals = try Column(&reader, count: count, within: 0..<count)
+        causes = try Column(&reader, count: count, within: 0..<count)
+        senders = try Column(&reader, count: count, within: 0..<labelCount)
+        tagCounts = try Column(&reader, count: count, within: 0..<Limits.tags + 1)
+        tagStarts = Offsets(unlessAllZeros: tagCounts, count: count, from: 0)
+        tags = try Column(&reader, count: tagStarts.isEmpty ? 0 : tagStarts.end, within: 0..<tagNameCount)
+        idCounts = try Column(&reader, count: count, within: 0..<Limits.nameBytes + 1)
+        idStarts = Offsets(unlessAllZeros: idCounts, count: count, from: nameStarts.end)
+        dataCounts = try Column(&reader, count: count, within: 0..<Limits.eventBytes + 1)
+        metadataCounts = try Column(&reader, count: count, within: 0..<Limits.eventBytes + 1)
+        times = try Column(&reader, count: count, within: moments)
+        versions = try Column(&reader, count: count, within: 1..<large)
+
+        commitCount = try reader.count(atMost: count)
+        let sizes = try Column(&reader, count: commitCount, within: 1..<count + 1)
+        (commitSizes, commitStarts) = (sizes, Offsets(count: commitCount) { sizes[$0] })
+        recorded = try Column(&reader, count: commitCount, within: moments)
+        seeds = try Column(&reader, count: commitCount, within: Commit.seeds)
+        sequences = try Column(&reader, count: commitCount, within: 0..<large)
+
+        names = reader.rest
+        guard commitStarts.end == count, names.count == (idStarts.isEmpty ? nameStarts : idStarts).end,
+            cascadesAreWhole(count: count)
+        else { throw Malformed() }
+    }
+
+    func stream(numbered number: Int) -> Bytes { name(number) }
+    func label(numbered number: Int) -> Bytes { name(streamCount &+ number) }
+    func tag(numbered number: Int) -> Bytes { name(streamCount &+ labelCount &+ number) }
+
+    func number(ofStream stream: Bytes) -> Int? {
+        (0..<streamCount).first { sameBytes(name($0), stream) }
+    }
+
+    func commitNumber(at row: Int) -> Int {
+        commitCount == 1 ? 0 : (0..<commitCount).partitionPoint { commitStarts[$0 + 1] > row }
+    }
+
+    func commit(numbered number: Int) -> Commit {
+        Commit(
+            count: commitSizes[number], recorded: Timestamp(microseconds: Int64(recorded[number])),
+            seed: seeds[number], sequence: sequences[number])
+    }
+
+    @inline(__always) private func name(_ number: Int) -> Bytes {
+        let start = nameStarts[number]
+        return Bytes(start: names.baseAddress.unsafelyUnwrapped + start, count: nameStarts[number &+ 1] &- start)
+    }
+
+    /// Whether each event that a server sent follows its input and its cause, and no other event claims to.
+    private func cascadesAreWhole(count: Int) -> Bool {
+        if ordinals.isAllZeros && flags.isAllZeros { return true }
+        return (0..<count).allSatisfy { row in
+            guard flags[row] & 2 != 0 else { return ordinals[row] == 0 }
+            return row > 0 && ordinals[row] == ordinals[row - 1] + 1 && causes[row] < ordinals[row]
+        }
+    }
+}
+
+/// Running totals of lengths: where each item starts, and then where the last one ends.
+struct Offsets {
+    private var starts: [Int] = []
+
+    init() {}
+
+    @inline(__always) init(count: Int, from origin: Int = 0, length: (Int) -> Int) {
+        starts = Array(unsafeUninitializedCapacity: count + 1) { starts, initialized in
+            var total = origin
+            for index in 0..<count {
+                starts[index] = total
+                total &+= length(index)
+            }
+            starts[count] = total
+            initialized = count + 1
+        }
+    }
+
+    init(unlessAllZeros lengths: Column, count: Int, from origin: Int) {
+        self = lengths.isAllZeros ? Offsets() : Offsets(count: count, from: origin) { lengths[$0] }
+    }
+
+    var isEmpty: Bool { starts.isEmpty }
+    var end: Int { starts[starts.count - 1] }
+
+    @inline(__always) subscript(index: Int) -> Int { starts[index] }
+}
+
+extension Range<Int> {
+    /// The first number for which `isPast` holds, given that it then holds for all later ones; else the upper bound.
+    @inline(__always) func partitionPoint(where isPast: (Int) throws -> Bool) rethrows -> Int {
+        var (low, high) = (lowerBound, upperBound)
+        while low < high {
+            let middle = low + (high - low) / 2
+            if try isPast(middle) { high = middle } else { low = middle + 1 }
+        }
+        return low
+    }
+}

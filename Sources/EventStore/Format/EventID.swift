@@ -1,0 +1,61 @@
+import EventJSON
+
+/// The ids that the log derives instead of storing. Each leads back to its event, so none needs an index entry.
+enum EventID {
+    private static var lowBits: UInt64 { .max >> 2 }
+
+    /// Appends a version 8 UUID: 60 bits of the commit's fingerprint, then the position masked by their hash.
+    static func writeGenerated(position: Int, commit: Commit, to output: inout ByteBuffer) {
+        let high = commit.fingerprint(at: position) & ~0xF000 | 0x8000
+        let low = (UInt64(position) ^ XXHash.hash(high, seed: 0)) & lowBits | 1 << 63
+        output.append(atMost: 36) { room in
+            room.storeBytes(of: hex(high >> 32), toByteOffset: 0, as: UInt64.self)
+            room.storeBytes(of: UInt32(truncatingIfNeeded: hex(high)), toByteOffset: 9, as: UInt32.self)
+            room.storeBytes(of: UInt32(hex(high) >> 32), toByteOffset: 14, as: UInt32.self)
+            room.storeBytes(of: UInt32(truncatingIfNeeded: hex(low >> 32)), toByteOffset: 19, as: UInt32.self)
+            room.storeBytes(of: UInt32(hex(low >> 32) >> 32), toByteOffset: 24, as: UInt32.self)
+            room.storeBytes(of: hex(low), toByteOffset: 28, as: UInt64.self)
+            (room[8], room[13], room[18], room[23]) = (0x2D, 0x2D, 0x2D, 0x2D)
+            return 36
+        }
+    }
+
+    static func generated(position: Int, commit: Commit) -> String {
+        var buffer = ByteBuffer(capacity: 36)
+        writeGenerated(position: position, commit: commit, to: &buffer)
+        return buffer.bytes.text
+    }
+
+    /// The one position whose generated id could be `id`.
+    static func position(ofGenerated id: Bytes) -> Int? {
+        guard id.count == 36, id[14] == UInt8(ascii: "8") else { return nil }
+        let digits = id.filter { $0 != UInt8(ascii: "-") }
+        guard let high = UInt64(String(decoding: digits.prefix(16), as: UTF8.self), radix: 16),
+            let low = UInt64(String(decoding: digits.dropFirst(16), as: UTF8.self), radix: 16)
+        else { return nil }
+        return Int((low ^ XXHash.hash(high, seed: 0)) & lowBits)
+    }
+
+    /// The id of the event with this ordinal in the cascade of `request`.
+    static func derived(from request: String, ordinal: Int) -> String {
+        ordinal == 0 ? request : "\(request)#\(ordinal)"
+    }
+
+    /// The request and the ordinal that `id` would be derived from.
+    static func origin(ofDerived id: Bytes) -> (request: Bytes, ordinal: Int)? {
+        guard id.offset(of: UInt8(ascii: "#")) != nil, let mark = id.lastIndex(of: UInt8(ascii: "#")),
+            let ordinal = UInt16(id.part(from: mark + 1).text)
+        else { return nil }
+        return (id.part(from: 0, count: mark), Int(ordinal))
+    }
+
+    /// The low 32 bits as eight hexadecimal digits, the first in the lowest byte.
+    @inline(__always) private static func hex(_ value: UInt64) -> UInt64 {
+        var nibbles = value & 0xFFFF_FFFF
+        nibbles = (nibbles | nibbles &<< 16) & 0x0000_FFFF_0000_FFFF
+        nibbles = (nibbles | nibbles &<< 8) & 0x00FF_00FF_00FF_00FF
+        nibbles = (nibbles | nibbles &<< 4) & 0x0F0F_0F0F_0F0F_0F0F
+        let letters = (nibbles &+ 0x0606_0606_0606_0606) &>> 4 & 0x0101_0101_0101_0101
+        return (nibbles &+ 0x3030_3030_3030_3030 &+ letters &* 39).byteSwapped
+    }
+}

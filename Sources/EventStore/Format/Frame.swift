@@ -1,0 +1,61 @@
+import EventJSON
+
+/// Bytes that several values point into, and that live as long as any of them.
+///
+/// Sendable because it is filled once, before it is shared.
+final class SharedBytes: @unchecked Sendable {
+    @exclusivity(unchecked) var buffer: ByteBuffer
+
+    init(capacity: Int) { buffer = ByteBuffer(capacity: capacity) }
+}
+
+/// A frame as it is stored, with its checksums not yet compared.
+///
+/// Sendable because `envelope` and `payload` point into `owners`.
+struct Frame: @unchecked Sendable {
+    var header: FrameHeader
+    let envelope: Bytes
+    /// Empty if it was not asked for.
+    let payload: Bytes
+    let owners: (SharedBytes, SharedBytes)
+
+    var isIntact: Bool {
+        withExtendedLifetime(owners) { header.envelope.matches(envelope) && header.payload.matches(payload) }
+    }
+
+    /// Appends the frame as it will stand at `offset` of its file.
+    mutating func write(at offset: Int, to output: inout ByteBuffer) {
+        header.write(at: offset, to: &output)
+        withExtendedLifetime(owners) {
+            output.append(envelope)
+            output.append(payload)
+        }
+    }
+}
+
+extension Frame {
+    /// A frame whose envelope and payload are `body`, or as much of them as it holds.
+    init(header: FrameHeader, body: Bytes, owner: SharedBytes) {
+        let split = min(header.envelope.storedCount, body.count)
+        self.init(
+            header: header, envelope: body.part(from: 0, count: split), payload: body.part(from: split),
+            owners: (owner, owner))
+    }
+
+    /// A frame that holds no events.
+    init(_ kind: FrameHeader.Kind, first: Int, count: Int = 0, body fill: (inout ByteBuffer) -> Void = { _ in }) {
+        let body = SharedBytes(capacity: 64)
+        fill(&body.buffer)
+        let envelope = FrameHeader.Part(.plain, stored: body.buffer.bytes, rawCount: body.buffer.count)
+        self.init(
+            header: FrameHeader(kind: kind, first: first, count: count, envelope: envelope), body: body.buffer.bytes,
+            owner: body)
+    }
+
+    /// Parses the body of a frame that holds no events. Nil if it is not intact.
+    func parseBody<Body>(_ parse: (inout ByteReader) throws -> Body) -> Body? {
+        guard isIntact, header.envelope.codec == .plain else { return nil }
+        var reader = ByteReader(envelope)
+        return withExtendedLifetime(owners) { try? parse(&reader) }
+    }
+}

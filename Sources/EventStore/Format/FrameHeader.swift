@@ -1,0 +1,117 @@
+import EventJSON
+
+/// The 64 bytes before each frame's envelope and payload. docs/format.md has the layout.
+struct FrameHeader {
+    enum Kind: UInt8 {
+        case events = 1
+        /// The last frame of a segment, which names the next one.
+        case seal = 2
+        /// Stands in for positions that a repair could not save.
+        case lost = 3
+        /// The intent to erase.
+        case erase = 4
+        /// The intent to repair.
+        case repair = 5
+        /// The work of the latest intent is done.
+        case finished = 6
+    }
+
+    /// One of a frame's two parts. Each has its own checksum, so that counting and filtering skip the payload.
+    struct Part {
+        var codec = Codec.plain
+        var storedCount = 0
+        var rawCount = 0
+        var checksum = XXHash.checksum(.none)
+
+        func matches(_ stored: Bytes) -> Bool {
+            stored.count == storedCount && XXHash.checksum(stored) == checksum
+        }
+    }
+
+    static var size: Int { 64 }
+    /// Its first byte never occurs in UTF-8, which keeps the search for it short.
+    static var marker: UInt32 { 0x5456_45F7 }
+
+    var kind: Kind
+    /// Its first commit began in the frame before.
+    var continuesCommit = false
+    /// Its last commit goes on in the next frame.
+    var leavesCommitOpen = false
+    /// The checksum of its segment's header, which binds it to one store, segment and generation.
+    var tie: UInt32 = 0
+    /// The checksum of the frame header before it, so that a leftover of a dropped write cannot join a later one.
+    var previous: UInt32 = 0
+    /// Its first position, or the next free one if it has none.
+    var first: Int
+    /// The last position that was durable when it was written.
+    var durable = 0
+    var count = 0
+    var envelope = Part()
+    var payload = Part()
+    var checksum: UInt32 = 0
+
+    var last: Int { first + count - 1 }
+    var frameSize: Int { Self.size + envelope.storedCount + payload.storedCount }
+}
+
+extension FrameHeader {
+    /// The header at `offset` of its file, if there is a valid one.
+    init?(_ bytes: Bytes, at offset: Int) {
+        guard bytes.count >= Self.size else { return nil }
+        var reader = ByteReader(bytes)
+        do {
+            guard try reader.read() == Self.marker, let kind = Kind(rawValue: try reader.read()) else { return nil }
+            let flags: UInt8 = try reader.read()
+            guard let envelopeCodec = Codec(rawValue: try reader.read()),
+                let payloadCodec = Codec(rawValue: try reader.read())
+            else { return nil }
+            self.init(
+                kind: kind, continuesCommit: flags & 1 != 0, leavesCommitOpen: flags & 2 != 0,
+                tie: try reader.read(), previous: try reader.read(),
+                first: try reader.u64(), durable: try reader.u64(), count: try reader.u32(),
+                envelope: try Part(envelopeCodec, &reader), payload: try Part(payloadCodec, &reader),
+                checksum: try reader.read())
+        } catch {
+            return nil
+        }
+        guard checksum == XXHash.checksum(bytes.part(from: 0, count: Self.size - 4), seed: UInt64(offset)),
+            first >= 1, last <= Limits.position, durable < first, (count > 0) == (kind == .events || kind == .lost)
+        else { return nil }
+    }
+
+    /// Appends the header as it will stand at `offset` of its file, and sets `checksum`.
+    mutating func write(at offset: Int, to output: inout ByteBuffer) {
+        let start = output.count
+        output.append(littleEndian: Self.marker)
+        output.append(kind.rawValue)
+        output.append((continuesCommit ? 1 : 0) | (leavesCommitOpen ? 2 : 0))
+        output.append(envelope.codec.rawValue)
+        output.append(payload.codec.rawValue)
+        output.append(littleEndian: tie)
+        output.append(littleEndian: previous)
+        output.append(u64: first)
+        output.append(u64: durable)
+        output.append(u32: count)
+        envelope.write(to: &output)
+        payload.write(to: &output)
+        checksum = XXHash.checksum(output[start..<output.count], seed: UInt64(offset))
+        output.append(littleEndian: checksum)
+    }
+}
+
+extension FrameHeader.Part {
+    init(_ codec: Codec, stored: Bytes, rawCount: Int) {
+        self.init(codec: codec, storedCount: stored.count, rawCount: rawCount, checksum: XXHash.checksum(stored))
+    }
+
+    fileprivate init(_ codec: Codec, _ reader: inout ByteReader) throws(Malformed) {
+        self.init(codec: codec, storedCount: try reader.u32(), rawCount: try reader.u32(), checksum: try reader.read())
+        guard codec.allows(stored: storedCount, raw: rawCount) else { throw Malformed() }
+    }
+
+    fileprivate func write(to output: inout ByteBuffer) {
+        output.append(u32: storedCount)
+        output.append(u32: rawCount)
+        output.append(littleEndian: checksum)
+    }
+}

@@ -1,0 +1,58 @@
+/// State that is computed from events.
+///
+/// ```swift
+/// struct Balances: Projection {
+///     var cents: [String: Int] = [:]
+///
+///     mutating func apply(_ event: Account, _ record: RecordedEvent) {
+///         switch event {
+///         case .deposited(let amount): cents[record.stream, default: 0] += amount
+///         case .withdrew(let amount): cents[record.stream, default: 0] -= amount
+///         }
+///     }
+/// }
+/// ```
+///
+/// The log keeps snapshots of it, keyed by name, version, filter and initial state, so all of its state must survive
+/// `Codable`. Erased events and types that `Event` does not have are skipped. An event of a known type that does not
+/// decode is an error that names its position.
+public protocol Projection: Codable, Sendable {
+    /// The events that it understands.
+    associatedtype Event: DomainEvent
+
+    /// Its name in snapshots. By default, the name of the type.
+    static var name: String { get }
+    /// Raise this whenever `apply` or the state changes, to discard old snapshots. By default 1.
+    static var version: Int { get }
+    /// The events to look at, by default all. A narrow filter lets the index skip the others.
+    /// Only that of the initial state counts, and its direction and limit are ignored.
+    var filter: Query { get }
+
+    /// Takes in one event. It must depend on nothing but the state and its arguments.
+    mutating func apply(_ event: Event, _ record: RecordedEvent)
+}
+
+extension Projection {
+    /// The name of the type.
+    public static var name: String { String(describing: Self.self) }
+    /// Version 1.
+    public static var version: Int { 1 }
+    /// Every event.
+    public var filter: Query { .all }
+
+    /// Decodes and applies one event, unless it is not for this projection.
+    package mutating func take(_ record: RecordedEvent) throws {
+        // `AnyEvent` has no content to miss, so it stands for erased events and reports too, where that is wanted.
+        if Event.self == AnyEvent.self {
+            guard !record.isErased && record.role != .report || Self.readsOnlyEnvelopes else { return }
+            apply(unsafeBitCast(AnyEvent(), to: Event.self), record)
+        } else if let event = try record.decodeIfKnown(Event.self) {
+            apply(event, record)
+        }
+    }
+
+    static var readsOnlyEnvelopes: Bool { self is any EnvelopeProjection.Type }
+}
+
+/// A projection that never reads data or metadata. It is fed without payloads, and sees erased events and reports too.
+package protocol EnvelopeProjection: Projection where Event == AnyEvent {}

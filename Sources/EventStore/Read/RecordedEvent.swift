@@ -1,0 +1,198 @@
+import EventJSON
+
+/// An event in a log.
+///
+/// Its properties are read on demand from the block that it was stored in, so passing it on is cheap. Keeping it
+/// keeps that block, about 40 KB, in memory: to hold a few events from a long scan, keep their decoded values.
+public struct RecordedEvent: Sendable {
+    private enum Storage {
+        case block(Block)
+        case loose(Loose)
+    }
+
+    private let storage: Storage
+    private let row: Int
+
+    @inline(__always) init(_ block: Block, row: Int) {
+        storage = .block(block)
+        self.row = row
+    }
+
+    /// An event outside any log: one that is staged, replayed or read from a file.
+    /// `request` is the input's id, for an event that a server sent.
+    package init(
+        _ event: NewEvent, position: Int, version: Int, recorded: Timestamp, request: String? = nil, ordinal: Int = 0,
+        cascadeCount: Int = 0
+    ) {
+        let place = (position, version, recorded)
+        storage = .loose(Loose(event, place: place, request: request, ordinal: ordinal, cascadeCount: cascadeCount))
+        row = 0
+    }
+
+    /// Its place in the log, from 1.
+    public var position: Int { pick({ $0.first &+ row }, \.place.position) }
+    /// Its place in its stream, from 1.
+    public var version: Int { pick({ $0.version(at: row) }, \.place.version) }
+    /// The history that it belongs to.
+    public var stream: String { pick({ $0.stream(at: row).text }, \.event.stream) }
+    /// What kind of thing happened.
+    public var type: String { pick({ $0.type(at: row).text }, \.event.type) }
+    /// The id that it was given, or else a generated one. No other event of its stream has it.
+    public var id: String { pick({ Self.id(in: $0, at: row) }, \.id) }
+    /// Its tags, sorted.
+    public var tags: [String] { (0..<tagCount).map { tagBytes(at: $0).text } }
+    /// When it happened.
+    public var time: Timestamp { pick({ $0.time(at: row) }, { $0.event.time ?? $0.place.recorded }) }
+    /// When it was committed. This never decreases along the log.
+    public var recorded: Timestamp { pick({ $0.commit(at: row).recorded }, \.place.recorded) }
+    /// Its content as it was stored, or null if it was erased.
+    public var data: JSON { pick({ _ in JSON(validated: dataBytes) }, \.event.data) }
+    /// A JSON object about it.
+    public var metadata: JSON { metadataBytes.isEmpty ? [:] : withExtendedLifetime(self) { JSON(validated: metadataBytes) } }
+    /// The version of its data's shape, from 1.
+    public var schemaVersion: Int { pick({ $0.schemaVersion(at: row) }, \.event.schemaVersion) }
+    /// Whether its data and metadata have been erased.
+    public var isErased: Bool { pick({ $0.isErased(at: row) }, \.event.isErased) }
+
+    /// If a server sent it, the id of the input that began its cascade.
+    public var request: String? {
+        role.isFromServer ? pick({ Self.id(in: $0, at: row - ordinal) }, \.request) : nil
+    }
+
+    /// If a server sent it, the id of the event that it answers.
+    public var cause: String? { request.map { EventID.derived(from: $0, ordinal: lineage.cause) } }
+
+    /// If a server sent it, that server's name.
+    public var sender: String? { role.isFromServer ? lineage.sender : nil }
+
+    /// Lends `body` the data as compact JSON, without a copy. The bytes must not outlive the call.
+    @inlinable public func withDataBytes<Result>(_ body: (UnsafeRawBufferPointer) throws -> Result) rethrows -> Result {
+        try withExtendedLifetime(self) { try body(dataBytes) }
+    }
+
+    /// The event as a Swift value, after former names and upcasts.
+    ///
+    /// Throws `.undecodable`, naming the position, if it is erased, of another type, or does not fit.
+    public func decode<Event: DomainEvent>(_ type: Event.Type) throws -> Event {
+        if let event = try decodeIfKnown(type) { return event }
+        throw undecodable(type, isErased ? "it was erased." : role == .report ? "only its digest is kept." : "its type is another.")
+    }
+
+    /// Nil for a type that `Event` does not have, an erased event and a report.
+    package func decodeIfKnown<Event: DomainEvent>(_ type: Event.Type) throws -> Event? {
+        guard !isErased, role != .report else { return nil }
+        defer { withExtendedLifetime(self) {} }
+        do {
+            return try EventCoding.decode(type, type: typeBytes, data: dataBytes, schemaVersion: schemaVersion)
+        } catch {
+            throw undecodable(type, "\(error)")
+        }
+    }
+
+    // MARK: Without allocating. The bytes are valid while the event lives.
+
+    package var typeBytes: Bytes { pick({ $0.type(at: row) }, { $0.field(0) }) }
+    package var streamBytes: Bytes { pick({ $0.stream(at: row) }, { $0.field(1) }) }
+    /// Empty for `{}`.
+    package var metadataBytes: Bytes { pick({ $0.metadata(at: row) }, { $0.field(3) }) }
+    package var tagCount: Int { pick({ $0.tagCount(at: row) }, \.event.tags.count) }
+    package func tagBytes(at index: Int) -> Bytes { pick({ $0.tag(index, at: row) }, { $0.field(4 + index) }) }
+
+    @usableFromInline package var dataBytes: UnsafeRawBufferPointer {
+        let stored = pick({ $0.data(at: row) }, { $0.field(2) })
+        let null: StaticString = "null"
+        return stored.isEmpty ? Bytes(start: null.utf8Start, count: 4) : stored
+    }
+
+    package func writeID(to output: inout ByteBuffer) {
+        switch storage {
+        case .block(let block): block.writeID(at: row, to: &output)
+        case .loose(let loose): output.append(utf8: loose.id)
+        }
+    }
+
+    package var role: Role { pick({ $0.role(at: row) }, \.event.lineage.role) }
+    /// Its place in its cascade. An input's is 0.
+    package var ordinal: Int { pick({ $0.ordinal(at: row) }, \.ordinal) }
+    /// On an input: how many events follow it.
+    package var cascadeCount: Int { pick({ $0.cascadeCount(at: row) }, \.cascadeCount) }
+
+    package var lineage: Lineage {
+        pick({ Lineage(role: role, cause: $0.cause(at: row), sender: $0.sender(at: row).text) }, \.event.lineage)
+    }
+
+    /// Nil outside a log.
+    var mark: Mark? {
+        pick({ Mark(position: position, fingerprint: $0.commit(at: row).fingerprint(at: position)) }, { _ in nil })
+    }
+
+    @inline(__always) private func pick<Value>(_ stored: (Block) -> Value, _ loose: (Loose) -> Value) -> Value {
+        switch storage {
+        case .block(let block): stored(block)
+        case .loose(let event): loose(event)
+        }
+    }
+
+    private static func id(in block: Block, at row: Int) -> String {
+        var buffer = ByteBuffer(capacity: 48)
+        block.writeID(at: row, to: &buffer)
+        return buffer.bytes.text
+    }
+
+    private func undecodable(_ target: Any.Type, _ reason: String) -> EventStoreError {
+        EventStoreError(
+            .undecodable,
+            "The \(type.debugDescription) event at position \(position) does not decode as \(target): \(reason)")
+    }
+}
+
+/// An event with no block to point into.
+private final class Loose: Sendable {
+    typealias Place = (position: Int, version: Int, recorded: Timestamp)
+
+    let event: NewEvent
+    let place: Place
+    let request: String?
+    let ordinal: Int
+    let cascadeCount: Int
+    /// Where each field ends, as 32 bits each; then the type, the stream, the data, the metadata and the tags.
+    private let fields: ByteBuffer
+
+    init(_ given: NewEvent, place: Place, request: String?, ordinal: Int, cascadeCount: Int) {
+        var event = given
+        event.tags = given.tags.sortedSetOfNames
+        var fields = ByteBuffer(capacity: event.data.bytes.count + 192)
+        var slot = 0
+        func endField() {
+            withUnsafeBytes(of: UInt32(fields.count)) { fields.overwrite(at: slot, with: $0) }
+            slot += 4
+        }
+        fields.append(zeros: 4 * (5 + event.tags.count))
+        endField()
+        fields.append(utf8: event.type)
+        endField()
+        fields.append(utf8: event.stream)
+        endField()
+        fields.append(contentsOf: event.data.bytes)
+        endField()
+        if event.metadata.bytes.count > 2 { fields.append(contentsOf: event.metadata.bytes) }
+        endField()
+        for tag in event.tags {
+            fields.append(utf8: tag)
+            endField()
+        }
+        self.fields = fields
+        self.event = event
+        self.place = place
+        self.request = request
+        self.ordinal = ordinal
+        self.cascadeCount = cascadeCount
+    }
+
+    var id: String { event.id ?? request.map { EventID.derived(from: $0, ordinal: ordinal) } ?? "" }
+
+    func field(_ index: Int) -> Bytes {
+        let bounds = fields[4 * index..<4 * index + 8].loadUnaligned(as: SIMD2<UInt32>.self)
+        return fields[Int(bounds.x)..<Int(bounds.y)]
+    }
+}
