@@ -85,7 +85,7 @@ public struct RecordedEvent: Sendable {
         do {
             return try EventCoding.decode(type, type: typeBytes, data: dataBytes, schemaVersion: schemaVersion)
         } catch {
-            throw undecodable(type, "\(error)")
+            throw undecodable(type, (error as? DecodingError)?.reason ?? "\(error)")
         }
     }
 
@@ -162,24 +162,17 @@ private final class Loose: Sendable {
         var event = given
         event.tags = given.tags.sortedSetOfNames
         var fields = ByteBuffer(capacity: event.data.bytes.count + 192)
-        var slot = 0
-        func endField() {
-            withUnsafeBytes(of: UInt32(fields.count)) { fields.overwrite(at: slot, with: $0) }
-            slot += 4
-        }
         fields.append(zeros: 4 * (5 + event.tags.count))
-        endField()
-        fields.append(utf8: event.type)
-        endField()
-        fields.append(utf8: event.stream)
-        endField()
-        fields.append(contentsOf: event.data.bytes)
-        endField()
-        if event.metadata.bytes.count > 2 { fields.append(contentsOf: event.metadata.bytes) }
-        endField()
-        for tag in event.tags {
-            fields.append(utf8: tag)
-            endField()
+        for slot in 0..<5 + event.tags.count {
+            switch slot {
+            case 0: break
+            case 1: fields.append(utf8: event.type)
+            case 2: fields.append(utf8: event.stream)
+            case 3: fields.append(contentsOf: event.data.bytes)
+            case 4: if event.metadata.bytes.count > 2 { fields.append(contentsOf: event.metadata.bytes) }
+            default: fields.append(utf8: event.tags[slot - 5])
+            }
+            withUnsafeBytes(of: UInt32(fields.count)) { fields.overwrite(at: 4 * slot, with: $0) }
         }
         self.fields = fields
         self.event = event
