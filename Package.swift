@@ -5,6 +5,7 @@ let package = Package(
     name: "todolog",
     platforms: [.macOS(.v15), .iOS(.v18)],
     products: [
+        .executable(name: "todolog", targets: ["todolog"]),
         .library(name: "FeedbackLoop", targets: ["FeedbackLoop"]),
         .library(name: "EventStore", targets: ["EventStore"]),
     ],
@@ -20,5 +21,17 @@ let package = Package(
 
         .target(name: "EventStore", dependencies: ["EventJSON", "CLZ4"]),
         .testTarget(name: "EventStoreTests", dependencies: ["EventStore", "EventJSON"]),
+
+        .systemLibrary(name: "CTime"),
+        .target(name: "EventFormats", dependencies: ["EventStore", "EventJSON", "CLZ4", "CTime"]),
+
+        .executableTarget(
+            name: "todolog",
+            dependencies: [
+                "EventFormats",
+                "EventJSON",
+                "EventStore",
+            ]
+        ),
     ]
 )

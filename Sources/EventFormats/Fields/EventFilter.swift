@@ -1,0 +1,49 @@
+import EventJSON
+import EventStore
+
+/// The events that a reader wants: a query, which the store answers from its indexes, and tests on what it finds.
+package struct EventFilter: Sendable {
+    package var query: Query
+    package var tests: [FieldTest]
+
+    package init(query: Query = .all, tests: [FieldTest] = []) {
+        self.query = query
+        self.tests = tests
+    }
+
+    package var needsPayloads: Bool { tests.contains { $0.field.needsPayload } }
+
+    /// Whether an event that the query found passes the tests.
+    @inline(__always)
+    package func admits(_ event: RecordedEvent, scratch: inout ByteBuffer) -> Bool {
+        tests.allSatisfy { $0.matches(event, scratch: &scratch) }
+    }
+}
+
+extension Query {
+    /// Reads `[{"types":["A","B"],"tags":["x"]}, …]`, or one such item.
+    package static func clauses(parsing text: String) throws -> [Clause] {
+        try text.withBytes { bytes in
+            guard let root = try? JSONScanner.validate(bytes) else { throw malformed("it is not valid JSON") }
+            let items = root.kind == .array ? Array(root.elements) : [root]
+            guard !items.isEmpty else { throw malformed("it has no items") }
+            return try items.map { item in
+                guard item.kind == .object else { throw malformed("\(item.bytes.excerpt) is not an object") }
+                if let other = item.members.first(where: { !$0.key.hasText("types") && !$0.key.hasText("tags") }) {
+                    throw malformed("it has the unknown key \(other.key.contents.excerpt)")
+                }
+                return Clause(types: try names("types", in: item), tags: try names("tags", in: item))
+            }
+        }
+    }
+
+    private static func names(_ key: String, in item: JSONSlice) throws -> [String] {
+        guard let list = item.member(key) else { return [] }
+        guard let names = list.strings else { throw malformed("its \(key) are not a list of strings") }
+        return names
+    }
+
+    private static func malformed(_ cause: String) -> EventStoreError {
+        .invalid(#"a query looks like [{"types":["A","B"],"tags":["x"]}], but "# + cause)
+    }
+}

@@ -1,0 +1,85 @@
+import EventJSON
+import EventStore
+
+/// Takes in events as `read` prints them, and makes sure that each cascade among them is whole.
+struct CopiedCascades {
+    private struct Cascade {
+        let request: String
+        let count: Int
+        var copied = 0
+    }
+
+    /// The keys that `EventLine` adds to an input event's seven.
+    private static let printedKeys: [StaticString] = [
+        "position", "version", "recorded", "role", "cascade", "schema", "erased",
+    ]
+
+    private var open: Cascade?
+
+    var isOpen: Bool { open != nil }
+
+    /// The kinds are checked too, so that a user's own keys of these names are not dropped.
+    static func isOwnOutput(_ row: Row) -> Bool {
+        guard row.other("position")?.kind == .number, row.other("version")?.kind == .number,
+            let recorded = row.other("recorded")
+        else { return false }
+        return recorded.kind == .string && Timestamp(rfc3339: recorded.contents) != nil
+    }
+
+    mutating func add(_ row: Row, to batch: InputBatch) throws {
+        if row.others.count == 3, try Self.addPlain(row, to: batch.events) {
+            try requireClosed()
+            batch.inputCount += 1
+            return
+        }
+        let event = try EventLine.parse(row.whole())
+        if event.role.isFromServer {
+            try follow(event)
+        } else {
+            try requireClosed()
+            batch.inputCount += 1
+            if event.cascadeCount > 0 { open = Cascade(request: event.id, count: event.cascadeCount) }
+        }
+        var copy = NewEvent(copying: event)
+        for (key, value) in row.others where !Self.printedKeys.contains(where: key.hasText) {
+            guard let name = key.string, key.withText(EnvelopeKey.init(exactly:)) == nil else { continue }
+            copy.metadata[name] = JSON(value)
+        }
+        try batch.events.append(copy)
+    }
+
+    @inline(__always)
+    func requireClosed() throws {
+        guard let open else { return }
+        throw Self.half(
+            "the request '\(open.request)' set off \(open.count.counting("event")), and only \(open.copied) came")
+    }
+
+    private mutating func follow(_ event: RecordedEvent) throws {
+        guard var cascade = open, event.request == cascade.request, event.ordinal == cascade.copied + 1 else {
+            try requireClosed()
+            throw Self.half(
+                "a server sent this event, but its request '\(event.request ?? "")' does not come before it")
+        }
+        cascade.copied += 1
+        open = cascade.copied < cascade.count ? cascade : nil
+    }
+
+    /// The quick way for the usual line. Returns false, having done nothing, for any other.
+    private static func addPlain(_ row: Row, to events: EventBatch) throws -> Bool {
+        func plain(_ value: JSONSlice?) -> Bytes? {
+            value.flatMap { $0.kind == .string && !$0.mayHaveEscapes ? $0.contents : nil }
+        }
+        guard let type = plain(row.type), let stream = plain(row.stream), let id = plain(row.id),
+            let time = plain(row.time).flatMap(Timestamp.init(rfc3339:)), let tags = row.tags?.strings,
+            let metadata = row.metadata, let data = row.data, !metadata.needsCompacting, !data.needsCompacting
+        else { return false }
+        try events.append(
+            type: type, stream: stream, id: id, time: time, tags: tags, metadata: metadata.bytes, data: data.bytes)
+        return true
+    }
+
+    private static func half(_ cause: String) -> EventStoreError {
+        .invalid("half a cascade: \(cause); copy whole cascades, with no filter that splits them")
+    }
+}

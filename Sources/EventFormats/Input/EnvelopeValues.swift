@@ -1,0 +1,112 @@
+import EventJSON
+import EventStore
+
+extension JSONSlice {
+    /// Null and an empty cell mean the same as a missing key.
+    @inline(__always)
+    var isAbsent: Bool { kind == .null || kind == .string && bytes.count == 2 }
+
+    /// The text of a type, a stream or an id. A number counts as its digits.
+    @inline(__always)
+    func name(_ key: EnvelopeKey, in scratch: inout ByteBuffer) throws -> Bytes? {
+        if isAbsent { return nil }
+        if kind == .string && !mayHaveEscapes { return contents }
+        if kind == .number { return bytes }
+        guard kind == .string else { throw misfit(key, "a string or a number") }
+        scratch.truncate()
+        // Mending it could make two different names one.
+        guard JSONString.unescape(contents, to: &scratch) else { throw misfit(key, "valid Unicode") }
+        return scratch.bytes
+    }
+
+    func misfit(_ key: EnvelopeKey, _ shape: String) -> EventStoreError {
+        .invalid("\(key) must be \(shape), not \(bytes.excerpt); --map \(key)= makes it an ordinary key")
+    }
+}
+
+/// Reads each row's tags. Neighbouring rows often have the same ones, which are then read once.
+struct TagReader {
+    private let withoutOwn: [String]
+    private let added: [String]
+    private var lastText: [UInt8] = []
+    private var lastTags: [String] = []
+
+    init(fallback: [String], added: [String]) {
+        withoutOwn = fallback + added
+        self.added = added
+    }
+
+    @inline(__always)
+    mutating func read(_ value: JSONSlice?, isCell: Bool) throws -> [String] {
+        guard let value, !value.isAbsent else { return withoutOwn }
+        if !lastText.withUnsafeBytes({ sameBytes($0, value.bytes) }) {
+            guard let own = isCell ? value.withText(Self.tags(inCell:)) : value.strings else {
+                throw value.misfit(.tags, "a list of strings")
+            }
+            lastTags = own.isEmpty ? withoutOwn : own + added
+            lastText.removeAll(keepingCapacity: true)
+            lastText += value.bytes
+        }
+        return lastTags
+    }
+
+    /// A cell holds a JSON list, or names between commas.
+    private static func tags(inCell cell: Bytes) -> [String]? {
+        if cell.first == UInt8(ascii: "[") { return (try? JSONScanner.validate(cell))?.strings }
+        return cell.split(separator: UInt8(ascii: ",")).map { Bytes(rebasing: $0).trimmingBlanks.text }.filter {
+            !$0.isEmpty
+        }
+    }
+}
+
+/// Fills the envelope from the paths of a `KeyMap`, and notices a path that no row has.
+struct MappedPaths {
+    private let sources: [(key: EnvelopeKey, path: JSONPath)]
+    private var found: UInt8 = 0
+    private var firstKeys: [String]?
+
+    init(_ keys: KeyMap) { sources = keys.sources }
+
+    @inline(__always)
+    mutating func apply(to row: inout Row) throws {
+        if !sources.isEmpty { try fill(&row) }
+    }
+
+    var warnings: [String] {
+        guard let firstKeys else { return [] }
+        return sources.filter { found & $0.key.bit == 0 }.map { key, path in
+            let hint = Suggestion.closest(to: path.text, among: firstKeys).map { "; did you mean '\($0)'?" } ?? ""
+            return "--map \(key)=\(path.text) matched no row\(hint)"
+        }
+    }
+
+    private mutating func fill(_ row: inout Row) throws {
+        let whole = try row.whole()
+        if firstKeys == nil { firstKeys = whole.members.compactMap(\.key.string) }
+        for (key, path) in sources {
+            row[key] =
+                path.find(in: whole)
+                ?? whole.members.first { $0.key.withText { $0.equalsInAnyCase(path.text.utf8) } }?.value
+            if row[key] != nil { found |= key.bit }
+        }
+    }
+}
+
+extension Row {
+    /// Checks a CloudEvent and sorts it anew: `source` is the stream, and the other attributes will be metadata.
+    mutating func rearrangeAsCloudEvent(_ keys: KeyMap) throws {
+        let event = try whole()
+        try CloudEvent.check(event)
+        (type, stream, id, time, tags, metadata) = (nil, nil, nil, nil, nil, nil)
+        data = event.member("data") ?? JSONSlice(validated: Bytes(start: ("null" as StaticString).utf8Start, count: 4))
+        others.removeAll(keepingCapacity: true)
+        let attributes: [String: EnvelopeKey] = ["type": .type, "source": .stream, "id": .id, "time": .time]
+        for member in event.members where !member.key.hasText("data") {
+            if let key = attributes[member.key.string ?? ""], !keys.isOrdinary(key) {
+                self[key] = member.value
+            } else {
+                others.append(member)
+            }
+        }
+    }
+}

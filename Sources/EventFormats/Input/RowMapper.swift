@@ -1,0 +1,192 @@
+import EventJSON
+import EventStore
+
+/// Makes an event of each row. A common row costs no allocation: its bytes go straight into the batch.
+struct RowMapper: ~Copyable {
+    var report = ImportReport()
+    /// Whether every value is a string, as cells are.
+    var readsTable = false
+
+    private let options: ImportOptions
+    private let defaults: Defaults
+    private var copies = CopiedCascades()
+    private var paths: MappedPaths
+    private var tags: TagReader
+    private var suspectTimes = 0
+
+    // Each part that cannot be used in place has its own buffer, so that filling one moves no other.
+    private var typeText = ByteBuffer()
+    private var streamText = ByteBuffer()
+    private var idText = ByteBuffer()
+    private var metadataText = ByteBuffer()
+    private var dataText = ByteBuffer()
+
+    init(options: ImportOptions) {
+        self.options = options
+        defaults = Defaults(options)
+        paths = MappedPaths(options.keys)
+        tags = TagReader(fallback: options.tags, added: options.addedTags)
+    }
+
+    /// Whether the batch must not end here.
+    var isInsideCascade: Bool { copies.isOpen }
+
+    /// Adds the row's event. Returns true if it is a request that servers must answer.
+    mutating func add(_ row: inout Row, to batch: InputBatch) throws -> Bool {
+        report.rows += 1
+        if !row.others.isEmpty || options.form == .cloudevents {
+            if isCloudEvent(row) {
+                try row.rearrangeAsCloudEvent(options.keys)
+            } else if !readsTable && CopiedCascades.isOwnOutput(row) {
+                try copies.add(row, to: batch)
+                return false
+            } else {
+                try row.adoptKeysInOtherCases(options.keys)
+            }
+        }
+        try copies.requireClosed()
+        try paths.apply(to: &row)
+        batch.inputCount += 1
+        return try append(row, to: batch.events)
+    }
+
+    mutating func finish() throws {
+        try copies.requireClosed()
+        report.warnings += paths.warnings
+        guard suspectTimes > 0 else { return }
+        report.warnings.append(
+            "\(suspectTimes.counting("time")) read as Unix seconds on 1970-01-01; "
+                + "if those are a spreadsheet's day numbers, format the column as dates and save it again")
+    }
+
+    private func isCloudEvent(_ row: Row) -> Bool {
+        options.form.map { $0 == .cloudevents } ?? (!readsTable && row.other("specversion") != nil)
+    }
+
+    @inline(__always)
+    private mutating func append(_ row: Row, to events: EventBatch) throws -> Bool {
+        guard let type = try row.type?.name(.type, in: &typeText) ?? defaults.type else { throw try lacksType(row) }
+        var stream = try row.stream?.name(.stream, in: &streamText) ?? defaults.stream
+        var isRequest = false
+        if defaults.allowsRequests(in: stream), let requests = options.requests, requests.includes(type) {
+            (stream, isRequest) = (defaults.requestStream, true)
+        }
+        if stream == nil { report.defaultStreams += 1 }
+        let metadata = try metadata(of: row)
+        let data = data(of: row)
+        if isRequest { try options.requests?.check(type, data) }
+        try events.append(
+            type: type, stream: stream ?? Defaults.lastResortStream, id: try id(of: row), time: try time(of: row),
+            tags: try tags.read(row.tags, isCell: readsTable), metadata: metadata, data: data)
+        return isRequest
+    }
+
+    @inline(__always)
+    private mutating func id(of row: Row) throws -> Bytes? {
+        if let own = try row.id?.name(.id, in: &idText) { return own }
+        guard let prefix = defaults.idPrefix else { return nil }
+        idText.truncate()
+        idText.append(prefix)
+        idText.append(decimal: report.rows)
+        return idText.bytes
+    }
+
+    @inline(__always)
+    private mutating func time(of row: Row) throws -> Timestamp? {
+        guard let value = row.time, !value.isAbsent else {
+            report.defaultTimes += 1
+            return nil
+        }
+        guard value.kind == .string || value.kind == .number else { throw value.misfit(.time, "a string or a number") }
+        let time = try value.kind == .string ? value.withText(options.times.parse) : options.times.parse(value.bytes)
+        if readsTable && (20_000_000_000..<80_000_000_000).contains(time.microseconds) { suspectTimes += 1 }
+        return time
+    }
+
+    @inline(__always)
+    private mutating func data(of row: Row) -> Bytes {
+        if let data = row.data, !data.needsCompacting { return data.bytes }
+        dataText.truncate()
+        if let data = row.data {
+            data.writeCompact(to: &dataText)
+        } else {
+            var object = ObjectWriter(to: &dataText)
+            for member in row.others { object.add(member, to: &dataText) }
+            object.end(to: &dataText)
+        }
+        return dataText.bytes
+    }
+
+    @inline(__always)
+    private mutating func metadata(of row: Row) throws -> Bytes? {
+        let takesOthers = row.data != nil && !row.others.isEmpty
+        let own = row.metadata?.isAbsent == false ? row.metadata : nil
+        guard own != nil || takesOthers else { return nil }
+        try Self.merge(own, isCell: readsTable, with: takesOthers ? row.others : [], into: &metadataText)
+        return metadataText.bytes
+    }
+
+    private static func merge(_ own: JSONSlice?, isCell: Bool, with others: [Row.Member], into text: inout ByteBuffer)
+        throws
+    {
+        if isCell, let own, own.kind == .string {
+            return try own.withText { cell in
+                try merge((try? JSONScanner.validate(cell)) ?? own, isCell: false, with: others, into: &text)
+            }
+        }
+        if let own, own.kind != .object { throw own.misfit(.metadata, "a JSON object") }
+        text.truncate()
+        var object = ObjectWriter(to: &text)
+        if let own {
+            for member in own.members { object.add(member, to: &text) }
+        }
+        for member in others {
+            if let own, let rival = member.key.withText(own.member) {
+                if rival.isEquivalent(to: member.value) { continue }
+                throw EventStoreError.invalid(
+                    "\(member.key.contents.excerpt) is both a key of the event and of its metadata, with two values; "
+                        + "--map metadata= keeps both")
+            }
+            object.add(member, to: &text)
+        }
+        object.end(to: &text)
+    }
+
+    private func lacksType(_ row: Row) throws -> EventStoreError {
+        let keys = try row.whole().members.prefix(8).compactMap(\.key.string)
+        let known = keys.isEmpty ? "" : " (its keys: \(keys.joined(separator: ", ").truncated(toWidth: 100)))"
+        return .invalid(
+            "the event has no type\(known); give one with --type NAME, or take it from a key with --map type=KEY")
+    }
+}
+
+/// The options' names as bytes that stay in place.
+private struct Defaults: ~Copyable {
+    static var lastResortStream: Bytes { Bytes(start: ("default" as StaticString).utf8Start, count: 7) }
+
+    let type, stream, idPrefix, requestStream: Bytes?
+    private let storage: ByteBuffer
+
+    init(_ options: ImportOptions) {
+        let names = [options.type, options.stream, options.idPrefix, options.requests?.stream]
+        var storage = ByteBuffer()
+        let ranges = names.map { name in
+            name.map { name in
+                storage.append(utf8: name)
+                return storage.count - name.utf8.count..<storage.count
+            }
+        }
+        let parts = ranges.map { range in range.map { storage[$0] } }
+        type = parts[0]
+        stream = parts[1]
+        idPrefix = parts[2]
+        requestStream = parts[3]
+        self.storage = storage
+    }
+
+    @inline(__always)
+    func allowsRequests(in stream: Bytes?) -> Bool {
+        guard let requestStream else { return false }
+        return stream.map { sameBytes($0, requestStream) } ?? true
+    }
+}

@@ -1,0 +1,59 @@
+import EventJSON
+import EventStore
+
+/// Writes comma-separated values (RFC 4180, with LF) that a spreadsheet will not run as formulas.
+package enum CSV {
+    package enum Cell {
+        case text(String)
+        /// Written as it is, so that a negative number stays a number.
+        case number(String)
+    }
+
+    package static let eventHeader = "position,stream,version,type,id,time,recorded,tags,metadata,data"
+
+    /// Appends a row, without a line break.
+    package static func write(row: [Cell], to output: inout ByteBuffer) {
+        for (index, cell) in row.enumerated() {
+            if index > 0 { output.append(literal: ",") }
+            switch cell {
+            case .text(let text): text.withBytes { write(text: $0, to: &output) }
+            case .number(let digits): output.append(utf8: digits)
+            }
+        }
+    }
+
+    /// Appends an event's row, without a line break. Tags, metadata and data are JSON text.
+    package static func write(_ event: RecordedEvent, to output: inout ByteBuffer, scratch: inout ByteBuffer) {
+        func cell(_ fill: (inout ByteBuffer) -> Void) {
+            scratch.truncate()
+            fill(&scratch)
+            output.append(literal: ",")
+            write(text: scratch.bytes, to: &output)
+        }
+        output.append(decimal: event.position)
+        cell { $0.append(event.streamBytes) }
+        cell { $0.append(decimal: event.version) }
+        cell { $0.append(event.typeBytes) }
+        cell { event.writeID(to: &$0) }
+        cell { event.time.write(to: &$0) }
+        cell { event.recorded.write(to: &$0) }
+        cell { EventLine.writeTags(of: event, to: &$0) }
+        cell { EventLine.writeMetadata(of: event, to: &$0) }
+        cell { $0.append(event.dataBytes) }
+    }
+
+    private static func write(text: Bytes, to output: inout ByteBuffer) {
+        let quote = UInt8(ascii: "\"")
+        // A semicolon or a tab splits cells in some spreadsheets, and what follows it could be a formula.
+        let needsQuotes = text.contains {
+            $0 < 0x20 || $0 == quote || $0 == UInt8(ascii: ",") || $0 == UInt8(ascii: ";")
+        }
+        if needsQuotes { output.append(quote) }
+        if let first = text.first, "=+-@\t\r".utf8.contains(first) { output.append(literal: "'") }
+        for byte in text {
+            output.append(byte)
+            if byte == quote { output.append(quote) }
+        }
+        if needsQuotes { output.append(quote) }
+    }
+}

@@ -1,0 +1,54 @@
+import EventJSON
+
+/// Bytes that arrive in order: a file, a pipe, or a decoding of another source.
+package protocol ByteSource: AnyObject {
+    /// What messages call it.
+    var name: String { get }
+
+    /// Fills the start of `space` with what is there, waiting for at least one byte. Zero means the end.
+    func read(into space: UnsafeMutableRawBufferPointer) throws -> Int
+}
+
+package final class MemorySource: ByteSource {
+    package let name: String
+    private var rest: ArraySlice<UInt8>
+    private let step: Int
+
+    /// A small `step` hands the bytes out piecemeal, as a pipe may.
+    package init(_ bytes: [UInt8], name: String, step: Int = .max) {
+        self.name = name
+        self.step = step
+        rest = bytes[...]
+    }
+
+    package func read(into space: UnsafeMutableRawBufferPointer) -> Int {
+        let count = min(step, space.count, rest.count)
+        space.copyBytes(from: rest.prefix(count))
+        rest.removeFirst(count)
+        return count
+    }
+}
+
+/// A descriptor that says when its writer has gone quiet, before waiting for it.
+package final class WatchedSource: ByteSource {
+    /// Longer than a busy writer is usually off the processor, and too short for a person to notice.
+    private static let pauseMilliseconds = 25
+
+    package private(set) var bytesRead = 0
+    private let descriptor: Descriptor
+    private let onPause: () throws -> Void
+
+    package init(_ descriptor: Descriptor, onPause: @escaping () throws -> Void) {
+        self.descriptor = descriptor
+        self.onPause = onPause
+    }
+
+    package var name: String { descriptor.name }
+
+    package func read(into space: UnsafeMutableRawBufferPointer) throws -> Int {
+        if !descriptor.isReadable(withinMilliseconds: Self.pauseMilliseconds) { try onPause() }
+        let count = try descriptor.read(into: space)
+        bytesRead += count
+        return count
+    }
+}

@@ -1,0 +1,91 @@
+import EventJSON
+import EventStore
+
+/// The part of a source that has been read and not yet used. Parsers look at it in place.
+package final class InputWindow {
+    private static let readBytes = 1 << 18
+
+    private let source: any ByteSource
+    private var buffer = ByteBuffer()
+    private var start = 0
+    /// Whether the source has ended, so that `bytes` is all that is left.
+    package private(set) var isFinal = false
+
+    package init(_ source: any ByteSource) { self.source = source }
+
+    package var name: String { source.name }
+
+    /// Valid until the next `extend`.
+    package var bytes: Bytes { buffer[start..<buffer.count] }
+
+    package func consume(_ count: Int) {
+        precondition(count >= 0 && start + count <= buffer.count)
+        start += count
+    }
+
+    /// Consumes `count` bytes and returns the rest.
+    @inline(__always)
+    func advance(by count: Int) -> Bytes {
+        consume(count)
+        return bytes
+    }
+
+    /// Reads more. Returns false at the end of the source.
+    @discardableResult package func extend() throws -> Bool {
+        guard !isFinal else { return false }
+        if start > 0 { buffer.removeFirst(start) }
+        start = 0
+        let before = buffer.count
+        // Growing with the contents keeps the repeated looks at one huge record linear in its size.
+        try buffer.append(atMost: max(Self.readBytes, before)) { [source] in try source.read(into: $0) }
+        isFinal = buffer.count == before
+        return !isFinal
+    }
+
+    /// Reads until `count` bytes are in view, or the source ends.
+    func extend(to count: Int) throws {
+        while bytes.count < count, try extend() {}
+    }
+
+    /// Passes `prefix` if the input goes on with it.
+    func skip(_ prefix: [UInt8]) -> Bool {
+        guard bytes.starts(with: prefix) else { return false }
+        consume(prefix.count)
+        return true
+    }
+}
+
+extension InputWindow {
+    /// A window on a source's text: unpacked if it is LZ4, converted if it is UTF-16 or UTF-32, without a BOM.
+    package static func text(of source: any ByteSource) throws -> InputWindow {
+        var window = InputWindow(source)
+        try window.extend(to: 4)
+        if LZ4Source.recognises(window.bytes) {
+            window = InputWindow(try LZ4Source(window))
+            try window.extend(to: 4)
+        }
+        try window.refuseOtherContainers()
+        if let encoding = WideTextSource.Encoding(guessedFrom: window.bytes) {
+            window = InputWindow(WideTextSource(window, encoding: encoding))
+            try window.extend(to: 3)
+        }
+        _ = window.skip(byteOrderMark)
+        return window
+    }
+
+    static let byteOrderMark: [UInt8] = [0xEF, 0xBB, 0xBF]
+
+    private func refuseOtherContainers() throws {
+        let containers: [(magic: [UInt8], advice: String)] = [
+            ([0x1F, 0x8B], "is compressed by gzip; pipe it through zcat"),
+            ([0x28, 0xB5, 0x2F, 0xFD], "is compressed by zstd; pipe it through zstdcat"),
+            ([0xFD, 0x37, 0x7A, 0x58], "is compressed by xz; pipe it through xzcat"),
+            ([0x42, 0x5A, 0x68, 0x39], "is compressed by bzip2; pipe it through bzcat"),
+            ([0x02, 0x21, 0x4C, 0x18], "is in the legacy LZ4 format; pipe it through lz4cat"),
+            ([0x50, 0x4B, 0x03, 0x04], "is a ZIP archive or a workbook; unpack it, or save the sheet as CSV"),
+            ([0xD0, 0xCF, 0x11, 0xE0], "is an Excel workbook; save the sheet as CSV"),
+        ]
+        guard let found = containers.first(where: { bytes.starts(with: $0.magic) }) else { return }
+        throw EventStoreError.invalid("\(name) \(found.advice)")
+    }
+}

@@ -1,0 +1,107 @@
+import EventJSON
+import EventStore
+
+/// A table's separator and header, worked out from its first lines.
+struct TableLayout {
+    private struct Record {
+        let start: Int
+        let end: Int
+        let cells: [RecordSplitter.Cell]
+
+        var filledCount: Int { cells.count { !$0.isEmpty } }
+
+        /// Values such as dates and amounts start with a digit, and the names of columns seldom do.
+        var looksLikeNames: Bool { !cells.contains { $0.raw.trimmingBlanks.first?.isDigit == true } }
+
+        func has(columns: [String]) -> Bool {
+            let names = cells.map { $0.name.lowercased() }
+            return !columns.isEmpty && columns.allSatisfy { names.contains($0.lowercased()) }
+        }
+    }
+
+    private static let sampleRecords = 40
+
+    private(set) var splitter: RecordSplitter
+    let names: [String]
+    /// The header's place in the text. What stands before it is a title.
+    let header: Range<Int>
+    /// Whether more text could not lead to a better guess.
+    let isCertain: Bool
+    /// Whether the header looks like a row of values, as it would if the table had none.
+    let isDoubtful: Bool
+    /// The signs that this is the right reading, strongest first.
+    private let evidence: [Int]
+
+    /// The best reading of the text, or nil if it holds no whole record.
+    ///
+    /// - Parameter wanted: Columns that the header must have for the table to make events.
+    static func detect(in text: Bytes, isFinal: Bool, wanted: [String]) -> TableLayout? {
+        // Excel's way to name the separator: a first line such as `sep=;`.
+        let declared = text.starts(with: "sep=".utf8) && text.count > 5 && text[5].isLineBreak ? [text[4]] : nil
+        return (declared ?? Array(",;\t| ".utf8))
+            .compactMap {
+                TableLayout(text, isFinal: isFinal, separator: $0, wanted: wanted, skipsFirst: declared != nil)
+            }
+            .max { $0.evidence.lexicographicallyPrecedes($1.evidence) }
+    }
+
+    private init?(_ text: Bytes, isFinal: Bool, separator: UInt8, wanted: [String], skipsFirst: Bool) {
+        splitter = RecordSplitter(separator: separator)
+        let records = Array(Self.sample(text, isFinal: isFinal, splitter: splitter).dropFirst(skipsFirst ? 1 : 0))
+        guard let index = Self.headerIndex(in: records, wanted: wanted) else { return nil }
+        let (found, rows) = (records[index], records[(index + 1)...])
+        let width = found.cells.count
+        let hasWanted = found.has(columns: wanted)
+        let agreeing = rows.count { $0.cells.count == width }
+        // Any prose splits on blanks, so there a title counts only with a blank line under it.
+        if splitter.splitsOnBlanks && !hasWanted && index > 0 && records[index - 1].end == found.start { return nil }
+
+        names = found.cells.map(\.name)
+        header = found.start..<found.end
+        splitter.trimsCells =
+            width > 1
+            && found.cells.contains { !$0.isQuoted && !$0.isEmpty && $0.raw.trimmingBlanks.count < $0.raw.count }
+        isDoubtful =
+            !hasWanted && found.cells.contains { JSONNumber($0.raw) != nil || Timestamp(rfc3339: $0.raw) != nil }
+        let isSplit = width > 1 && 2 * agreeing >= rows.count
+        isCertain = isFinal || records.count >= Self.sampleRecords - 1 || hasWanted && agreeing > 0
+        let signs = [
+            hasWanted, isSplit && !splitter.splitsOnBlanks && found.looksLikeNames, isSplit && agreeing == rows.count,
+            isSplit,
+        ]
+        evidence = signs.map { $0 ? 1 : 0 } + [splitter.splitsOnBlanks ? 0 : 1, -found.start, width]
+    }
+
+    /// The first records that are not blank.
+    private static func sample(_ text: Bytes, isFinal: Bool, splitter: RecordSplitter) -> [Record] {
+        var (records, cells, start): ([Record], [RecordSplitter.Cell], Int) = ([], [], 0)
+        while start < text.count, records.count < sampleRecords {
+            let rest = Bytes(rebasing: text[start...])
+            do {
+                let record = Record(
+                    start: start, end: start + (try splitter.split(rest, isFinal: isFinal, into: &cells)), cells: cells)
+                if record.filledCount > 0 { records.append(record) }
+                start = record.end
+            } catch {
+                // A line with stray quotes may be a title, or may be split by another separator.
+                guard error != .incomplete, let lineEnd = rest.firstIndex(where: \.isLineBreak) else { break }
+                records.append(Record(start: start, end: start + lineEnd + 1, cells: []))
+                start += lineEnd + 1
+            }
+        }
+        return records
+    }
+
+    /// The record that names the wanted columns, or else the first that is about as full as the table's rows.
+    private static func headerIndex(in records: [Record], wanted: [String]) -> Int? {
+        let counts = records.map(\.filledCount).sorted()
+        guard let typical = counts.dropFirst(counts.count / 2).first, typical > 0 else { return nil }
+        let full = records.indices.filter { records[$0].filledCount >= min(typical, max(2, typical - 1)) }
+        let naming = records.indices.filter { records[$0].has(columns: wanted) }
+        if let index = naming.first(where: full.contains) ?? naming.first { return index }
+        // A title such as `Exported,2026-03-01` can be nearly as full as the header under it.
+        let first = records[full[0]]
+        let better = full.first { records[$0].looksLikeNames && records[$0].filledCount > first.filledCount }
+        return first.looksLikeNames && first.filledCount >= typical ? full[0] : better ?? full[0]
+    }
+}

@@ -1,0 +1,124 @@
+/// Shell completions, made from the command table.
+struct CompletionScript {
+    let commands: [Command]
+
+    var bash: String {
+        let globalsWithValues = Option.global.filter { $0.placeholder != nil }.map(\.spelling).joined(separator: "|")
+        let beforeCommand = bashCase(label: "''", options: Option.global, operands: .words(commands.map(\.name)))
+        let cases = commands.map {
+            bashCase(label: $0.name, options: $0.acceptedOptions, operands: $0.operands.completion)
+        }
+        return """
+            _todolog_offer() {
+                case $1 in -f | -d) compopt -o filenames 2>/dev/null ;; esac
+                local word
+                while IFS= read -r word; do COMPREPLY+=("$word"); done < <(compgen "$@" -- "$current")
+            }
+
+            _todolog() {
+                local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]} command='' i
+                # Bash splits --name=value into three words.
+                if [[ $current == = ]]; then current=''; elif [[ $previous == = ]]; then
+                    previous=${COMP_WORDS[COMP_CWORD-2]}
+                fi
+                for ((i = 1; i < COMP_CWORD; i++)); do
+                    case ${COMP_WORDS[i]} in
+                    \(globalsWithValues)) if [[ ${COMP_WORDS[i+1]} == = ]]; then ((i += 2)); else ((i += 1)); fi ;;
+                    -*) ;;
+                    *) command=${COMP_WORDS[i]}; break ;;
+                    esac
+                done
+                COMPREPLY=()
+                case $command in
+            \(([beforeCommand] + cases).joined(separator: "\n"))
+                esac
+            }
+
+            complete -F _todolog todolog
+            """
+    }
+
+    var zsh: String {
+        let names = commands.map { quoted("\($0.name):\($0.summary)") }
+        let cases = commands.map { command in
+            let specs = command.acceptedOptions.flatMap(zshSpecs) + zshSpecs(command.operands)
+            return "        \(command.name)) _arguments -S \\\n            "
+                + specs.joined(separator: " \\\n            ") + " ;;"
+        }
+        return """
+            #compdef todolog
+
+            _todolog() {
+                local curcontext=$curcontext state state_descr line
+                local -A opt_args
+                local -a names=(
+                    \(names.joined(separator: "\n        "))
+                )
+                _arguments -C \(Option.global.flatMap(zshSpecs).joined(separator: " ")) \\
+                    '1:command:->command' '*::argument:->argument' && return
+                case $state in
+                command) _describe command names ;;
+                argument)
+                    case $words[1] in
+            \(cases.joined(separator: "\n"))
+                    esac ;;
+                esac
+            }
+
+            if [[ $funcstack[1] == _todolog ]]; then _todolog "$@"; else compdef _todolog todolog; fi
+            """
+    }
+
+    private func bashCase(label: String, options: [Option], operands: Completion) -> String {
+        let values = options.filter { $0.placeholder != nil }.map {
+            "        \(spellings(of: $0).joined(separator: "|"))) \(bashAction($0.completion)) ;;"
+        }
+        let offerOptions = bashAction(.words(options.map(\.spelling)))
+        return """
+                \(label))
+                    case $previous in
+            \(values.joined(separator: "\n"))
+                    *) if [[ $current == -* ]]; then \(offerOptions); else \(bashAction(operands)); fi ;;
+                    esac ;;
+            """
+    }
+
+    private func bashAction(_ completion: Completion) -> String {
+        switch completion {
+        case .nothing: ":"
+        case .files: "_todolog_offer -f"
+        case .folders: "_todolog_offer -d"
+        case .words(let words): "_todolog_offer -W " + quoted(words.joined(separator: " "))
+        }
+    }
+
+    private func zshSpecs(_ option: Option) -> [String] {
+        let value = option.placeholder == nil ? "" : ":\(option.name):\(zshAction(option.completion))"
+        let help = option.help.map { "[]\\".contains($0) ? "\\\($0)" : "\($0)" }.joined()
+        return spellings(of: option).map { spelling in
+            let takesEquals = option.placeholder != nil && spelling.hasPrefix("--")
+            return quoted("\(option.repeats ? "*" : "")\(spelling)\(takesEquals ? "=" : "")[\(help)]\(value)")
+        }
+    }
+
+    private func zshSpecs(_ operands: Command.Operands) -> [String] {
+        operands.count.upperBound == 0 ? [] : [quoted("*:operand:\(zshAction(operands.completion))")]
+    }
+
+    private func zshAction(_ completion: Completion) -> String {
+        switch completion {
+        case .nothing: " "
+        case .files: "_files"
+        case .folders: "_files -/"
+        case .words(let words): "(\(words.joined(separator: " ")))"
+        }
+    }
+
+    private func spellings(of option: Option) -> [String] {
+        [option.spelling] + (option.short.map { ["-\($0)"] } ?? [])
+    }
+
+    private func quoted(_ text: String) -> String {
+        "'" + text.split(separator: "'", omittingEmptySubsequences: false).joined(separator: #"'\''"#) + "'"
+    }
+}

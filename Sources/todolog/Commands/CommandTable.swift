@@ -1,0 +1,29 @@
+extension Command {
+    /// Every command, as the help page lists them.
+    static let groups: [(title: String, commands: [Command])] = [
+        ("Events", events), ("Todos", todos), ("Sessions", recordings), ("Analytics", analytics),
+        ("Upkeep", upkeep), ("Shell", [.completions]),
+    ]
+
+    static var all: [Command] { groups.flatMap(\.commands) }
+
+    private static let events: [Command] = []
+
+    private static let todos: [Command] = []
+
+    private static let recordings: [Command] = []
+
+    private static let analytics: [Command] = []
+
+    private static let upkeep: [Command] = []
+}
+
+extension Option {
+    /// The options that every command takes.
+    static let global: [Option] = [.store, .json, .help]
+
+    static let store = Option(
+        "store", "DIR", help: "The store; by default $TODOLOG_STORE, or todolog in $XDG_DATA_HOME or ~/.local/share")
+    static let json = Option("json", help: "Print one JSON value per line")
+    static let help = Option("help", help: "Show help", short: "h")
+}

@@ -1,0 +1,52 @@
+import EventStore
+
+#if canImport(Glibc)
+    import Glibc
+#else
+    import Darwin
+#endif
+
+/// What the process tells its caller. Scripts depend on these numbers.
+enum ExitCode: Int32 {
+    case done = 0
+    /// The command worked, and its answer is no.
+    case no = 1
+    case badInput = 2
+    case conflict = 3
+    case damaged = 4
+    /// Disk, lock or network.
+    case unavailable = 5
+    /// Work was left undone because nobody read its results: what a shell reports for SIGPIPE.
+    case cutShort = 141
+
+    /// Skips the C library's exit handlers, which could tear down state under a thread that still waits for input.
+    func exit() -> Never { _exit(rawValue) }
+}
+
+/// An error as the user meets it: a message and an exit code.
+struct Failure: Error {
+    var message: String
+    var code: ExitCode
+
+    init(_ message: String, code: ExitCode = .badInput) {
+        self.message = message
+        self.code = code
+    }
+
+    init(_ error: any Error) {
+        switch error {
+        case let failure as Failure: self = failure
+        case let error as EventStoreError: self.init(error.message, code: Self.code(for: error.kind))
+        default: self.init("\(error)")
+        }
+    }
+
+    private static func code(for kind: EventStoreError.Kind) -> ExitCode {
+        switch kind {
+        case .conflict: .conflict
+        case .damaged: .damaged
+        case .io, .lockTimeout, .unavailable, .outcomeUnknown: .unavailable
+        default: .badInput
+        }
+    }
+}

@@ -1,0 +1,48 @@
+import EventFormats
+import EventJSON
+import EventStore
+
+/// Whoever read stdout has gone, as `head` does once it has enough.
+struct ClosedPipe: Error {}
+
+/// Buffered stdout, for results.
+final class Output {
+    /// Hot loops append here, and call `flushIfFull` between records.
+    var buffer = ByteBuffer(capacity: 4096)
+    let isTerminal = Descriptor.standardOutput.isTerminal
+    let style = Style(for: .standardOutput)
+
+    /// The terminal's width, or nil for a pipe or a file.
+    var columns: Int? { Descriptor.standardOutput.terminalColumns }
+
+    /// Prints `text` as it is. Pass users' text through `escapingControls` first.
+    func line(_ text: String = "") throws {
+        buffer.append(utf8: text)
+        try endLine()
+    }
+
+    func line(json: JSON) throws {
+        json.bytes.withUnsafeBytes { buffer.append($0) }
+        try endLine()
+    }
+
+    func table(_ table: Table) throws {
+        for text in table.lines(style: style, columns: columns) { try line(text) }
+    }
+
+    func endLine() throws {
+        buffer.append(UInt8(ascii: "\n"))
+        try flushIfFull()
+    }
+
+    func flushIfFull() throws {
+        if buffer.count >= 1 << 16 { try flush() }
+    }
+
+    func flush() throws {
+        guard !buffer.isEmpty else { return }
+        defer { buffer.truncate() }
+        let write = { try Descriptor.standardOutput.writeUnlessClosed(self.buffer.bytes) }
+        guard try isTerminal ? Console.withClearLine(write) : write() else { throw ClosedPipe() }
+    }
+}

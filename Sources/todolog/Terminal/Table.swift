@@ -1,0 +1,90 @@
+import EventFormats
+
+/// Aligned columns for people. Cells are plain text: control characters in them are shown escaped.
+struct Table {
+    struct Column: ExpressibleByStringLiteral {
+        var title: String
+        var alignsRight = false
+        /// Whether cells are cut short when the terminal is too narrow.
+        var shrinks = false
+        var paint: (Style) -> (String) -> String = { _ in { $0 } }
+
+        init(_ title: String) { self.title = title }
+        init(stringLiteral title: String) { self.title = title }
+
+        static func number(_ title: String) -> Column { Column(title).with { $0.alignsRight = true } }
+        static func shrinking(_ title: String) -> Column { Column(title).with { $0.shrinks = true } }
+        static func dim(_ title: String) -> Column { Column(title).with { $0.paint = { $0.dim } } }
+
+        /// For cells made by `Table.bar`.
+        static var bar: Column { Column("").with { $0.paint = { $0.cyan } } }
+
+        private func with(_ change: (inout Column) -> Void) -> Column {
+            var column = self
+            change(&column)
+            return column
+        }
+    }
+
+    private let columns: [Column]
+    private var rows: [[String]] = []
+    private var widths: [Int]
+    private var showsTitles: Bool
+
+    /// Without any title there is no header row.
+    init(_ columns: [Column]) {
+        self.columns = columns
+        widths = columns.map { $0.title.escapingControls.displayWidth }
+        showsTitles = columns.contains { !$0.title.isEmpty }
+    }
+
+    var rowCount: Int { rows.count }
+
+    mutating func add(_ cells: [String]) {
+        precondition(cells.count == columns.count)
+        let cells = cells.map(\.escapingControls)
+        widths = zip(widths, cells).map { max($0, $1.displayWidth) }
+        rows.append(cells)
+    }
+
+    /// Forgets the rows and the header but not the widths, so that a long table can be printed in parts.
+    mutating func startNextPart() {
+        rows.removeAll()
+        showsTitles = false
+    }
+
+    func lines(style: Style, columns room: Int?) -> [String] {
+        let widths = widths(within: room)
+        let header = line(columns.map(\.title.escapingControls), widths) { _, text in style.bold(text) }
+        return (showsTitles ? [header] : [])
+            + rows.map { line($0, widths) { column, text in column.paint(style)(text) } }
+    }
+
+    /// A bar of up to `width` cells, in eighths. Any value above zero shows.
+    static func bar(_ value: Int, of maximum: Int, width: Int = 30) -> String {
+        guard value > 0, maximum > 0 else { return "" }
+        let eighths = max(1, Int(Double(min(value, maximum)) / Double(maximum) * Double(width * 8)))
+        return String(repeating: "█", count: eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+    }
+
+    private func widths(within room: Int?) -> [Int] {
+        guard let room else { return widths }
+        var fitted = widths
+        var excess = widths.reduce(0, +) + 2 * (widths.count - 1) - room
+        for index in columns.indices.reversed() where columns[index].shrinks && excess > 0 {
+            fitted[index] = max(min(widths[index], 16), widths[index] - excess)
+            excess -= widths[index] - fitted[index]
+        }
+        return fitted
+    }
+
+    private func line(_ cells: [String], _ widths: [Int], paint: (Column, String) -> String) -> String {
+        let last = cells.lastIndex { !$0.isEmpty } ?? -1
+        return (0..<last + 1).map { index in
+            let text = cells[index].truncated(toWidth: widths[index])
+            let padding = String(repeating: " ", count: max(0, widths[index] - text.displayWidth))
+            let painted = paint(columns[index], text)
+            return columns[index].alignsRight ? padding + painted : index == last ? painted : painted + padding
+        }.joined(separator: "  ")
+    }
+}
