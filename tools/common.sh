@@ -1,0 +1,63 @@
+# Shared by the scripts in tools and .ci. Source it; it sets $root to the checkout.
+# shellcheck shell=bash disable=SC2034
+
+root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." && pwd)
+release_binary=$root/.build/release/todolog
+strict_flags=(-Xswiftc -warnings-as-errors --explicit-target-dependency-import-check error)
+
+say() { printf '%s\n' "$*" >&2; }
+
+# Installs those of the named Debian packages that are missing. Elsewhere, that is left to the user.
+need_packages() {
+    command -v dpkg-query >/dev/null || return 0
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "Installing system packages: ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || { say "Run as root: apt-get install ${missing[*]}" && return 1; }
+        as_root=(sudo)
+    fi
+    # One unreachable source fails the update, though the others may have all that is needed.
+    "${as_root[@]}" apt-get update -qq </dev/null >&2 || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+need_build_tools() {
+    command -v swift >/dev/null || { say "Swift 6.2 or later is needed: https://www.swift.org/install" && return 1; }
+    need_packages liblz4-dev pkg-config tzdata
+}
+
+# Installs Python packages in a virtual environment under .build, and puts its programs first on the PATH.
+need_python_packages() {
+    local venv=$root/.build/venv package
+    if [[ ! -x $venv/bin/pip ]]; then
+        python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
+        python3 -m venv "$venv"
+    fi
+    for package in "$@"; do
+        grep -qsxF "$package" "$venv/installed" && continue
+        say "Installing $package in .build/venv"
+        "$venv/bin/pip" install --quiet --disable-pip-version-check "$package" >&2
+        echo "$package" >>"$venv/installed"
+    done
+    PATH=$venv/bin:$PATH
+}
+
+# Builds $release_binary, unless no source has changed since the last time.
+build_release() {
+    local stamp=$root/.build/release.stamp
+    if [[ -x $release_binary && -e $stamp && ! $release_binary -nt $stamp.done ]]; then
+        [[ -n $(find "$root/Package.swift" "$root/Sources" -newer "$stamp" -print -quit) ]] || return 0
+    fi
+    need_build_tools
+    say "Building todolog. The first build takes a few minutes."
+    mkdir -p "$root/.build"
+    touch "$stamp.started"
+    swift build --package-path "$root" -c release --static-swift-stdlib --product todolog </dev/null >&2
+    mv "$stamp.started" "$stamp"
+    touch "$stamp.done"
+}
