@@ -24,6 +24,7 @@ let package = Package(
 
         .systemLibrary(name: "CTime"),
         .target(name: "EventFormats", dependencies: ["EventStore", "EventJSON", "CLZ4", "CTime"]),
+        .testTarget(name: "EventFormatsTests", dependencies: ["EventFormats", "EventStore", "EventJSON"]),
 
         .executableTarget(
             name: "todolog",

@@ -6,8 +6,8 @@ package final class EventImporter {
     /// Takes a batch that is ready, and returns an empty one to fill next.
     package typealias Delivery = (InputBatch) throws -> InputBatch
 
-    /// Called now and then with the rows so far, and the bytes read of the current file.
-    package var onProgress: (_ rows: Int, _ bytes: Int) -> Void = { _, _ in }
+    /// Called now and then with the rows so far, and how much of the current file is read if it has a size.
+    package var onProgress: (_ rows: Int, _ fraction: Double?) -> Void = { _, _ in }
 
     private let options: ImportOptions
     private let deliver: Delivery
@@ -26,10 +26,10 @@ package final class EventImporter {
         let source = WatchedSource(try Descriptor.reading(path)) { [self] in
             if options.batchSize != nil { try endBatch() }
         }
-        try load(source) { source.bytesRead }
+        try load(source) { source.fractionRead }
     }
 
-    package func load(_ source: any ByteSource, bytesRead: () -> Int = { 0 }) throws {
+    package func load(_ source: any ByteSource, fractionRead: () -> Double? = { nil }) throws {
         let window = try InputWindow.text(of: source)
         place = InputBatch.Place(file: source.name, line: 1)
         guard let first = try window.firstVisibleByte() else { return }
@@ -37,11 +37,11 @@ package final class EventImporter {
         mapper.readsTable = options.form.map { $0 == .csv } ?? !looksLikeJSON
         if mapper.readsTable {
             var table = try TableRowReader(window, options: options)
-            try load(rowsOf: &table, bytesRead: bytesRead)
+            try load(rowsOf: &table, fractionRead: fractionRead)
             table.addFindings(to: &mapper.report)
         } else {
             var objects = JSONRowReader(window, keys: options.keys)
-            try load(rowsOf: &objects, bytesRead: bytesRead)
+            try load(rowsOf: &objects, fractionRead: fractionRead)
         }
     }
 
@@ -61,7 +61,7 @@ package final class EventImporter {
         return mapper.report
     }
 
-    private func load(rowsOf reader: inout some RowReader, bytesRead: () -> Int) throws {
+    private func load(rowsOf reader: inout some RowReader, fractionRead: () -> Double?) throws {
         var row = Row()
         let batchSize = options.batchSize ?? .max
         while try reader.next(into: &row) {
@@ -70,7 +70,7 @@ package final class EventImporter {
                 batch.requests.append((batch.events.count - 1, place))
             }
             if batch.inputCount >= batchSize { try endBatch() }
-            if mapper.report.rows & 0x3FFF == 0 { onProgress(mapper.report.rows, bytesRead()) }
+            if mapper.report.rows & 0x3FFF == 0 { onProgress(mapper.report.rows, fractionRead()) }
         }
     }
 

@@ -7,7 +7,7 @@ package struct ImportOptions: Sendable {
 
     /// The event types that some servers answer, and the stream in which they do.
     package struct Requests: Sendable {
-        let stream: String
+        package let stream: String
         let includes: @Sendable (_ type: Bytes) -> Bool
         let check: @Sendable (_ type: Bytes, _ data: Bytes) throws -> Void
 
@@ -85,21 +85,18 @@ package struct KeyMap: Sendable {
 
     package init() {}
 
-    /// Each rule is `KEY=PATH`, or `KEY=` to make the key an ordinary one.
-    package init(rules: [String]) throws {
-        for rule in rules {
-            guard let (name, path) = rule.splitOnce(at: "="), let key = EnvelopeKey(rawValue: name.lowercased()) else {
-                throw EventStoreError.invalid(
-                    "'\(rule)' is not KEY=PATH, such as time=created_at; KEY is type, stream, id or time")
-            }
-            guard !isOrdinary(key) else { throw EventStoreError.invalid("\(key) is mapped twice") }
-            ordinary |= key.bit
-            if path.isEmpty { continue }
-            guard [.type, .stream, .id, .time].contains(key) else {
-                throw EventStoreError.invalid("only type, stream, id and time can come from another path, not \(key)")
-            }
-            sources.append((key, JSONPath(path)))
+    /// A rule is `KEY=PATH`, or `KEY=` to make the key an ordinary one.
+    package mutating func add(rule: String) throws {
+        guard let (name, path) = rule.splitOnce(at: "="), let key = EnvelopeKey(rawValue: name.lowercased()) else {
+            throw EventStoreError.invalid(
+                "'\(rule)' is not KEY=PATH, such as time=created_at; KEY is type, stream, id or time")
         }
+        guard !isOrdinary(key) else { throw EventStoreError.invalid("\(key) is mapped twice") }
+        guard path.isEmpty || [.type, .stream, .id, .time].contains(key) else {
+            throw EventStoreError.invalid("only type, stream, id and time can come from another path, not \(key)")
+        }
+        ordinary |= key.bit
+        if !path.isEmpty { sources.append((key, JSONPath(path))) }
     }
 
     @inline(__always)

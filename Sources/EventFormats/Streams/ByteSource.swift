@@ -30,22 +30,24 @@ package final class MemorySource: ByteSource {
 }
 
 /// A descriptor that says when its writer has gone quiet, before waiting for it.
-package final class WatchedSource: ByteSource {
+final class WatchedSource: ByteSource {
     /// Longer than a busy writer is usually off the processor, and too short for a person to notice.
     private static let pauseMilliseconds = 25
 
-    package private(set) var bytesRead = 0
+    private var bytesRead = 0
     private let descriptor: Descriptor
     private let onPause: () throws -> Void
 
-    package init(_ descriptor: Descriptor, onPause: @escaping () throws -> Void) {
+    init(_ descriptor: Descriptor, onPause: @escaping () throws -> Void) {
         self.descriptor = descriptor
         self.onPause = onPause
     }
 
-    package var name: String { descriptor.name }
+    var name: String { descriptor.name }
 
-    package func read(into space: UnsafeMutableRawBufferPointer) throws -> Int {
+    var fractionRead: Double? { descriptor.size.map { Double(bytesRead) / Double(max($0, bytesRead, 1)) } }
+
+    func read(into space: UnsafeMutableRawBufferPointer) throws -> Int {
         if !descriptor.isReadable(withinMilliseconds: Self.pauseMilliseconds) { try onPause() }
         let count = try descriptor.read(into: space)
         bytesRead += count

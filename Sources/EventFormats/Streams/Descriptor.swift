@@ -41,6 +41,11 @@ package final class Descriptor: ByteSource, Sendable {
         return file
     }
 
+    /// Throws what `reading` would for a wrong path, without opening it, which a named pipe's writer would notice.
+    package static func checkReadable(_ path: String) throws {
+        guard path == "-" || access(path, R_OK) == 0 else { throw failure("read", path) }
+    }
+
     /// Opens a file to write from its start. A new one is private to its owner, like the store that it comes from.
     static func writing(_ path: String, name: String) throws -> Descriptor {
         try opening(path, name: name, flags: O_WRONLY | O_CREAT | O_TRUNC, verb: "write")

@@ -96,9 +96,11 @@ struct TableLayout {
     private static func headerIndex(in records: [Record], wanted: [String]) -> Int? {
         let counts = records.map(\.filledCount).sorted()
         guard let typical = counts.dropFirst(counts.count / 2).first, typical > 0 else { return nil }
+        if let first = records.firstIndex(where: { $0.has(columns: wanted) }) {
+            // A title such as `Events by type` can name a column too.
+            return records.indices.contains(first + 1) && records[first + 1].has(columns: wanted) ? first + 1 : first
+        }
         let full = records.indices.filter { records[$0].filledCount >= min(typical, max(2, typical - 1)) }
-        let naming = records.indices.filter { records[$0].has(columns: wanted) }
-        if let index = naming.first(where: full.contains) ?? naming.first { return index }
         // A title such as `Exported,2026-03-01` can be nearly as full as the header under it.
         let first = records[full[0]]
         let better = full.first { records[$0].looksLikeNames && records[$0].filledCount > first.filledCount }

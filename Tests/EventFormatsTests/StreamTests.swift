@@ -1,0 +1,73 @@
+import EventFormats
+import EventJSON
+import EventStore
+import Foundation
+import Testing
+
+@Suite final class StreamTests {
+    private let folder = FileManager.default.temporaryDirectory.appending(path: UUID().uuidString)
+
+    init() throws { try FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true) }
+
+    deinit { try? FileManager.default.removeItem(at: folder) }
+
+    private func lines(in bytes: [UInt8], step: Int = .max) throws -> [String] {
+        let reader = try LineReader(MemorySource(bytes, name: "in", step: step))
+        var lines: [String] = []
+        while let line = try reader.next() { lines.append(line.textInEitherEncoding) }
+        return lines
+    }
+
+    private func packed(_ text: String) throws -> [UInt8] {
+        let file = folder.appending(path: "out.lz4")
+        try FileSink.write(text, to: file.path)
+        return Array(try Data(contentsOf: file))
+    }
+
+    @Test func linesEndInLFOrCRLFOrNothing() throws {
+        #expect(try lines(in: Array("\u{FEFF}a\r\n\nb".utf8), step: 1) == ["a", "", "b"])
+    }
+
+    @Test func lz4FramesReadBackOneAfterAnother() throws {
+        let numbers = (0..<50_000).map(String.init)
+        let bytes = try packed(numbers.joined(separator: "\n")) + packed("") + packed("\nend")
+        #expect(try lines(in: bytes, step: 999) == numbers + ["end"])
+    }
+
+    @Test func aCutOrChangedFrameIsRefused() throws {
+        var bytes = try packed("some text\n")
+        #expect(complaint { try lines(in: bytes.dropLast()) }.contains("cut short"))
+        bytes[bytes.count - 10] ^= 1
+        #expect(complaint { try lines(in: bytes) }.contains("damaged"))
+    }
+
+    @Test func anUnfinishedFileLeavesTheOldOneAlone() throws {
+        let file = folder.appending(path: "out")
+        try FileSink.write("old", to: file.path)
+        do {
+            let sink = try FileSink(path: file.path)
+            sink.buffer.append(utf8: String(repeating: "new", count: 100_000))
+            try sink.flushIfFull()
+        }
+        #expect(try FileManager.default.contentsOfDirectory(atPath: folder.path) == ["out"])
+        #expect(try String(contentsOf: file, encoding: .utf8) == "old")
+    }
+
+    @Test func thePipelineCommitsInOrderAndThenReportsTheReadersError() {
+        let text = (0..<2000).map { #"{"type":"t","data":\#($0)}"# }.joined() + "oops"
+        var committed: [Int?] = []
+        let message = complaint {
+            try BatchPipeline.run { deliver in
+                var options = ImportOptions()
+                options.batchSize = 1
+                let importer = EventImporter(options: options, deliver: deliver)
+                try importer.load(MemorySource(Array(text.utf8), name: "in"))
+                return try importer.finish()
+            } commit: { batch in
+                committed += (0..<batch.events.count).map { batch.events[$0].data.int }
+            }
+        }
+        #expect(message.contains("oops"))
+        #expect(committed == Array(0..<2000))
+    }
+}

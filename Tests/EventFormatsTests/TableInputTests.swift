@@ -1,0 +1,70 @@
+import EventFormats
+import EventStore
+import Testing
+
+@Suite struct TableInputTests {
+    static let forms: [String] = [
+        "type,user,sum\na,Zoë,\"1,5\"\nb,\"say \"\"€\"\"\",007\n",
+        "Type;user;sum\r\na;Zoë;1,5\r\n;;\r\nb;\"say \"\"€\"\"\";007",
+        "type\tuser\tsum\ra\tZoë\t1,5\rb\tsay \"€\"\t007\r",
+        "  type  user  sum\n  a  Zoë  1,5\n\n  b  \"say \"\"€\"\"\"  007 \n",
+        "type, user, sum\na, Zoë, \"1,5\"\nb, \"say \"\"€\"\"\", 007\n",
+        "Events by type,,\nExported,2026-03-01,\n\ntype,user,sum,\na,Zoë,\"1,5\",\nb,\"say \"\"€\"\"\",007,\n",
+        "sep=;\ntype;user;sum\na;Zoë;1,5\ntype;user;sum\nb;\"say \"\"€\"\"\";007\n",
+    ]
+    static let expected: [String] = [#"{"user":"Zoë","sum":"1,5"}"#, #"{"user":"say \"€\"","sum":"007"}"#]
+
+    @Test(arguments: forms, [1, Int.max]) func everyLayoutGivesTheSameEvents(text: String, step: Int) throws {
+        let windows: [UInt8] = text.unicodeScalars.map { $0 == "€" ? 0x80 : UInt8($0.value) }
+        for bytes in [Array(text.utf8), windows] {
+            let loaded = try load(bytes: bytes, step: step)
+            #expect(loaded.events.map(\.type) == ["a", "b"])
+            #expect(loaded.data == Self.expected)
+        }
+    }
+
+    @Test(arguments: forms) func theHeaderIsFoundWithoutAKnownColumn(text: String) throws {
+        #expect(try load(text) { $0.type = "unused" }.data == Self.expected)
+    }
+
+    @Test func whatIsSkippedOrRenamedIsReported() throws {
+        let loaded = try load("March\n\n,type,n,n\n0,a,1,2\n")
+        #expect(loaded.data == [#"{"column_1":"0","n":"1","n_4":"2"}"#])
+        #expect(
+            loaded.report?.notes == [
+                "in: skipped 'March' above the header in line 3", "in: a second column 'n' is kept as 'n_4'",
+            ])
+    }
+
+    @Test func aTableWithoutAHeaderGetsAWarning() throws {
+        let report = try load("7,tea\n8,milk\n") { $0.type = "a" }.report
+        #expect(report?.warnings == ["in: line 1 was taken as the header, though it looks like a row"])
+    }
+
+    @Test func cellsFillTheEnvelope() throws {
+        let loaded = try load("type,id,time,tags,metadata,data\na,,2026-03-01,\"x, y\",\"{\"\"k\"\":1}\",\n")
+        let expected =
+            #"{"type":"a","stream":"default","time":"2026-03-01T00:00:00Z","tags":["x","y"],"metadata":{"k":1},"data":""}"#
+        #expect(loaded.lines == [expected])
+    }
+
+    @Test(arguments: [
+        ("a,1,2", "has 3 cells"), ("a", "has 1 cell"), ("a,\"1", "never closed"), ("a,\"1\"2", "twice"),
+        (",1", "no type"),
+    ])
+    func aBadRowIsNamedWithItsLine(row: String, cause: String) {
+        let message = complaint { try load("type,n\nok,\"two\nlines\"\n\(row)\nok,2\n") }
+        #expect(message.hasPrefix("in, line 4: "))
+        #expect(message.contains(cause))
+    }
+
+    @Test func aMissingColumnGetsASuggestion() {
+        let message = complaint { try load("type,created\na,1\n") { try $0.keys.add(rule: "time=craeted") } }
+        #expect(message.hasSuffix("did you mean 'created'?"))
+    }
+
+    @Test func jsonUnderAStrayLineIsNoTable() {
+        let message = complaint { try load("starting up\n{\"a\":1}\n{\"a\":2}\n") { $0.type = "a" } }
+        #expect(message.hasPrefix("in, line 1: expected an event"))
+    }
+}

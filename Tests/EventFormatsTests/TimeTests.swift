@@ -1,0 +1,72 @@
+import EventFormats
+import EventStore
+import Testing
+
+@Suite struct TimeTests {
+    static let spellings: [String] = [
+        "2026-03-13T10:00:00Z", "2026-03-13 11:00:00.000+01:00", "2026-03-13T05:00:00-0500", "2026-03-13 10:00",
+        "2026-03-13T11:00+01", "20260313T100000Z", "20260313100000", "2026/3/13 10:00:00", " 2026-03-13 10:00:00 UTC ",
+        "2026-03-13 11:00:00 +0100 CET", "2026-03-13T11:00:00+01:00[Europe/Paris]", "2026-03-13 10:00:00,000",
+        "13.03.2026 10:00", "3/13/2026 10:00:00 AM", "13 March 2026 10:00", "March 13th, 2026 10:00 am",
+        "Fri, 13 Mar 2026 10:00:00 GMT", "Fri Mar 13 11:00:00 2026 +0100", "Fri Mar 13 10:00:00 UTC 2026",
+        "13/Mar/2026:10:00:00 +0000", "Fri Mar 13 2026 11:00:00 GMT+0100 (Central European Time)",
+        "1773396000", "1773396000.0", "1773396000000", "1773396000000000", "1.773396e9",
+    ]
+
+    @Test(arguments: spellings) func everySpellingGivesTheSameMoment(text: String) throws {
+        #expect(try TimeParser.utc.parse(text).description == "2026-03-13T10:00:00Z")
+    }
+
+    @Test(arguments: [
+        ("20260301", "2026-03-01T00:00:00Z"), ("1/1/2026 12:30 am", "2026-01-01T00:30:00Z"),
+        ("2026-03-01 24:00", "2026-03-02T00:00:00Z"), ("-1.5", "1969-12-31T23:59:58.500Z"),
+        ("99999999999", "5138-11-16T09:46:39Z"), ("100000000000.5", "1973-03-03T09:46:40.000500Z"),
+    ])
+    func edgesOfTheSpellings(text: String, expected: String) throws {
+        #expect(try TimeParser.utc.parse(text).description == expected)
+    }
+
+    @Test(arguments: [
+        "01/03/2026", "1.3.2026 10:00", "01032026", "20260231", "2026-02-30", "3/13/26", "2026-03-13 10:00 EST", "soon",
+    ])
+    func doubtfulTimesNameTheFlag(text: String) {
+        #expect(complaint { try TimeParser.utc.parse(text) }.contains("--time-format"))
+    }
+
+    @Test func aPatternReadsFractionsZonesAndHalfDays() throws {
+        let berlin = try TimeParser(zone: Zone(named: "Europe/Berlin"), pattern: "%d/%m/%y %I:%M:%S.%f %p")
+        #expect(try berlin.parse("01/07/26 01:02:03.25 PM").description == "2026-07-01T11:02:03.250Z")
+        let offset = try TimeParser(zone: .utc, pattern: "%m/%d/%Y %H:%M %z")
+        #expect(try offset.parse("01/07/2026 10:00 -0500").description == "2026-01-07T15:00:00Z")
+        #expect(complaint { try offset.parse("02/31/2026 10:00 -0500") }.contains("does not fit"))
+        #expect(complaint { try TimeParser(zone: .utc, pattern: "%d/%m") }.contains("no year"))
+    }
+
+    @Test(arguments: [
+        ("Europe/Berlin", "2026-03-29 02:30", "2026-03-29T01:30:00Z"),
+        ("Europe/Berlin", "2026-03-29 03:00", "2026-03-29T01:00:00Z"),
+        ("Europe/Berlin", "2026-10-25 02:30", "2026-10-25T00:30:00Z"),
+        ("Europe/Berlin", "2026-10-25 03:00", "2026-10-25T02:00:00Z"),
+        ("America/New_York", "2100-07-01 12:00", "2100-07-01T16:00:00Z"),
+        ("Australia/Sydney", "9000-01-01 12:00", "9000-01-01T01:00:00Z"),
+        ("Asia/Kolkata", "2026-01-01", "2025-12-31T18:30:00Z"), ("-03:30", "2026-01-01", "2026-01-01T03:30:00Z"),
+    ])
+    func localTimesFollowTheirZone(zone: String, text: String, expected: String) throws {
+        #expect(try TimeParser(zone: Zone(named: zone)).parse(text).description == expected)
+    }
+
+    @Test(arguments: ["Mars/Olympus", "Europe", "../zoneinfo/UTC", "zone.tab", ""])
+    func unknownZonesAreRefused(name: String) {
+        #expect(complaint { try Zone(named: name) }.contains("no zone"))
+    }
+
+    @Test func durationsAreReadAndShown() throws {
+        #expect(try Duration(parsing: "1h30m") == .seconds(5400))
+        #expect(try Duration(parsing: "1.5d").brief == "1d 12h")
+        for bad in ["", "5", "1M", "-1h", "999999999999999w"] {
+            #expect(complaint { try Duration(parsing: bad) }.contains("not a duration"))
+        }
+        let now = try Timestamp(parsing: "2026-03-15T00:00:00Z")
+        #expect(try TimeParser.utc.moment("14d", now: now).description == "2026-03-01T00:00:00Z")
+    }
+}
