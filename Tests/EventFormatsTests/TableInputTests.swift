@@ -41,6 +41,12 @@ import Testing
         #expect(report?.warnings == ["in: line 1 was taken as the header, though it looks like a row"])
     }
 
+    @Test func aTotalRowIsKeptWithAWarning() throws {
+        let loaded = try load("type,user,sum\n a ,Zoë,1\nTotal:,,1\n")
+        #expect(loaded.events.map(\.type) == ["a", "Total:"])
+        #expect(loaded.report?.warnings == ["in: the last row looks like a total, and was read as an event"])
+    }
+
     @Test func cellsFillTheEnvelope() throws {
         let loaded = try load("type,id,time,tags,metadata,data\na,,2026-03-01,\"x, y\",\"{\"\"k\"\":1}\",\n")
         let expected =

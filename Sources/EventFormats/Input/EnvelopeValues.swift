@@ -6,10 +6,17 @@ extension JSONSlice {
     @inline(__always)
     var isAbsent: Bool { kind == .null || kind == .string && bytes.count == 2 }
 
-    /// The text of a type, a stream or an id. A number counts as its digits.
+    /// The text of a type, a stream or an id. A number counts as its digits, and blanks around a cell do not count.
     @inline(__always)
-    func name(_ key: EnvelopeKey, in scratch: inout ByteBuffer) throws -> Bytes? {
+    func name(_ key: EnvelopeKey, isCell: Bool, in scratch: inout ByteBuffer) throws -> Bytes? {
         if isAbsent { return nil }
+        let whole = try text(key, in: &scratch)
+        let name = isCell ? whole.trimmingBlanks : whole
+        return name.isEmpty ? nil : name
+    }
+
+    @inline(__always)
+    private func text(_ key: EnvelopeKey, in scratch: inout ByteBuffer) throws -> Bytes {
         if kind == .string && !mayHaveEscapes { return contents }
         if kind == .number { return bytes }
         guard kind == .string else { throw misfit(key, "a string or a number") }

@@ -57,6 +57,7 @@ struct JSONRowReader: RowReader {
             case (.outside, "["): place = .arrayStart
             case (.afterElement, ","): place = .afterComma
             case (.arrayStart, "]"), (.afterElement, "]"): place = .outside
+            case (.afterComma, "]"): throw invalid("JSON allows no comma before the ']'")
             case (.afterElement, _): throw unexpected(insteadOf: "',' or ']'")
             default:
                 // Files joined by cat keep their byte order marks.

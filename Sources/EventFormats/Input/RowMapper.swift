@@ -65,8 +65,10 @@ struct RowMapper: ~Copyable {
 
     @inline(__always)
     private mutating func append(_ row: Row, to events: EventBatch) throws -> Bool {
-        guard let type = try row.type?.name(.type, in: &typeText) ?? defaults.type else { throw try lacksType(row) }
-        var stream = try row.stream?.name(.stream, in: &streamText) ?? defaults.stream
+        guard let type = try row.type?.name(.type, isCell: readsTable, in: &typeText) ?? defaults.type else {
+            throw try lacksType(row)
+        }
+        var stream = try row.stream?.name(.stream, isCell: readsTable, in: &streamText) ?? defaults.stream
         var isRequest = false
         if defaults.allowsRequests(in: stream), let requests = options.requests, requests.includes(type) {
             (stream, isRequest) = (defaults.requestStream, true)
@@ -83,7 +85,7 @@ struct RowMapper: ~Copyable {
 
     @inline(__always)
     private mutating func id(of row: Row) throws -> Bytes? {
-        if let own = try row.id?.name(.id, in: &idText) { return own }
+        if let own = try row.id?.name(.id, isCell: readsTable, in: &idText) { return own }
         guard let prefix = defaults.idPrefix else { return nil }
         idText.truncate()
         idText.append(prefix)

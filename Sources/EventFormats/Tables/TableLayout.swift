@@ -64,7 +64,8 @@ struct TableLayout {
         isDoubtful =
             !hasWanted && found.cells.contains { JSONNumber($0.raw) != nil || Timestamp(rfc3339: $0.raw) != nil }
         let isSplit = width > 1 && 2 * agreeing >= rows.count
-        isCertain = isFinal || records.count >= Self.sampleRecords - 1 || hasWanted && agreeing > 0
+        let isPlainStart = index == 0 && found.filledCount == width && found.looksLikeNames && agreeing == rows.count
+        isCertain = isFinal || records.count >= Self.sampleRecords - 1 || (hasWanted || isPlainStart) && agreeing > 0
         let signs = [
             hasWanted, isSplit && !splitter.splitsOnBlanks && found.looksLikeNames, isSplit && agreeing == rows.count,
             isSplit,

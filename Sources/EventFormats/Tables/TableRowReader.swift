@@ -14,6 +14,7 @@ final class TableRowReader: RowReader {
     private var object = ByteBuffer()
     private var cellText = ByteBuffer()
 
+    private var endsWithTotal = false
     private var notes: [String] = []
     private var warnings: [String] = []
     private var (rows, repeatedHeaders, sawWindows1252) = (0, 0, false)
@@ -58,6 +59,7 @@ final class TableRowReader: RowReader {
             try writeObject()
             try row.scan(object.bytes, ordinary: ordinary)
             rows += 1
+            endsWithTotal = looksLikeTotal
             return true
         }
         return false
@@ -67,6 +69,7 @@ final class TableRowReader: RowReader {
         if sawWindows1252 { notes.append("text that is not UTF-8 was read as Windows-1252") }
         if repeatedHeaders > 0 { notes.append("skipped \(repeatedHeaders.counting("repeat")) of the header") }
         if rows == 0 { warnings.append("it was read as a table with a header and no rows") }
+        if endsWithTotal { warnings.append("the last row looks like a total, and was read as an event") }
         report.notes += notes.map { "\(window.name): \($0)" }
         report.warnings += warnings.map { "\(window.name): \($0)" }
     }
@@ -87,15 +90,16 @@ final class TableRowReader: RowReader {
         }
     }
 
-    /// Keeps binary files, and JSON Lines under a stray first line, from being read as a table.
+    /// Keeps binary files, and JSON under a stray first line, from being read as a table.
     private static func refuseOtherForms(_ text: Bytes, name: String) throws {
         let start = Bytes(rebasing: text.prefix(4096))
-        guard !start.contains(0) else { throw EventStoreError.invalid("\(name) is not a text file") }
         let lines = start.split(whereSeparator: \.isLineBreak).prefix(5).map { Bytes(rebasing: $0) }
-        guard
-            lines.dropFirst().contains(where: { $0.starts(with: #"{""#.utf8) && (try? JSONScanner.validate($0)) != nil }
-            )
-        else { return }
+        guard lines.first?.contains(0) != true else { throw EventStoreError.invalid("\(name) is not a text file") }
+        let opensJSON = lines.dropFirst().contains { line in
+            line.spells("[") || line.spells("{")
+                || line.starts(with: #"{""#.utf8) && (try? JSONScanner.validate(line)) != nil
+        }
+        guard opensJSON else { return }
         let line = 1 + Bytes(rebasing: start.prefix(while: \.isLineBreak)).lineEnds
         throw EventStoreError.invalid(
             "expected an event as a JSON object, not \(lines[0].excerpt)", in: name, line: line)
@@ -144,6 +148,12 @@ final class TableRowReader: RowReader {
             }
         }
         return false
+    }
+
+    private var looksLikeTotal: Bool {
+        let label = cells.first { !$0.isEmpty }?.raw.trimmingBlanks.prefix { $0 != UInt8(ascii: ":") }
+        guard let label, label.count <= 11, cells.contains(where: \.isEmpty) else { return false }
+        return ["total", "totals", "sum", "grand total"].contains { Bytes(rebasing: label).equalsInAnyCase($0.utf8) }
     }
 
     /// As in files that were joined by cat.
