@@ -13,7 +13,8 @@ enum Codec: UInt8 {
 
     /// Fills `target` exactly. Matches may reach into the `dictionaryCount` bytes that lie just before it.
     /// LZ4 checks nothing, so the caller has verified a checksum first.
-    func unpack(_ stored: Bytes, into target: UnsafeMutableRawBufferPointer, dictionaryCount: Int = 0) throws(Malformed) {
+    func unpack(_ stored: Bytes, into target: UnsafeMutableRawBufferPointer, dictionaryCount: Int = 0) throws(Malformed)
+    {
         guard allows(stored: stored.count, raw: target.count) else { throw Malformed() }
         guard self == .lz4 else { return target.copyMemory(from: stored) }
         let output = target.assumingMemoryBound(to: CChar.self).baseAddress

@@ -72,20 +72,21 @@ struct Folder: Sendable {
 
     /// Starts a file that will take the name `name` once it is complete.
     func draft(_ name: String) throws -> DraftFile {
-        try DraftFile(name, temporaryName: "\(name).\(String(files.random(), radix: 36))\(Self.temporarySuffix)", in: self)
+        try DraftFile(
+            name, temporaryName: "\(name).\(String(files.random(), radix: 36))\(Self.temporarySuffix)", in: self)
     }
 }
 
 /// A file being written under a temporary name. It is removed unless it is published.
 final class DraftFile {
-    let file: any File
+    private var openFile: (any File)?
     private(set) var size = 0
     private let name: String
     private let folder: Folder
     private var temporaryName: String?
 
     fileprivate init(_ name: String, temporaryName: String, in folder: Folder) throws {
-        file = try folder.open(temporaryName, for: .creating)
+        openFile = try folder.open(temporaryName, for: .creating)
         self.name = name
         self.folder = folder
         self.temporaryName = temporaryName
@@ -94,6 +95,17 @@ final class DraftFile {
     deinit {
         // A leftover costs only space, and the next compact, erase or repair clears it.
         if let temporaryName { try? folder.remove(temporaryName) }
+    }
+
+    var file: any File {
+        guard let openFile else { preconditionFailure("the draft is closed") }
+        return openFile
+    }
+
+    /// For drafts that wait in numbers to be published together.
+    func syncAndClose() throws {
+        try file.sync()
+        openFile = nil
     }
 
     func append(_ bytes: Bytes) throws {

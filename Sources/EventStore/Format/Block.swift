@@ -46,7 +46,9 @@ final class Block: @unchecked Sendable {
     func unpackPayload(of frame: Frame) throws(Malformed) {
         let part = frame.header.payload
         let envelope = envelope
-        let starts = Offsets(count: count, from: envelopeCount) { envelope.dataCounts[$0] &+ envelope.metadataCounts[$0] }
+        let starts = Offsets(count: count, from: envelopeCount) {
+            envelope.dataCounts[$0] &+ envelope.metadataCounts[$0]
+        }
         guard part.matches(frame.payload), starts.end == envelopeCount + part.rawCount else { throw Malformed() }
         let target = UnsafeMutableRawBufferPointer(rebasing: memory[envelopeCount..<starts.end])
         try part.codec.unpack(frame.payload, into: target, dictionaryCount: envelope.names.count)
@@ -78,7 +80,8 @@ final class Block: @unchecked Sendable {
 
     /// The id that the event came with. Empty if its id is generated or derived.
     func givenID(at row: Int) -> Bytes {
-        envelope.idStarts.isEmpty ? .none : envelope.names.part(from: envelope.idStarts[row], count: envelope.idCounts[row])
+        envelope.idStarts.isEmpty
+            ? .none : envelope.names.part(from: envelope.idStarts[row], count: envelope.idCounts[row])
     }
 
     func writeID(at row: Int, to output: inout ByteBuffer) {
@@ -100,6 +103,10 @@ final class Block: @unchecked Sendable {
     }
 
     func commit(at row: Int) -> Commit { envelope.commit(numbered: envelope.commitNumber(at: row)) }
+
+    func mark(at row: Int) -> Mark {
+        Mark(position: first + row, fingerprint: commit(at: row).fingerprint(at: first + row))
+    }
 
     /// Empty for an erased event.
     @inline(__always) func data(at row: Int) -> Bytes {

@@ -57,7 +57,8 @@ struct Column {
         output.append(atMost: byteCount + padding) { room in
             var (pending, pendingBits, offset) = (UInt64(0), 0, 0)
             for value in values {
-                pending |= UInt64(truncatingIfNeeded: scale == 1 ? value &- base : (value &- base) / scale) &<< pendingBits
+                pending |=
+                    UInt64(truncatingIfNeeded: scale == 1 ? value &- base : (value &- base) / scale) &<< pendingBits
                 room.storeBytes(of: pending.littleEndian, toByteOffset: offset, as: UInt64.self)
                 pendingBits &+= width
                 offset &+= pendingBits &>> 3

@@ -28,6 +28,9 @@ struct Mark: Equatable {
 }
 
 extension Mark {
+    /// A position that a repair recorded as lost has no commit.
+    static func lost(at position: Int) -> Mark { Mark(position: position, fingerprint: 0) }
+
     init(_ reader: inout ByteReader) throws(Malformed) {
         self.init(position: try reader.u64(), fingerprint: try reader.read())
     }

@@ -4,6 +4,8 @@ import EventJSON
 package protocol Fold {
     /// Tells its snapshots from those of other code and other initial states.
     var snapshotKey: String { get throws }
+    /// The same without version numbers. A snapshot replaces any other of its family.
+    var snapshotFamily: String { get throws }
     var filter: Query { get }
     var readsPayloads: Bool { get }
 
@@ -15,6 +17,7 @@ package protocol Fold {
 }
 
 extension Fold {
+    package var snapshotFamily: String { get throws { try snapshotKey } }
     package var readsPayloads: Bool { true }
 }
 
@@ -31,7 +34,11 @@ package struct ProjectionFold<State: Projection>: Fold, Sendable {
     }
 
     package var snapshotKey: String {
-        get throws { "\(State.name) \(State.version) \(try JSON(encoding: initial))" }
+        get throws { "\(try snapshotFamily) \(State.version)" }
+    }
+
+    package var snapshotFamily: String {
+        get throws { "\(State.name) \(try JSON(encoding: initial))" }
     }
 
     package var readsPayloads: Bool { !State.readsOnlyEnvelopes }

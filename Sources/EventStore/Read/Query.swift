@@ -102,7 +102,9 @@ public struct Query: Hashable, Sendable {
 
     /// False only if no event of this type can match.
     package func admits(type: String) -> Bool {
-        alternatives.allSatisfy { $0.contains { $0.types.isEmpty || $0.types.contains { $0.elementsEqual(type.utf8) } } }
+        alternatives.allSatisfy {
+            $0.contains { $0.types.isEmpty || $0.types.contains { $0.elementsEqual(type.utf8) } }
+        }
     }
 
     /// The same for two queries with the same filters, in any order. It is stored in cursors, so it must never change.

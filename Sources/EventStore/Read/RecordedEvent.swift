@@ -48,7 +48,9 @@ public struct RecordedEvent: Sendable {
     /// Its content as it was stored, or null if it was erased.
     public var data: JSON { pick({ _ in JSON(validated: dataBytes) }, \.event.data) }
     /// A JSON object about it.
-    public var metadata: JSON { metadataBytes.isEmpty ? [:] : withExtendedLifetime(self) { JSON(validated: metadataBytes) } }
+    public var metadata: JSON {
+        metadataBytes.isEmpty ? [:] : withExtendedLifetime(self) { JSON(validated: metadataBytes) }
+    }
     /// The version of its data's shape, from 1.
     public var schemaVersion: Int { pick({ $0.schemaVersion(at: row) }, \.event.schemaVersion) }
     /// Whether its data and metadata have been erased.
@@ -75,7 +77,8 @@ public struct RecordedEvent: Sendable {
     /// Throws `.undecodable`, naming the position, if it is erased, of another type, or does not fit.
     public func decode<Event: DomainEvent>(_ type: Event.Type) throws -> Event {
         if let event = try decodeIfKnown(type) { return event }
-        throw undecodable(type, isErased ? "it was erased." : role == .report ? "only its digest is kept." : "its type is another.")
+        throw undecodable(
+            type, isErased ? "it was erased." : role == .report ? "only its digest is kept." : "its type is another.")
     }
 
     /// Nil for a type that `Event` does not have, an erased event and a report.
@@ -119,11 +122,6 @@ public struct RecordedEvent: Sendable {
 
     package var lineage: Lineage {
         pick({ Lineage(role: role, cause: $0.cause(at: row), sender: $0.sender(at: row).text) }, \.event.lineage)
-    }
-
-    /// Nil outside a log.
-    var mark: Mark? {
-        pick({ Mark(position: position, fingerprint: $0.commit(at: row).fingerprint(at: position)) }, { _ in nil })
     }
 
     @inline(__always) private func pick<Value>(_ stored: (Block) -> Value, _ loose: (Loose) -> Value) -> Value {

@@ -57,8 +57,10 @@ package final class EventBatch: @unchecked Sendable {
     /// Compresses the events now, on this thread, which leaves less to do under the lock.
     package func pack() { _ = blocks(effort: .fast) }
 
+    var isPacked: Bool { packedBlocks.last?.rows.upperBound ?? 0 == count }
+
     func blocks(effort: Compressor.Effort) -> [PackedBlock] {
-        if packedBlocks.last?.rows.upperBound ?? 0 != count { packedBlocks = BlockPacker.pack(self, effort: effort) }
+        if !isPacked { packedBlocks = BlockPacker.pack(self, effort: effort) }
         return packedBlocks
     }
 
@@ -68,7 +70,8 @@ package final class EventBatch: @unchecked Sendable {
         var row = Row(time: event.time, role: event.lineage.role, isErased: event.isErased)
         try place(&row, cause: event.lineage.cause)
         guard let schemaVersion = UInt32(exactly: event.schemaVersion), schemaVersion > 0 else {
-            throw EventStoreError(.invalidInput, "The schema version \(event.schemaVersion) is not from 1 to \(UInt32.max).")
+            throw EventStoreError(
+                .invalidInput, "The schema version \(event.schemaVersion) is not from 1 to \(UInt32.max).")
         }
         row.schemaVersion = schemaVersion
         try add(row) { row in
@@ -198,7 +201,8 @@ package final class EventBatch: @unchecked Sendable {
         }
         let kept = metadata.count > 2 ? metadata : .none
         guard data.count + kept.count <= Limits.eventBytes else {
-            throw EventStoreError(.invalidInput, "The event has \(data.count + kept.count) bytes, and the limit is 16 MiB.")
+            throw EventStoreError(
+                .invalidInput, "The event has \(data.count + kept.count) bytes, and the limit is 16 MiB.")
         }
         (row.dataCount, row.metadataCount) = (copy(data), copy(kept))
     }

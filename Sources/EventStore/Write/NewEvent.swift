@@ -47,7 +47,8 @@ public struct NewEvent: Sendable {
         tags: [String] = [], metadata: JSON = [:]
     ) throws {
         let (type, data, schemaVersion) = try EventCoding.encode(event)
-        self.init(type: type, stream: stream, data: data, id: id, time: time, tags: event.tags + tags, metadata: metadata)
+        self.init(
+            type: type, stream: stream, data: data, id: id, time: time, tags: event.tags + tags, metadata: metadata)
         self.schemaVersion = schemaVersion
     }
 

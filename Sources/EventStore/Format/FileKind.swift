@@ -1,0 +1,72 @@
+import EventJSON
+
+/// What a file holds. Every file starts with its magic, the format version, and a checksum of the two.
+enum FileKind: String {
+    case segment = "EVSTLOG\n"
+    case note = "EVSTEND\n"
+    case index = "EVSTIDX\n"
+    case snapshot = "EVSTSNP\n"
+    case cursor = "EVSTCUR\n"
+    case setAside = "EVSTBAD\n"
+
+    static var format: Int { 1 }
+    static var preambleSize: Int { 16 }
+
+    func writePreamble(to output: inout ByteBuffer) {
+        let start = output.count
+        output.append(utf8: rawValue)
+        output.append(u32: Self.format)
+        output.append(littleEndian: XXHash.checksum(output[start..<output.count]))
+    }
+
+    /// The preamble, whatever `fill` appends, and a checksum of both.
+    func record(_ fill: (inout ByteBuffer) throws -> Void) rethrows -> ByteBuffer {
+        var output = ByteBuffer()
+        writePreamble(to: &output)
+        try fill(&output)
+        output.append(littleEndian: XXHash.checksum(output.bytes))
+        return output
+    }
+
+    /// Parses what `record` made. Nil if the bytes are anything else; throws if they are of a newer format.
+    func parse<Value>(_ bytes: Bytes, from name: String, _ body: (inout ByteReader) throws -> Value) throws -> Value? {
+        var preamble = ByteReader(bytes)
+        guard let magic = try? preamble.bytes(8), rawValue.withBytes({ sameBytes($0, magic) }),
+            let format = try? preamble.u32(), (try? preamble.read()) == XXHash.checksum(bytes.part(from: 0, count: 12))
+        else { return nil }
+        guard format <= Self.format else {
+            throw EventStoreError(
+                .unsupportedFormat,
+                "\(name) is in format \(format), and this version reads up to format \(Self.format). Upgrade to open it."
+            )
+        }
+        guard preamble.rest.count >= 4 else { return nil }
+        let covered = bytes.part(from: 0, count: bytes.count - 4)
+        var trailer = ByteReader(bytes.part(from: covered.count))
+        guard try trailer.read() == XXHash.checksum(covered) else { return nil }
+        var reader = ByteReader(covered.part(from: Self.preambleSize))
+        do {
+            return try body(&reader)
+        } catch is Malformed {
+            return nil
+        }
+    }
+
+    /// Parses a whole file that holds one record.
+    func parse<Value>(_ file: any File, named name: String, _ body: (inout ByteReader) throws -> Value) throws -> Value?
+    {
+        try file.withBytes(file.status().size, at: 0) { try parse($0, from: name, body) }
+    }
+}
+
+extension ByteBuffer {
+    /// A 32-bit length and the UTF-8.
+    mutating func append(counted text: String) {
+        append(u32: text.utf8.count)
+        append(utf8: text)
+    }
+}
+
+extension ByteReader {
+    mutating func countedText() throws(Malformed) -> String { try bytes(u32()).text }
+}

@@ -1,0 +1,80 @@
+import EventJSON
+
+/// 128 bits that name a store or a shared log.
+package struct LogID: Hashable, Sendable {
+    package static let none = LogID(low: 0, high: 0)
+
+    package let low: UInt64
+    package let high: UInt64
+
+    package init(low: UInt64, high: UInt64) {
+        self.low = low
+        self.high = high
+    }
+
+    init(_ reader: inout ByteReader) throws(Malformed) {
+        self.init(low: try reader.read(), high: try reader.read())
+    }
+
+    func write(to output: inout ByteBuffer) {
+        output.append(littleEndian: low)
+        output.append(littleEndian: high)
+    }
+}
+
+/// The start of a segment: whose it is, and the state of the log just before it.
+struct SegmentHeader {
+    static var size: Int { 108 }
+
+    var store: LogID
+    /// The shared log that this store is a cache of, if any.
+    var sharedLog = LogID.none
+    /// Random. The seal before it names it, and a rewrite keeps it.
+    var id: UInt64
+    var first = 1
+    /// How often it has been rewritten.
+    var generation = 0
+    var epoch = 0
+    var recorded = Timestamp(microseconds: 0)
+    var sequence = 0
+
+    func encoded() -> ByteBuffer {
+        FileKind.segment.record { output in
+            store.write(to: &output)
+            sharedLog.write(to: &output)
+            output.append(littleEndian: id)
+            output.append(u64: first)
+            output.append(u64: generation)
+            output.append(u64: epoch)
+            output.append(littleEndian: recorded.microseconds)
+            output.append(u64: sequence)
+            // Format 1 defines no required and no ignorable features.
+            output.append(zeros: 8)
+        }
+    }
+
+    /// The checksum that ends an encoded header. Each of the segment's frames repeats it.
+    static func tie(of encoded: Bytes) -> UInt32 {
+        UInt32(littleEndian: encoded.loadUnaligned(fromByteOffset: size - 4, as: UInt32.self))
+    }
+
+    /// Nil if the header is damaged.
+    static func read(from file: any File, named name: String) throws -> (header: SegmentHeader, tie: UInt32)? {
+        try file.withBytes(size, at: 0) { bytes in
+            try FileKind.segment.parse(bytes, from: name) { reader in
+                let header = SegmentHeader(
+                    store: try LogID(&reader), sharedLog: try LogID(&reader), id: try reader.read(),
+                    first: try reader.u64(), generation: try reader.u64(), epoch: try reader.u64(),
+                    recorded: try reader.timestamp(), sequence: try reader.u64())
+                let (required, _) = (try reader.u32(), try reader.u32())
+                guard required == 0 else {
+                    throw EventStoreError(
+                        .unsupportedFormat,
+                        "\(name) needs features (0x\(String(required, radix: 16))) that this version lacks. Upgrade to open it."
+                    )
+                }
+                return (header, tie(of: bytes))
+            }
+        }
+    }
+}

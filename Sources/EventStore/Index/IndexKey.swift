@@ -1,0 +1,63 @@
+import EventJSON
+
+/// Hashes what can be looked up. An index entry is such a hash above the number of a bucket of 64 positions.
+///
+/// Hashes collide and buckets are coarse, so the index only says where to look. The envelopes there decide.
+struct IndexKeys {
+    typealias Key = UInt32
+
+    static var bucketBits: Int { 6 }
+
+    /// From the store's id, so that no one input collides in every store.
+    private let seed: UInt64
+
+    init(store: LogID) { seed = store.low }
+
+    static func entry(_ key: Key, bucket: Int) -> UInt64 { UInt64(key) << 32 | UInt64(bucket) }
+    static func bucket(of entry: UInt64) -> Int { Int(entry & 0xFFFF_FFFF) }
+    static func bucket(holding position: Int) -> Int { position >> bucketBits }
+    static func positions(in bucket: Int) -> Range<Int> { bucket << bucketBits..<(bucket + 1) << bucketBits }
+
+    func stream(_ name: Bytes) -> Key { XXHash.checksum(name, seed: seed) }
+    func type(_ name: Bytes) -> Key { XXHash.checksum(name, seed: seed &+ 1) }
+    func tag(_ name: Bytes) -> Key { XXHash.checksum(name, seed: seed &+ 2) }
+    func id(_ id: Bytes, stream: Key) -> Key { XXHash.checksum(id, seed: seed ^ UInt64(stream) << 8) }
+
+    /// The key of a name's start, up to its first separator: `account-` of `account-7`.
+    func category(_ name: Bytes) -> Key? {
+        let end = name.firstIndex { $0 == 0x2D || $0 == 0x2E || $0 == 0x2F || $0 == 0x3A || $0 == 0x5F }
+        return end.map { XXHash.checksum(name.part(from: 0, count: $0 + 1), seed: seed &+ 3) }
+    }
+
+    /// Adds the entries of some of a block's events.
+    func add(_ block: Block, rows: Range<Int>, to entries: inout RecentEntries) {
+        let envelope = block.envelope
+        let streams = (0..<envelope.streamCount).map { stream(envelope.stream(numbered: $0)) }
+        // The bucket in which each name was last seen, which spares most rows any hashing.
+        var seen = [Int](repeating: -1, count: envelope.streamCount + envelope.labelCount + envelope.tagNameCount)
+        for row in rows {
+            let bucket = Self.bucket(holding: block.first + row)
+            func isNew(_ name: Int) -> Bool {
+                defer { seen[name] = bucket }
+                return seen[name] != bucket
+            }
+            let (streamNumber, typeNumber) = (envelope.streams[row], envelope.types[row])
+            if isNew(streamNumber) {
+                entries.add(streams[streamNumber], bucket: bucket)
+                if let key = category(envelope.stream(numbered: streamNumber)) { entries.add(key, bucket: bucket) }
+            }
+            if isNew(envelope.streamCount + typeNumber) {
+                entries.add(type(envelope.label(numbered: typeNumber)), bucket: bucket)
+            }
+            for index in 0..<envelope.tagCounts[row] {
+                let number = envelope.tags[envelope.tagStarts[row] + index]
+                if isNew(envelope.streamCount + envelope.labelCount + number) {
+                    entries.add(tag(envelope.tag(numbered: number)), bucket: bucket)
+                }
+            }
+            if envelope.idCounts[row] > 0 {
+                entries.add(id(block.givenID(at: row), stream: streams[streamNumber]), bucket: bucket)
+            }
+        }
+    }
+}

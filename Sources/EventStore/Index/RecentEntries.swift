@@ -1,0 +1,57 @@
+/// The index entries that are not in a run yet: a list in log order, with each key's entries chained newest first.
+struct RecentEntries {
+    private var entries: [UInt64] = []
+    /// For each entry, the number of its key's previous one, or -1.
+    private var earlier: [Int32] = []
+    /// Open addressing: the number of each key's newest entry, or -1.
+    private var slots = [Int32](repeating: -1, count: 256)
+    private var keyCount = 0
+
+    var count: Int { entries.count }
+
+    mutating func add(_ key: IndexKeys.Key, bucket: Int) {
+        let (slot, entry) = (slot(for: key), IndexKeys.entry(key, bucket: bucket))
+        let newest = slots[slot]
+        if newest >= 0 && entries[Int(newest)] == entry { return }
+        slots[slot] = Int32(entries.count)
+        entries.append(entry)
+        earlier.append(newest)
+        if newest < 0 { keyCount += 1 }
+        if keyCount * 2 > slots.count { grow() }
+    }
+
+    /// Visits the key's buckets, newest first, for as long as `body` returns true.
+    func forEachBucket(of key: IndexKeys.Key, _ body: (Int) -> Bool) {
+        var number = Int(slots[slot(for: key)])
+        while number >= 0, body(IndexKeys.bucket(of: entries[number])) { number = Int(earlier[number]) }
+    }
+
+    /// A radix sort on the key alone. It is stable, and buckets are in order already.
+    func sorted() -> [UInt64] {
+        var (source, target) = (entries, entries)
+        for shift: UInt64 in [32, 43, 54] {
+            var starts = [Int](repeating: 0, count: 2049)
+            for entry in source { starts[Int(entry &>> shift & 2047) + 1] += 1 }
+            for digit in 1..<starts.count { starts[digit] += starts[digit - 1] }
+            for entry in source {
+                let digit = Int(entry &>> shift & 2047)
+                target[starts[digit]] = entry
+                starts[digit] += 1
+            }
+            swap(&source, &target)
+        }
+        return source
+    }
+
+    @inline(__always) private func slot(for key: IndexKeys.Key) -> Int {
+        var slot = Int(key) & (slots.count - 1)
+        while slots[slot] >= 0, entries[Int(slots[slot])] >> 32 != key { slot = (slot + 1) & (slots.count - 1) }
+        return slot
+    }
+
+    private mutating func grow() {
+        let old = slots
+        slots = [Int32](repeating: -1, count: old.count * 4)
+        for number in old where number >= 0 { slots[slot(for: UInt32(entries[Int(number)] >> 32))] = number }
+    }
+}

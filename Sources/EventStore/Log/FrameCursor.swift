@@ -1,0 +1,74 @@
+/// Finds frames by position, across segments. It is quickest when asked in order.
+///
+/// Damage elsewhere does not stop it, and damage to what it was asked for is always thrown.
+struct FrameCursor {
+    private struct Place {
+        let span: SealedSegments.Span
+        var window: FrameWindow
+        /// The next frame's offset, and the position that it should start with if that is known.
+        var offset = SegmentHeader.size
+        var expected: Int?
+        var lastRemembered = 0
+    }
+
+    private let segments: SealedSegments
+    private let head: Head
+    private var place: Place?
+
+    init(_ segments: SealedSegments, head: Head) {
+        self.segments = segments
+        self.head = head
+    }
+
+    /// The frame of events, or of lost positions, that holds `position`; and the name of its file.
+    mutating func frame(holding position: Int, withPayload: Bool) throws -> (frame: Frame, segment: Segment) {
+        precondition((1...head.end.position).contains(position))
+        var here = try place(for: position)
+        defer { place = here }
+        if here.expected != position {
+            let stretch = try here.span.segment.search(for: position, limit: here.span.limit)
+            (here.offset, here.expected) = (stretch.lowerBound, nil)
+            here.window.expect(stretch.count)
+        }
+        while true {
+            let (header, offset) = try nextHeader(&here, seeking: position)
+            if header.last >= position {
+                return (try here.window.frame(header, at: offset, withPayload: withPayload), here.span.segment)
+            }
+        }
+    }
+
+    private mutating func place(for position: Int) throws -> Place {
+        if let place = place.take(), (place.span.segment.first...place.span.last).contains(position) { return place }
+        let span = try segments.span(holding: position, before: head)
+        return Place(span: span, window: span.segment.window(limit: span.limit), expected: span.segment.first)
+    }
+
+    private func nextHeader(_ here: inout Place, seeking position: Int) throws -> (FrameHeader, Int) {
+        let span = here.span
+        var found = try here.window.header(at: here.offset).map { (header: $0, offset: here.offset) }
+        if found == nil { found = try here.window.nextHeader(in: min(here.offset, span.limit)..<span.limit) }
+        guard let (header, offset) = found, header.first <= position else {
+            let (first, last) = (
+                min(here.expected ?? position, position), found.map { $0.header.first - 1 } ?? span.last
+            )
+            let cause = found == nil ? "is cut short or overwritten" : "has a bad frame header"
+            throw EventStoreError(Damage(file: span.segment.name, from: first, through: last, cause))
+        }
+        guard header.kind != .seal else {
+            throw EventStoreError(
+                Damage(file: Segment.name(first: header.first), from: header.first, through: span.last, "is missing"))
+        }
+        if abs(offset - here.lastRemembered) >= Segment.Landmark.spacing / 4 {
+            here.lastRemembered = span.segment.remember(header, at: offset).offset
+        }
+        (here.offset, here.expected) = (offset + header.frameSize, header.last + 1)
+        return (header, offset)
+    }
+}
+
+extension Segment {
+    func damage(in header: FrameHeader) -> EventStoreError {
+        EventStoreError(Damage(file: name, from: header.first, through: header.last, "fails a checksum"))
+    }
+}

@@ -1,0 +1,67 @@
+import Synchronization
+
+/// Finds the sealed segment that holds a position, and keeps a bounded number of them open.
+final class SealedSegments: Sendable {
+    /// A segment with the bounds within which to read it.
+    struct Span {
+        let segment: Segment
+        let last: Int
+        let limit: Int
+    }
+
+    private struct State {
+        var firsts: [Int] = []
+        var open: [Int: Span] = [:]
+        var epoch = 0
+    }
+
+    private static var openLimit: Int { 64 }
+    private let folder: Folder
+    private let state = Mutex(State())
+
+    init(in folder: Folder) { self.folder = folder }
+
+    func span(holding position: Int, before head: Head) throws -> Span {
+        guard position < head.segment.first else {
+            return Span(segment: head.segment, last: head.end.position, limit: head.end.offset)
+        }
+        return try state.withLock { state in
+            try refresh(&state, for: head)
+            let next = state.firsts.indices.partitionPoint { state.firsts[$0] > position }
+            let first = next > 0 ? state.firsts[next - 1] : 1
+            if let span = state.open[first] { return span }
+            let span = try open(
+                first, before: next < state.firsts.count ? state.firsts[next] : head.segment.first, head)
+            if state.open.count >= Self.openLimit { state.open.remove(at: state.open.startIndex) }
+            state.open[first] = span
+            return span
+        }
+    }
+
+    private func refresh(_ state: inout State, for head: Head) throws {
+        guard head.end.epoch > state.epoch || head.segment.first > state.firsts.last ?? 0 else { return }
+        state.firsts = try Segment.list(in: folder)
+        // After an erase no old file may be read again. After a repack, letting go of it frees its space.
+        state.open =
+            head.end.epoch > state.epoch ? [:] : try state.open.filter { try $1.segment.file.status().isLinked }
+        state.epoch = max(state.epoch, head.end.epoch)
+    }
+
+    private func open(_ first: Int, before next: Int, _ head: Head) throws -> Span {
+        let segment = try Segment(first: first, through: next - 1, in: folder)
+        guard segment.header.store == head.segment.header.store, try !namesAnotherSuccessor(segment, next) else {
+            throw EventStoreError(Damage(file: segment.name, from: first, through: next - 1, "belongs to another log"))
+        }
+        return Span(segment: segment, last: next - 1, limit: try segment.file.status().size)
+    }
+
+    /// A copy of a store shares its id, but from the moment they part, their segments name different successors.
+    private func namesAnotherSuccessor(_ segment: Segment, _ next: Int) throws -> Bool {
+        let name = Segment.name(first: next)
+        guard let seal = try segment.seal(), seal.next == next,
+            let file = try unlessMissing({ try folder.open(name, for: .reading) }),
+            let successor = try SegmentHeader.read(from: file, named: name)?.header
+        else { return false }
+        return successor.store == segment.header.store && successor.first == next && successor.id != seal.nextID
+    }
+}

@@ -1,0 +1,101 @@
+import EventJSON
+import Synchronization
+
+/// One open file of the log. It stays readable even after a repack has replaced it.
+final class Segment: Sendable {
+    /// A frame whose place is known.
+    struct Landmark {
+        /// Frames closer together than this are found by walking.
+        static var spacing: Int { 4096 }
+
+        let first, last, offset, size: Int
+    }
+
+    let header: SegmentHeader
+    let tie: UInt32
+    let file: any File
+    /// In order. Scans and searches leave these behind, so a store needs no table of frames on disk.
+    private let landmarks = Mutex<[Landmark]>([])
+
+    var first: Int { header.first }
+    var name: String { Self.name(first: first) }
+    var start: LogEnd { LogEnd(startOf: header, tie: tie) }
+
+    /// Opens the segment that starts at `first`. If it cannot be used, positions up to `last` are named as damaged.
+    init(first: Int, through last: Int, in folder: Folder) throws {
+        let name = Self.name(first: first)
+        func damage(_ cause: String) -> EventStoreError {
+            EventStoreError(Damage(file: name, from: first, through: last, cause))
+        }
+        guard let file = try unlessMissing({ try folder.open(name, for: .reading) }) else { throw damage("is missing") }
+        guard let (header, tie) = try SegmentHeader.read(from: file, named: name) else {
+            throw damage("has a bad header")
+        }
+        guard header.first == first else { throw damage("holds another part of the log") }
+        self.file = file
+        self.header = header
+        self.tie = tie
+    }
+
+    static func name(first: Int) -> String {
+        let digits = String(first)
+        return String(repeating: "0", count: max(0, 16 - digits.count)) + digits + ".log"
+    }
+
+    /// The first positions of the segments in a folder, in order.
+    static func list(in folder: Folder) throws -> [Int] { try folder.list().compactMap(first(named:)) }
+
+    static func first(named name: String) -> Int? {
+        Int(name.dropLast(4)).flatMap { (1...Limits.position).contains($0) && Self.name(first: $0) == name ? $0 : nil }
+    }
+
+    func window(limit: Int) -> FrameWindow { FrameWindow(file, tie: tie, limit: limit) }
+
+    /// The seal that the file ends with, if it does.
+    func seal() throws -> Seal? { try FrameWindow.seal(of: file, tie: tie) }
+
+    /// Whether the file reaches `offset` and no frame starts there.
+    func isQuiet(at offset: Int) throws -> Bool {
+        try file.withBytes(5, at: offset - 1) { !$0.isEmpty && $0.part(from: 1).isAllZeros }
+    }
+
+    /// The bytes from which to walk to the frame that holds `position`, found by bisecting the file.
+    func search(for position: Int, limit: Int) throws -> Range<Int> {
+        var (below, high) = landmarks.withLock { known -> (Landmark?, Int) in
+            let next = known.indices.partitionPoint { known[$0].first > position }
+            return (next > 0 ? known[next - 1] : nil, next < known.count ? min(known[next].offset, limit) : limit)
+        }
+        var probe: FrameWindow?
+        while true {
+            if let below, position <= below.last { return below.offset..<below.offset + below.size }
+            let low = below.map { $0.offset + $0.size } ?? SegmentHeader.size
+            guard high - low > 4 * Landmark.spacing else { return low..<max(low, high) + Landmark.spacing }
+            let middle = low + (high - low) / 2
+            var window = probe ?? window(limit: limit)
+            window.expect(2 * Landmark.spacing)
+            let found = try window.nextHeader(in: middle..<high).map { remember($0.header, at: $0.offset) }
+            probe = window
+            if let found, found.first <= position { below = found } else { high = middle }
+        }
+    }
+
+    /// Notes where a durable frame is.
+    @discardableResult func remember(_ header: FrameHeader, at offset: Int) -> Landmark {
+        let landmark = Landmark(first: header.first, last: header.last, offset: offset, size: header.frameSize)
+        landmarks.withLock { known in
+            let next = known.indices.partitionPoint { known[$0].offset > offset }
+            if next == 0 || offset - known[next - 1].offset >= min(Landmark.spacing, max(known[next - 1].size, 1024)) {
+                known.insert(landmark, at: next)
+            }
+        }
+        return landmark
+    }
+}
+
+/// The durable end of the log, and the segment that it lies in.
+struct Head: Sendable {
+    let segment: Segment
+    var end: LogEnd
+
+    var segmentHasEvents: Bool { end.position >= segment.first }
+}

@@ -1,0 +1,42 @@
+import EventJSON
+
+/// A whole segment, written under a temporary name and then put in place atomically.
+final class SegmentDraft {
+    private let draft: DraftFile
+    private let tie: UInt32
+    private var output: ByteBuffer
+    private(set) var end: LogEnd
+
+    init(_ header: SegmentHeader, in folder: Folder) throws {
+        let encoded = header.encoded()
+        let tie = SegmentHeader.tie(of: encoded.bytes)
+        draft = try folder.draft(Segment.name(first: header.first))
+        self.tie = tie
+        end = LogEnd(startOf: header, tie: tie)
+        output = encoded
+    }
+
+    func append(_ frame: Frame) throws {
+        // No one sees the file before all of it is durable, so each frame vouches for all before it.
+        end.write(frame, tie: tie, durable: end.position, to: &output)
+        if output.count >= 1 << 20 { try flush() }
+    }
+
+    /// Ends the segment and syncs it, which is the slow part of publishing.
+    func seal(nextID: UInt64) throws {
+        try append(Seal(next: end.position + 1, nextID: nextID, blocks: end.blocks, rawBytes: end.rawBytes).frame)
+        try flush()
+        try draft.file.sync()
+    }
+
+    /// The caller holds the lock.
+    func publish() throws {
+        try flush()
+        try draft.publishDurably()
+    }
+
+    private func flush() throws {
+        try draft.append(output.bytes)
+        output.truncate()
+    }
+}

@@ -1,0 +1,64 @@
+import EventJSON
+
+/// The events of one block that match a query, in the query's order.
+package struct EventRun: RandomAccessCollection, Sendable {
+    let block: Block
+    private var rows: Range<Int>
+    /// If not nil, `rows` counts within this list.
+    private var picks: [UInt16]?
+
+    package var startIndex: Int { 0 }
+    package var endIndex: Int { rows.count }
+
+    package subscript(index: Int) -> RecordedEvent {
+        precondition(index >= 0 && index < rows.count)
+        let row = rows.lowerBound &+ index
+        return RecordedEvent(block, row: picks.map { Int($0[row]) } ?? row)
+    }
+
+    /// Nil if no event of the block matches.
+    init?(_ block: Block, matching query: Query) {
+        guard query.lowerPosition < block.last, query.upperPosition >= block.first else { return nil }
+        let first = Swift.max(query.lowerPosition + 1, block.first)
+        let last = Swift.min(query.upperPosition, block.last)
+        guard first <= last else { return nil }
+        self.block = block
+        rows = first - block.first..<last - block.first + 1
+        if query.isBackward || !query.matchesAll(of: block) {
+            let matching = query.rows(of: block, among: rows)
+            guard !matching.isEmpty else { return nil }
+            (picks, rows) = (query.isBackward ? matching.reversed() : matching, matching.indices)
+        }
+    }
+
+    /// The last row of the block that the run holds.
+    var lastRow: Int {
+        picks.map { Int(Swift.max($0[rows.lowerBound], $0[rows.upperBound - 1])) } ?? rows.upperBound - 1
+    }
+
+    mutating func keepFirst(_ count: Int) { rows = rows.prefix(count) }
+}
+
+extension Query {
+    fileprivate func matchesAll(of block: Block) -> Bool {
+        guard streams.isEmpty, prefixes.isEmpty, alternatives.isEmpty, !onlyInputs || block.envelope.ordinals.isAllZeros
+        else { return false }
+        if since == .min && until == .max { return true }
+        return block.envelope.times.bounds.map { $0.lowerBound >= since && $0.upperBound < until } ?? false
+    }
+
+    fileprivate func rows(of block: Block, among rows: Range<Int>) -> [UInt16] {
+        // A block names each of its streams once, so most rows are ruled out by comparing a number.
+        var stream: Int?
+        if let name = streams.first {
+            stream = name.withUnsafeBytes { block.envelope.number(ofStream: $0) }
+            if stream == nil { return [] }
+        }
+        let numbers = block.envelope.streams
+        var matching: [UInt16] = []
+        for row in rows where stream == nil || numbers[row] == stream {
+            if matches(RecordedEvent(block, row: row)) { matching.append(UInt16(row)) }
+        }
+        return matching
+    }
+}

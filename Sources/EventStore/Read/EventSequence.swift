@@ -1,0 +1,116 @@
+extension EventLog {
+    /// The matching events that the log holds when iteration begins. Cancelling the task throws.
+    public func read(_ query: Query = .all) -> EventSequence {
+        EventSequence(store: store, query: query, follows: false)
+    }
+
+    /// The matching events so far, and then those that any process commits, with no gap and no repeat.
+    ///
+    /// It ends when the task is cancelled, or at the query's limit or last position. It uses no CPU while it waits.
+    public func follow(_ query: Query = .all) -> EventSequence {
+        EventSequence(store: store, query: query, follows: true)
+    }
+
+    /// The position of the last event, or 0 if there is none.
+    public var position: Int {
+        get async throws { try await withView { $0.position } }
+    }
+
+    /// The version of the stream's last event, or 0 if it has none.
+    public func version(of stream: String) async throws -> Int {
+        try await withView { try $0.version(of: stream) }
+    }
+
+    /// Runs `body` off the cooperative pool, on the log as it is now. All its reads see the same commits.
+    public func withView<Result: Sendable>(_ body: @escaping @Sendable (LogView) throws -> Result) async throws
+        -> Result
+    {
+        try await offload { [store] in try body(store.view()) }
+    }
+}
+
+/// Events from a log. They are read as they are asked for, so a slow reader holds a bounded amount of memory.
+public struct EventSequence: AsyncSequence, Sendable {
+    fileprivate let store: Store
+    fileprivate let query: Query
+    fileprivate let follows: Bool
+
+    /// Starts reading anew.
+    public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(feed: Feed(self)) }
+
+    /// Reads for one task.
+    public struct AsyncIterator: AsyncIteratorProtocol {
+        fileprivate let feed: Feed
+        private var run: EventRun?
+        private var index = 0
+
+        fileprivate init(feed: Feed) { self.feed = feed }
+
+        /// The next event, or nil at the end.
+        @inlinable public mutating func next(isolation actor: isolated (any Actor)?) async throws -> RecordedEvent? {
+            if let event = nextIfReady() { return event }
+            return try await refill(isolation: actor)
+        }
+
+        /// The next event, or nil at the end.
+        @inlinable public mutating func next() async throws -> RecordedEvent? { try await next(isolation: nil) }
+
+        @usableFromInline mutating func nextIfReady() -> RecordedEvent? {
+            guard index < run?.count ?? 0 else { return nil }
+            defer { index += 1 }
+            return run?[index]
+        }
+
+        @usableFromInline mutating func refill(isolation: isolated (any Actor)?) async throws -> RecordedEvent? {
+            (run, index) = (try await feed.nextRun(isolation: isolation), 0)
+            return nextIfReady()
+        }
+    }
+}
+
+/// Scans one view after another.
+///
+/// Sendable because one task drives it, and waits while another thread does its blocking work.
+private final class Feed: @unchecked Sendable {
+    private let source: EventSequence
+    private var scan: Scan?
+    /// What is left to read after the current scan. Nil if nothing is.
+    private var rest: Query?
+    private var deliveredCount = 0
+    private var signal: ChangeSignal?
+    private var seenChanges = 0
+
+    init(_ source: EventSequence) {
+        self.source = source
+        rest = source.query
+    }
+
+    func nextRun(isolation: isolated (any Actor)?) async throws -> EventRun? {
+        guard !source.follows || !source.query.isBackward else {
+            throw EventStoreError(.invalidInput, "A backward query cannot be followed.")
+        }
+        while !Task.isCancelled {
+            var run = scan?.nextIfReady()
+            if run == nil { run = try await EventLog.offload { try self.read() } }
+            deliveredCount += run?.count ?? 0
+            guard run == nil, rest != nil, let signal else { return run }
+            await signal.wait(beyond: seenChanges)
+        }
+        // A read that ended in silence would pass for a complete one.
+        if source.follows { return nil } else { throw CancellationError() }
+    }
+
+    /// Nil once a scan of the latest view has nothing more.
+    private func read() throws -> EventRun? {
+        if let run = try scan?.next() { return run }
+        scan = nil
+        if deliveredCount == source.query.maximumCount { rest = nil }
+        guard let query = rest else { return nil }
+        if source.follows && signal == nil { signal = source.store.changes() }
+        seenChanges = signal?.count ?? 0
+        let view = try source.store.view()
+        scan = view.scan(query.limit(source.query.maximumCount - deliveredCount))
+        rest = source.follows && view.position < query.upperPosition ? query.after(view.position) : nil
+        return try scan?.next()
+    }
+}

@@ -1,0 +1,97 @@
+/// Reads the events that match a query, a block at a time, in bounded memory.
+///
+/// A short scan runs on the caller's thread alone. A long one has its next blocks unpacked on another core.
+/// An error comes after every event that precedes it.
+package struct Scan: Sendable {
+    private static var largestJobBytes: Int { 512 << 10 }
+    private static var jobsAhead: Int { 4 }
+
+    private let view: LogView
+    private let query: Query
+    private let payloads: Bool
+    private var cursor: FrameCursor
+    /// The positions still to read, with the next at the end. Nil until the index has been asked.
+    private var ranges: [Range<Int>]?
+    private var jobs: [UnpackJob] = []
+    private var jobBytes: Int
+    private var ready: ArraySlice<EventRun> = []
+    private var failure: (any Error)?
+    private var remaining: Int
+
+    /// How many events the blocks read so far hold, whether or not they match.
+    private(set) var examinedCount = 0
+
+    init(_ view: LogView, _ query: Query, payloads: Bool) {
+        self.view = view
+        self.query = query.through(view.position)
+        self.payloads = payloads
+        cursor = view.cursor()
+        remaining = query.maximumCount
+        jobBytes = query.maximumCount < 256 ? 1024 : 64 << 10
+    }
+
+    package mutating func next() throws -> EventRun? {
+        while remaining > 0 {
+            if let run = nextIfReady() { return run }
+            if let failure { throw failure }
+            if ranges == nil {
+                let candidates = try view.candidates(for: query)
+                ranges = query.isBackward ? candidates : candidates.reversed()
+            }
+            readAhead()
+            guard !jobs.isEmpty else { break }
+            let outcome = jobs.removeFirst().outcome(helpingWith: jobs)
+            (ready, failure) = (outcome.runs[...], outcome.failure)
+        }
+        return nil
+    }
+
+    /// The next run, if that takes no reading and no waiting.
+    mutating func nextIfReady() -> EventRun? {
+        guard remaining > 0, var run = ready.popFirst() else { return nil }
+        run.keepFirst(remaining)
+        remaining -= run.count
+        return run
+    }
+
+    private mutating func readAhead() {
+        let isLong = jobBytes >= Self.largestJobBytes
+        while ranges?.isEmpty == false, jobs.count < (isLong ? Self.jobsAhead : 1),
+            jobs.reduce(0, { $0 + $1.rawBytes }) < 2 * Self.jobsAhead * Self.largestJobBytes
+        {
+            let job = nextJob()
+            if isLong { job.startInBackground() }
+            jobs.append(job)
+        }
+        if !isLong { jobBytes *= 2 }
+    }
+
+    private mutating func nextJob() -> UnpackJob {
+        var (frames, rawBytes, failure) = ([(frame: Frame, segment: Segment)](), 0, (any Error)?.none)
+        do {
+            while rawBytes < jobBytes, let range = ranges?.last {
+                let position = query.isBackward ? range.upperBound - 1 : range.lowerBound
+                let found = try cursor.frame(holding: position, withPayload: payloads)
+                let header = found.frame.header
+                pass(header)
+                guard header.kind == .events else { continue }
+                frames.append(found)
+                examinedCount += header.count
+                // Small frames cost more in bookkeeping than in bytes.
+                rawBytes += 512 + header.envelope.rawCount + (payloads ? header.payload.rawCount : 0)
+            }
+        } catch {
+            (failure, ranges) = (error, [])
+        }
+        return UnpackJob(frames, rawBytes: rawBytes, query: query, payloads: payloads, then: failure)
+    }
+
+    /// Takes a frame's positions out of what is still to read.
+    private mutating func pass(_ header: FrameHeader) {
+        let unread = query.isBackward ? 0..<header.first : header.last + 1..<Int.max
+        while let range = ranges?.popLast() {
+            let rest = range.clamped(to: unread)
+            if !rest.isEmpty { return ranges?.append(rest) ?? () }
+        }
+    }
+}

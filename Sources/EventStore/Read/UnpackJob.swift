@@ -1,0 +1,56 @@
+import Dispatch
+import Synchronization
+
+/// Checks, unpacks and filters some frames, once, on whichever thread gets to them first.
+final class UnpackJob: Sendable {
+    typealias Frames = [(frame: Frame, segment: Segment)]
+    typealias Outcome = (runs: [EventRun], failure: (any Error)?)
+
+    let rawBytes: Int
+    private let query: Query
+    private let payloads: Bool
+    private let laterFailure: (any Error)?
+    private let unclaimed: Mutex<Frames?>
+    private let finished = Mutex<Outcome?>(nil)
+    private let finishing = DispatchSemaphore(value: 0)
+
+    /// `failure` is what ended the reading after these frames.
+    init(_ frames: Frames, rawBytes: Int, query: Query, payloads: Bool, then failure: (any Error)?) {
+        unclaimed = Mutex(frames)
+        self.rawBytes = rawBytes
+        self.query = query
+        self.payloads = payloads
+        laterFailure = failure
+    }
+
+    func startInBackground() {
+        DispatchQueue.global().async { self.runUnlessClaimed() }
+    }
+
+    /// Rather than wait for another thread to finish this job, the caller gets on with later ones.
+    func outcome(helpingWith later: [UnpackJob]) -> Outcome {
+        runUnlessClaimed()
+        for job in later where finished.withLock({ $0 == nil }) { job.runUnlessClaimed() }
+        finishing.wait()
+        guard let outcome = finished.withLock({ $0.take() }) else { preconditionFailure("taken twice") }
+        return outcome
+    }
+
+    private func runUnlessClaimed() {
+        guard let frames = unclaimed.withLock({ $0.take() }) else { return }
+        var outcome: Outcome = ([], laterFailure)
+        for (frame, segment) in frames {
+            do {
+                let block = try Block(frame, reservingPayload: payloads)
+                guard let run = EventRun(block, matching: query) else { continue }
+                if payloads { try block.unpackPayload(of: frame) }
+                outcome.runs.append(run)
+            } catch {
+                outcome.failure = segment.damage(in: frame.header)
+                break
+            }
+        }
+        finished.withLock { [outcome] in $0 = outcome }
+        finishing.signal()
+    }
+}

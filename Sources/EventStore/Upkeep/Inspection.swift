@@ -1,0 +1,157 @@
+/// What reading every byte of a store found.
+public struct Verification: Sendable {
+    /// How many events are intact.
+    public let events: Int
+    /// The damage, in order of position.
+    public let damage: [Damage]
+
+    /// Whether there is no damage. A torn tail is none: it was never acknowledged.
+    public var isIntact: Bool { damage.isEmpty }
+}
+
+extension Store {
+    /// Reads every byte of every segment and changes nothing. Writers wait only while it finds the end of the log.
+    package func verify(progress: ProgressHandler = { _ in }) throws -> Verification {
+        let extent = try lock.holding { try Extent(folder) }
+        let inspection = try Inspection(folder, extent, progress: progress)
+        return Verification(events: inspection.eventCount, damage: inspection.damage)
+    }
+}
+
+/// Which segments a log should have and where it should end, even if its last segment is damaged.
+struct Extent {
+    let firsts: [Int]
+    let store: LogID
+    let position: Int
+    let note: Note?
+    /// Nil if the end of the log is damaged.
+    let survey: Survey?
+    let surveyDamage: Damage?
+
+    /// The caller holds the lock.
+    init(_ folder: Folder) throws {
+        let listed = try Segment.list(in: folder)
+        firsts = listed.first == 1 ? listed : [1] + listed
+        do {
+            (survey, surveyDamage) = (try Survey(folder), nil)
+        } catch let error as EventStoreError where error.kind == .damaged {
+            (survey, surveyDamage) = (nil, error.damage)
+        }
+        let found = try Note.read(in: folder)
+        let store = try Self.majorityStore(of: listed, in: folder, note: found)
+        self.store = store
+        note = found?.store == store ? found : nil
+        if let survey, survey.head.segment.header.store == store {
+            position = survey.head.end.position
+        } else {
+            position = try max(
+                note?.end.position ?? 0, Self.end(ofLastSegment: firsts[firsts.count - 1], note, store, folder))
+        }
+    }
+
+    /// The store that most segments belong to. On a draw, the note's, and then the oldest segment's.
+    private static func majorityStore(of firsts: [Int], in folder: Folder, note: Note?) throws -> LogID {
+        let stores = try firsts.map(Segment.name).compactMap {
+            try SegmentHeader.read(from: folder.open($0, for: .reading), named: $0)?.header.store
+        }
+        var votes = stores.reduce(into: [LogID: Int]()) { $0[$1, default: 0] += 2 }
+        if let note { votes[note.store, default: 0] += 1 }
+        let winner = stores.max { votes[$0, default: 0] < votes[$1, default: 0] }
+        return winner ?? note?.store ?? LogID(low: folder.files.random(), high: folder.files.random())
+    }
+
+    /// The last position that anything vouches for, and then the whole commits that follow it without a gap.
+    private static func end(ofLastSegment first: Int, _ note: Note?, _ store: LogID, _ folder: Folder) throws -> Int {
+        let file = try unlessMissing { try folder.open(Segment.name(first: first), for: .reading) }
+        var intact: [FrameHeader] = []
+        let expected = SegmentInspection.Expectation(first: first, last: Limits.position, store: store)
+        let seal = try SegmentInspection(file, expected) { frame, _ in intact.append(frame.header) }.seal
+        var end = max(first - 1, note?.end.position ?? 0, (seal?.next ?? 1) - 1, intact.map(\.durable).max() ?? 0)
+        var reached = end
+        for header in intact where header.first <= reached + 1 && header.last > reached {
+            reached = header.last
+            if !header.leavesCommitOpen { end = reached }
+        }
+        return end
+    }
+}
+
+/// Inspects every segment, newest first: each names the one after it, and an erase concerns only those before it.
+struct Inspection {
+    /// Oldest first. Their files are open only if they are damaged.
+    private(set) var damagedSegments: [SegmentInspection] = []
+    private(set) var damage: [Damage] = []
+    private(set) var eventCount = 0
+    /// The erases that some segment does not show yet, or no longer.
+    private(set) var outstandingErasures: [Alteration] = []
+    /// The highest epoch, time and sequence number seen anywhere.
+    private(set) var latest: SegmentHeader
+    private var erasures: [Alteration] = []
+
+    init(_ folder: Folder, _ extent: Extent, progress: ProgressHandler) throws {
+        latest = SegmentHeader(store: extent.store, id: 0, first: extent.position + 1)
+        if let end = extent.note?.end { raise(epoch: end.epoch, recorded: end.recorded, sequence: end.sequence) }
+        var (last, nextID) = (extent.position, UInt64?.none)
+        for first in extent.firsts.reversed() {
+            var expected = SegmentInspection.Expectation(first: first, last: last, store: extent.store, nextID: nextID)
+            let open = extent.survey?.unsealedHeads.first { $0.segment.first == first }
+            let file =
+                try open?.segment.file ?? unlessMissing { try folder.open(Segment.name(first: first), for: .reading) }
+            expected.unsealedLimit = open?.end.offset
+            let segment = try inspect(file, expected, finishedThrough: extent.survey?.head.end.epoch ?? 0)
+            if !segment.damage.isEmpty { damagedSegments.insert(segment, at: 0) }
+            (last, nextID) = (first - 1, segment.header?.id)
+            progress(Double(extent.position + 1 - first) / Double(extent.position + 1))
+        }
+        if damage.isEmpty, let unexplained = extent.surveyDamage {
+            // Every event is there, but the segments do not end as the note or a seal says.
+            damage = [Damage(file: unexplained.file, from: extent.position + 1, through: 0, unexplained.cause)]
+        }
+    }
+
+    private mutating func inspect(
+        _ file: (any File)?, _ expected: SegmentInspection.Expectation, finishedThrough epoch: Int
+    ) throws -> SegmentInspection {
+        var isStale = false
+        let segment = try SegmentInspection(file, expected) { frame, block in
+            if let alteration = Alteration(frame) {
+                raise(epoch: alteration.epoch + 1)
+                if alteration.target != nil { erasures.append(alteration) }
+            }
+            guard let block else { return }
+            eventCount += block.count
+            let commit = block.commit(at: block.count - 1)
+            raise(recorded: commit.recorded, sequence: commit.sequence)
+            for erasure in erasures {
+                guard let query = erasure.target?.query.through(erasure.through), !block.unerased(query).isEmpty else {
+                    continue
+                }
+                isStale = isStale || erasure.epoch < epoch
+                if !outstandingErasures.contains(where: { $0.epoch == erasure.epoch }) {
+                    outstandingErasures.append(erasure)
+                }
+            }
+        }
+        if let header = segment.header {
+            raise(epoch: header.epoch, recorded: header.recorded, sequence: header.sequence)
+            latest.sharedLog = header.sharedLog
+        }
+        let stale = Damage(
+            file: segment.name, from: expected.first, through: 0, "is an old copy that holds erased data")
+        damage.insert(contentsOf: (isStale ? [stale] : []) + segment.damage, at: 0)
+        return segment
+    }
+
+    private mutating func raise(epoch: Int = 0, recorded: Timestamp = Timestamp(microseconds: 0), sequence: Int = 0) {
+        latest.epoch = max(latest.epoch, epoch)
+        latest.recorded = max(latest.recorded, recorded)
+        latest.sequence = max(latest.sequence, sequence)
+    }
+}
+
+extension Survey {
+    /// The segments that rightly have no seal: the active one, and the one before it during a roll.
+    fileprivate var unsealedHeads: [Head] {
+        if case .unsealed(let previous) = roll { [head, previous] } else { [head] }
+    }
+}

@@ -1,0 +1,50 @@
+import Dispatch
+import Synchronization
+
+/// Group commit: appends that arrive while the disk is syncing all share the next sync.
+///
+/// Each waiting append is a suspended task, so the queue is as long as its callers choose to make it.
+final class CommitQueue: Sendable {
+    private typealias Waiter = (request: Store.Request, continuation: CheckedContinuation<Receipt, any Error>)
+
+    private static var groupBytes: Int { 4 << 20 }
+
+    private let store: Store
+    private let thread = DispatchQueue(label: "EventStore.commit")
+    private let state = Mutex((waiting: [Waiter](), isDraining: false))
+
+    init(_ store: Store) { self.store = store }
+
+    func append(_ request: Store.Request) async throws -> Receipt {
+        try await withCheckedThrowingContinuation { continuation in
+            let wasDraining = state.withLock { state in
+                state.waiting.append((request, continuation))
+                defer { state.isDraining = true }
+                return state.isDraining
+            }
+            if !wasDraining { thread.async { self.drain() } }
+        }
+    }
+
+    private func drain() {
+        while case let group = nextGroup(), !group.isEmpty {
+            for (waiter, result) in zip(group, store.append(group: group.map(\.request))) {
+                waiter.continuation.resume(with: result)
+            }
+        }
+    }
+
+    private func nextGroup() -> [Waiter] {
+        state.withLock { state in
+            var bytes = 0
+            let fitting = state.waiting.prefix {
+                bytes += $0.request.batch.byteCount
+                return bytes <= Self.groupBytes
+            }
+            let group = Array(state.waiting.prefix(max(fitting.count, 1)))
+            state.waiting.removeFirst(group.count)
+            state.isDraining = !group.isEmpty
+            return group
+        }
+    }
+}

@@ -1,0 +1,32 @@
+import EventJSON
+
+/// The last version of each stream that this handle has written to since another writer last did.
+///
+/// Every other stream is as it was at `base`, so a lone writer's commits never wait for the index to catch up.
+final class VersionTable {
+    private static var streamLimit: Int { 1 << 19 }
+    private static var byteLimit: Int { 32 << 20 }
+
+    let base: Int
+    private let epoch: Int
+    /// The end of the log that the versions describe.
+    var position: Int
+    @exclusivity(unchecked) private var streams = NameTable()
+    @exclusivity(unchecked) private var versions: [Int] = []
+
+    init(at end: LogEnd) { (base, position, epoch) = (end.position, end.position, end.epoch) }
+
+    func isUseful(at end: LogEnd) -> Bool {
+        position == end.position && epoch == end.epoch && streams.count < Self.streamLimit
+            && streams.bytes.count < Self.byteLimit
+    }
+
+    /// Adds `step` to the stream's version and returns the sum. `finder` looks at the log through `base`.
+    @inline(__always) func advance(_ stream: Bytes, by step: Int, finder: inout Finder) throws -> Int {
+        let number = streams.intern(stream)
+        if number == versions.count { versions.append(-1) }
+        if versions[number] < 0 { versions[number] = try finder.version(of: stream) }
+        versions[number] += step
+        return versions[number]
+    }
+}
