@@ -6,6 +6,8 @@ struct StoreLocation {
     enum Access {
         /// A missing store is an error if the user named it, and otherwise empty.
         case reading
+        /// As for reading, but a missing default store is created, so that there is something to wait on.
+        case following
         /// A missing store is created.
         case writing
         /// A missing store is an error, whoever chose its path.
@@ -28,6 +30,24 @@ struct StoreLocation {
             path = home + "/.local/share/todolog"
         } else {
             throw Failure("there is no $HOME to keep the store in; name a folder with --store or $TODOLOG_STORE")
+        }
+    }
+
+    func open(for access: Access) throws -> Store {
+        var options = Store.Options()
+        options.create = access == .writing || access == .following && !isNamed
+        if let text = Environment["TODOLOG_SEGMENT_BYTES"] {
+            guard let bytes = Int(text), bytes > 0 else {
+                throw Failure("$TODOLOG_SEGMENT_BYTES must be a number of bytes above 0, not '\(text)'")
+            }
+            options.segmentBytes = bytes
+        }
+        do {
+            let store = try Store.open(at: path, options: options)
+            if store.wasCreated { Console.note("Created a store in \(path)") }
+            return store
+        } catch let error as EventStoreError where error.kind == .notAStore && access == .reading && !isNamed {
+            return Store.inMemory()
         }
     }
 }

@@ -69,6 +69,10 @@ import Testing
         #expect(message.hasSuffix("did you mean 'created'?"))
     }
 
+    @Test func aRowThatHoldsTheWordTypeIsNoHeader() {
+        #expect(complaint { try load("word,count\ntea,1\ntype,2\nmilk,3\n") }.contains("no column 'type'"))
+    }
+
     @Test func jsonUnderAStrayLineIsNoTable() {
         let message = complaint { try load("starting up\n{\"a\":1}\n{\"a\":2}\n") { $0.type = "a" } }
         #expect(message.hasPrefix("in, line 1: expected an event"))

@@ -65,7 +65,9 @@ struct TableLayout {
             !hasWanted && found.cells.contains { JSONNumber($0.raw) != nil || Timestamp(rfc3339: $0.raw) != nil }
         let isSplit = width > 1 && 2 * agreeing >= rows.count
         let isPlainStart = index == 0 && found.filledCount == width && found.looksLikeNames && agreeing == rows.count
-        isCertain = isFinal || records.count >= Self.sampleRecords - 1 || (hasWanted || isPlainStart) && agreeing > 0
+        isCertain =
+            isFinal || records.count >= Self.sampleRecords - 1
+            || (wanted.isEmpty ? isPlainStart : hasWanted) && agreeing > 0
         let signs = [
             hasWanted, isSplit && !splitter.splitsOnBlanks && found.looksLikeNames, isSplit && agreeing == rows.count,
             isSplit,
@@ -98,6 +100,11 @@ struct TableLayout {
         let counts = records.map(\.filledCount).sorted()
         guard let typical = counts.dropFirst(counts.count / 2).first, typical > 0 else { return nil }
         if let first = records.firstIndex(where: { $0.has(columns: wanted) }) {
+            // Below two full rows it is a row itself, and taking it would drop them.
+            let rowsAbove = (0..<first).filter { records[$0].filledCount >= max(2, records[first].filledCount) }
+            if rowsAbove.count >= 2 && rowsAbove.last == first - 1 && records[first - 1].end == records[first].start {
+                return rowsAbove[0]
+            }
             // A title such as `Events by type` can name a column too.
             return records.indices.contains(first + 1) && records[first + 1].has(columns: wanted) ? first + 1 : first
         }

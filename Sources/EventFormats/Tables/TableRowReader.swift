@@ -92,7 +92,7 @@ final class TableRowReader: RowReader {
 
     /// Keeps binary files, and JSON under a stray first line, from being read as a table.
     private static func refuseOtherForms(_ text: Bytes, name: String) throws {
-        let start = Bytes(rebasing: text.prefix(4096))
+        let start = Bytes(rebasing: text.prefix(4096).prefix(text.lastIndex(where: \.isLineBreak) ?? text.count))
         let lines = start.split(whereSeparator: \.isLineBreak).prefix(5).map { Bytes(rebasing: $0) }
         guard lines.first?.contains(0) != true else { throw EventStoreError.invalid("\(name) is not a text file") }
         let opensJSON = lines.dropFirst().contains { line in

@@ -7,7 +7,7 @@ extension Command {
 
     static var all: [Command] { groups.flatMap(\.commands) }
 
-    private static let events: [Command] = []
+    private static let events: [Command] = [.read]
 
     private static let todos: [Command] = []
 

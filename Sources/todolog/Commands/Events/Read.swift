@@ -1,0 +1,102 @@
+import Dispatch
+import EventFormats
+import EventJSON
+import EventStore
+
+extension Command {
+    static let read = Command(
+        name: "read",
+        summary: "Print events, as JSON Lines by default",
+        details: """
+            Every filter must hold. A consumer's cursor is saved once the output is written, so each event is printed \
+            at least once. The cursor remembers its filters; --after resets it.
+            """,
+        options: FilterOptions.all + [
+            Read.backward, Read.limit, Read.format, Read.exitStatus, .follow, .consumer,
+        ],
+        examples: [
+            Example("The last ten events", "todolog read --backward --limit 10 --format table"),
+            Example("Large orders of the last day", "todolog read --type paid --since 1d --where 'data.cents>=10000'"),
+            Example("Whatever is new since the last run", "todolog read --consumer mailer --tag env:prod"),
+            Example("Did the backup run?", "todolog read --type backup.finished --since 25h --exit-status"),
+            Example("Copy a store", "todolog read | todolog append --store copy"),
+        ]
+    ) { call in
+        var read = try Read(call)
+        return try read.run()
+    }
+}
+
+private struct Read {
+    static let backward = Option("backward", help: "Newest first")
+    static let limit = Option("limit", "N", help: "Stop after N events", short: "n")
+    static let format = Option("format", choices: EventPrinter.Format.allCases.map(\.rawValue), help: "How to print")
+    static let exitStatus = Option("exit-status", help: "Exit with 1 if nothing matched")
+
+    private let call: Invocation
+    private let filter: EventFilter
+    private let printer: EventPrinter
+    private let limit: Int
+    private var printed = 0
+
+    init(_ call: Invocation) throws {
+        let arguments = call.arguments
+        try arguments.forbid(Self.backward, with: .follow, .consumer)
+        let format = arguments.value(Self.format).flatMap(EventPrinter.Format.init) ?? .jsonl
+        if format == .table || format == .csv, call.wantsJSON {
+            throw Failure("--json cannot be used with --format \(format)")
+        }
+        var filter = try FilterOptions.filter(from: arguments)
+        if arguments.has(Self.backward) { filter.query = filter.query.backward() }
+        self.call = call
+        self.filter = filter
+        limit = try arguments.integer(Self.limit) ?? .max
+        printer = EventPrinter(format, to: call.output)
+    }
+
+    mutating func run() throws -> ExitCode {
+        let follows = call.arguments.has(.follow)
+        let store = try call.store(for: follows ? .following : .reading)
+        var consumer = try call.arguments.value(.consumer).map {
+            try Consumer(named: $0, in: store, arguments: call.arguments)
+        }
+        var position = consumer?.position ?? 0
+        var view = try store.view()
+        if follows { Self.exitWhenNobodyReads() }
+        try printer.begin()
+        while true {
+            position = try print(view, after: position)
+            try printer.flush()
+            try consumer?.advance(to: position)
+            guard follows, printed < limit, position < filter.query.upperPosition else { break }
+            view = try store.wait(after: position)
+        }
+        return printed == 0 && call.arguments.has(Self.exitStatus) ? .no : .done
+    }
+
+    /// Prints what matches, and returns the last position that it dealt with.
+    private mutating func print(_ view: LogView, after start: Int) throws -> Int {
+        guard printed < limit else { return start }
+        let query = filter.query.after(start)
+        var scan = view.scan(filter.tests.isEmpty ? query.limit(limit - printed) : query)
+        var scratch = ByteBuffer()
+        return try Progress.show("Reading") { progress in
+            while let run = try scan.next() {
+                for event in run where filter.admits(event, scratch: &scratch) {
+                    try printer.print(event)
+                    printed += 1
+                    if printed == limit { return event.position }
+                }
+                progress.update(printed.counting("event"))
+            }
+            return max(start, min(view.position, query.upperPosition))
+        }
+    }
+
+    /// Otherwise `read --follow | head` would hang until the next commit showed that the pipe is closed.
+    private static func exitWhenNobodyReads() {
+        DispatchQueue(label: "stdout").async {
+            if Descriptor.standardOutput.waitUntilAbandoned() { ExitCode.done.exit() }
+        }
+    }
+}
