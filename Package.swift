@@ -8,6 +8,7 @@ let package = Package(
         .executable(name: "todolog", targets: ["todolog"]),
         .library(name: "FeedbackLoop", targets: ["FeedbackLoop"]),
         .library(name: "EventStore", targets: ["EventStore"]),
+        .library(name: "EventBus", targets: ["EventBus"]),
     ],
     targets: [
         .systemLibrary(name: "CLZ4", pkgConfig: "liblz4", providers: [.apt(["liblz4-dev"]), .brew(["lz4"])]),
@@ -26,12 +27,19 @@ let package = Package(
         .target(name: "EventFormats", dependencies: ["EventStore", "EventJSON", "CLZ4", "CTime"]),
         .testTarget(name: "EventFormatsTests", dependencies: ["EventFormats", "EventStore", "EventJSON"]),
 
+        .target(name: "EventBus", dependencies: ["EventStore", "EventJSON"]),
+        .testTarget(name: "EventBusTests", dependencies: ["EventBus", "EventStore", "EventJSON"]),
+
+        .target(name: "Todos", dependencies: ["EventBus", "EventFormats", "EventStore", "EventJSON"]),
+        .testTarget(name: "TodosTests", dependencies: ["Todos", "EventBus", "EventFormats", "EventStore", "EventJSON"]),
+
         .executableTarget(
             name: "todolog",
             dependencies: [
                 "EventFormats",
                 "EventJSON",
                 "EventStore",
+                "Todos",
             ]
         ),
     ]

@@ -9,7 +9,9 @@ extension Command {
 
     private static let events: [Command] = [.read]
 
-    private static let todos: [Command] = []
+    private static let todos: [Command] = [
+        .list, .add, .done, .undone, .edit, .rm, .undelete, .history, .importTodos,
+    ]
 
     private static let recordings: [Command] = []
 

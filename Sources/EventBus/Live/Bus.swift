@@ -1,0 +1,108 @@
+import EventStore
+
+/// The one stream of events that all parts of an app talk through.
+///
+/// ```swift
+/// let bus = try await Bus(log, stream: "bank", servers: [Teller()], session: "launch-42")
+/// let cascade = try await bus.send(Bank.requestWithdrawal(cents: 900))
+/// ```
+///
+/// An input and its cascade are one commit. They are computed on the state that all earlier commits of all processes
+/// left, so the log is one serial history. Use a bus from any number of tasks; sends that overlap share a sync.
+public final class Bus: Sendable {
+    /// The log that the bus records to.
+    public let log: EventLog
+
+    /// The stream that holds the bus's events.
+    public let stream: String
+
+    /// The name that tags this bus's inputs and their cascades as `session:NAME`.
+    public let session: String?
+
+    /// The servers as they were given, before any event.
+    package let initialServers: [any Server]
+
+    /// The end of the log when the bus opened.
+    package let startPosition: Int
+
+    private let observers: Observers
+    private let dispatcher: Dispatcher
+
+    /// Opens a bus, and rebuilds the servers' states from a snapshot and the events after it.
+    ///
+    /// - Parameter servers: The servers in their initial states. They hear each event in this order.
+    public init(_ log: EventLog, stream: String, servers: [any Server], session: String? = nil) async throws {
+        let observers = Observers()
+        (dispatcher, startPosition) = try await log.offload {
+            let core = BlockingBus(log.store, servers: try ServerSet(servers, stream: stream))
+            let position = try core.catchUp().position
+            core.saveSnapshotIfDue()
+            return (Dispatcher(core, observers: observers, announcedThrough: position), position)
+        }
+        self.log = log
+        self.stream = stream
+        self.session = session
+        self.initialServers = servers
+        self.observers = observers
+    }
+
+    /// Runs an input's cascade and commits it. Observers have heard it by the time this returns.
+    ///
+    /// If it throws, no state has changed and no observer has heard. Cancelling the task does not take a send back.
+    ///
+    /// - Parameters:
+    ///   - id: Makes a retry safe: an input with an id that the stream holds runs no server, and gets the recorded
+    ///     outcome. The same id with other content is a conflict.
+    ///   - time: When it happened, by default now. Servers read it as ``Context/time``.
+    /// - Throws: `EventStoreError` or ``RunawayCascade``. A server's refusal is a response, not an error.
+    @discardableResult
+    public func send<Event: DomainEvent>(
+        _ input: Event, id: String? = nil, time: Timestamp? = nil, tags: [String] = [], metadata: JSON = [:]
+    ) async throws -> Cascade<Event> {
+        let tags = tags + (session.map { [ServerSet.sessionTagPrefix + $0] } ?? [])
+        let event = try NewEvent(input, stream: stream, id: id, time: time, tags: tags, metadata: metadata)
+        return try await dispatcher.send(event)
+    }
+
+    /// Returns a copy of a server, with every commit so far applied.
+    public func state<S: Server>(of _: S.Type) async throws -> S {
+        let server = try await dispatcher.inspect { $0.server(S.self) }
+        guard let server else { throw EventStoreError(.invalidInput, "\(S.name) is not a server of this bus.") }
+        return server
+    }
+
+    /// Calls `handler` for each event of the given types, after its commit and in the order of the log.
+    ///
+    /// ```swift
+    /// let token = bus.observe(Bank.self, types: ["declined"]) { event, record in alerts.show(event) }
+    /// ```
+    ///
+    /// Observers are where side effects live. They never hear the events of a rebuild. They hear other processes'
+    /// commits, except for their reports, before the next send, or at once during ``follow()``.
+    ///
+    /// Handlers run one at a time on the bus's own thread, and hold up the next commit, so keep them short.
+    /// To send from one, start a task.
+    ///
+    /// - Parameters:
+    ///   - types: The cases to hear, by their stored names. Nil hears all of `Event`'s.
+    ///   - onError: Told of an event that could not be read or decoded. The subscription goes on.
+    /// - Returns: A token that keeps the subscription for as long as it lives.
+    public func observe<Event: DomainEvent>(
+        _: Event.Type, types: [String]? = nil, _ handler: @escaping @Sendable (Event, RecordedEvent) -> Void,
+        onError: @escaping @Sendable (any Error) -> Void = { _ in }
+    ) -> ObserverToken {
+        ObserverToken(Observer(types: types, onError: onError, handler: handler), in: observers)
+    }
+
+    /// Passes other processes' commits to the servers and observers as they happen, until the task is cancelled.
+    public func follow() async throws {
+        var seen = try await dispatcher.refresh()
+        do {
+            for try await record in log.follow(Query.stream(stream).after(seen)) where record.position > seen {
+                seen = try await dispatcher.refresh()
+            }
+        } catch is CancellationError {
+            return
+        }
+    }
+}

@@ -1,0 +1,171 @@
+import Dispatch
+import EventStore
+import Synchronization
+
+/// Does a bus's work in order, off the cooperative pool. Sends that arrive during a commit share the next one.
+///
+/// Sendable because only the one running `drain` touches what is outside the mutex.
+final class Dispatcher: @unchecked Sendable {
+    /// An input whose sender waits.
+    private struct Send: Sendable {
+        enum Outcome {
+            case ran([Message])
+            case duplicate(of: Int, in: Store)
+            case failed(any Error)
+        }
+
+        let event: NewEvent
+        let finish: @Sendable (Outcome) -> Void
+    }
+
+    private struct Queue {
+        var sends: [Send] = []
+        var inspections: [@Sendable (Result<Int, any Error>, ServerSet) -> Void] = []
+        var isDraining = false
+    }
+
+    /// Bounds the time that one commit keeps other processes waiting.
+    private static let sendsPerCommit = 1024
+
+    private let queue = Mutex(Queue())
+    private let core: BlockingBus
+    private let thread = DispatchQueue(label: "EventBus")
+    private let observers: Observers
+
+    /// Observers have been told of everything up to this position.
+    private var announcedThrough: Int
+
+    init(_ core: BlockingBus, observers: Observers, announcedThrough: Int) {
+        self.core = core
+        self.observers = observers
+        self.announcedThrough = announcedThrough
+    }
+
+    // MARK: From any task
+
+    func send<Event>(_ event: NewEvent) async throws -> Cascade<Event> {
+        try await withCheckedThrowingContinuation { continuation in
+            let send = Send(event: event) { outcome in
+                let result = Result<Cascade<Event>, any Error> {
+                    switch outcome {
+                    case .ran(let messages): try Cascade(messages)
+                    case .duplicate(let position, let store): try Cascade(recordedAt: position, in: store.view())
+                    case .failed(let error): throw error
+                    }
+                }
+                continuation.resume(with: result)
+            }
+            enqueue { $0.sends.append(send) }
+        }
+    }
+
+    /// Catches up with the log, tells the observers, and returns the position reached.
+    func refresh() async throws -> Int {
+        try await withCheckedThrowingContinuation { continuation in
+            enqueue { $0.inspections.append { position, _ in continuation.resume(with: position) } }
+        }
+    }
+
+    /// Catches up as ``refresh()`` does, and then looks at the servers.
+    func inspect<Value: Sendable>(_ body: @escaping @Sendable (ServerSet) -> Value) async throws -> Value {
+        try await withCheckedThrowingContinuation { continuation in
+            enqueue { queue in
+                queue.inspections.append { position, servers in
+                    continuation.resume(with: position.map { _ in body(servers) })
+                }
+            }
+        }
+    }
+
+    private func enqueue(_ add: (inout Queue) -> Void) {
+        let wasDraining = queue.withLock { queue in
+            add(&queue)
+            defer { queue.isDraining = true }
+            return queue.isDraining
+        }
+        if !wasDraining { thread.async { self.drain() } }
+    }
+
+    // MARK: While draining
+
+    private func drain() {
+        while let work = takeWork() {
+            if !work.sends.isEmpty { commit(work.sends) }
+            if !work.inspections.isEmpty {
+                let position = Result { try announceOthers(through: core.catchUp().position) }
+                for inspection in work.inspections { inspection(position, core.servers) }
+            }
+            core.saveSnapshotIfDue()
+        }
+    }
+
+    private func takeWork() -> Queue? {
+        queue.withLock { queue in
+            let work = Queue(sends: Array(queue.sends.prefix(Self.sendsPerCommit)), inspections: queue.inspections)
+            queue.sends.removeFirst(work.sends.count)
+            queue.inspections = []
+            queue.isDraining = !work.sends.isEmpty || !work.inspections.isEmpty
+            return queue.isDraining ? work : nil
+        }
+    }
+
+    private func commit(_ sends: [Send]) {
+        let commit: BlockingBus.Commit<[Message]>
+        do {
+            commit = try core.append(EventBatch(sends.map(\.event)), inputs: Array(sends.indices)) { $0 }
+        } catch  where sends.count > 1 && Self.blamesAnInput(error) {
+            // Nothing was written. Halving finds the input at fault, and lets the others through.
+            self.commit(Array(sends[..<(sends.count / 2)]))
+            return self.commit(Array(sends[(sends.count / 2)...]))
+        } catch {
+            for send in sends { send.finish(.failed(error)) }
+            return
+        }
+        announce(commit)
+        let cascades = Dictionary(uniqueKeysWithValues: commit.outcomes.map { ($0.index, $0.value) })
+        var repeats: [Send] = []
+        for (index, send) in sends.enumerated() {
+            if let cascade = cascades[index] {
+                send.finish(.ran(cascade))
+            } else if let position = commit.originals[index] {
+                send.finish(.duplicate(of: position, in: core.store))
+            } else {
+                repeats.append(send)
+            }
+        }
+        // These repeat an input of the commit just made, so their outcome can be read now.
+        if !repeats.isEmpty { self.commit(repeats) }
+    }
+
+    private static func blamesAnInput(_ error: any Error) -> Bool {
+        guard let kind = (error as? EventStoreError)?.kind else { return true }
+        return kind == .conflict || kind == .invalidInput || kind == .undecodable
+    }
+
+    private func announce(_ commit: BlockingBus.Commit<[Message]>) {
+        do {
+            try announceOthers(through: commit.start)
+        } catch {
+            // The send itself is durable and must succeed.
+            observers.report(error)
+        }
+        for message in commit.outcomes.lazy.flatMap(\.value) {
+            observers.announce(.sent(message), ofType: message.event.type)
+        }
+        announcedThrough = commit.receipt.position
+    }
+
+    /// Tells the observers what other writers committed, and returns the position reached.
+    @discardableResult
+    private func announceOthers(through end: Int) throws -> Int {
+        if end > announcedThrough, !observers.isEmpty {
+            let unheard = Query.stream(core.servers.stream).after(announcedThrough).through(end)
+            try core.store.view().forEach(unheard) { record in
+                observers.announce(.read(record), ofType: record.type)
+                announcedThrough = record.position
+            }
+        }
+        announcedThrough = end
+        return end
+    }
+}

@@ -1,0 +1,90 @@
+import EventJSON
+import EventStore
+
+/// Runs inputs through a set of servers and commits them with their cascades.
+///
+/// Its calls block, and it is for one thread at a time. ``Bus`` is its async face.
+package final class BlockingBus {
+    /// What one commit did.
+    package struct Commit<Outcome> {
+        package var receipt: Receipt
+
+        /// The end of the log before the commit.
+        package let start: Int
+
+        /// What the caller kept of each input's cascade, by the input's index in the batch, in order.
+        package var outcomes: [(index: Int, value: Outcome)] = []
+
+        /// The position of each input that an earlier commit holds, by its index in the batch.
+        package var originals: [Int: Int] = [:]
+    }
+
+    package let store: Store
+    package let servers: ServerSet
+
+    private var projector: Projector<ServerSet>
+
+    /// Whether the servers have heard events that are not committed. Rather than copy their states before every
+    /// commit, the bus starts over from the last snapshot after the rare one that fails.
+    private var isAheadOfLog = false
+
+    package init(_ store: Store, servers: ServerSet) {
+        self.store = store
+        self.servers = servers
+        projector = Projector(servers)
+    }
+
+    /// Brings the servers to the end of the log, and returns that log.
+    @discardableResult
+    package func catchUp() throws -> LogView {
+        let view = try store.view()
+        try catchUp(to: view)
+        return view
+    }
+
+    private func catchUp(to view: LogView) throws {
+        if isAheadOfLog { projector.reset() }
+        isAheadOfLog = true  // A catch-up that throws may leave an event applied to only some servers.
+        try projector.catchUp(to: view)
+        isAheadOfLog = false
+    }
+
+    /// Saves a snapshot of the servers if enough has happened since the last one.
+    package func saveSnapshotIfDue() {
+        if !isAheadOfLog { projector.saveIfDue(in: store) }
+    }
+
+    /// Makes one commit of `batch`, with each input followed by its cascade.
+    ///
+    /// The batch's other events, copied cascades among them, set off nothing, but the servers apply them.
+    ///
+    /// - Parameters:
+    ///   - inputs: The indexes of the events to run, ascending. They must be in the servers' stream.
+    ///   - outcome: Picks what to keep of a cascade. It is called before the commit, and maybe more than once.
+    package func append<Outcome>(
+        _ batch: EventBatch, inputs: [Int], conditions: [Condition] = [], skippingConflicts: Bool = false,
+        outcome: ([Message]) throws -> Outcome?
+    ) throws -> Commit<Outcome> {
+        var suspect: Int?
+        while true {
+            try catchUp()  // The bulk of it, so that other writers wait only for the tail.
+            do {
+                let (commit, end) = try store.transact { transaction in
+                    try catchUp(to: transaction.view)
+                    let verdicts = try transaction.screen(
+                        batch, conditions: conditions, skippingConflicts: skippingConflicts)
+                    isAheadOfLog = true
+                    var writer = CascadeWriter<Outcome>(batch, to: transaction, servers: servers, suspect: suspect)
+                    try writer.write(verdicts: verdicts, inputs: inputs, outcome: outcome)
+                    return (writer.commit, transaction.position)
+                }
+                projector.advance(to: end)
+                isAheadOfLog = false
+                return commit
+            } catch let found as UnexplainedRunaway {
+                // The states from before that input are gone, so go the same way again and keep them this time.
+                suspect = found.index
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+import EventJSON
+import EventStore
+
+/// A cascade ran away at this index of a batch, and nobody had kept the states from before it.
+struct UnexplainedRunaway: Error {
+    let index: Int
+}
+
+/// Stages one screened batch in a transaction, and keeps the servers in step with what it stages.
+struct CascadeWriter<Outcome> {
+    private(set) var commit: BlockingBus.Commit<Outcome>
+
+    private let batch: EventBatch
+    private let transaction: Transaction
+    private let servers: ServerSet
+
+    /// The index of an input that ran away on an earlier attempt.
+    private let suspect: Int?
+    private let scratch = EventBatch()
+
+    init(_ batch: EventBatch, to transaction: Transaction, servers: ServerSet, suspect: Int?) {
+        self.batch = batch
+        self.transaction = transaction
+        self.servers = servers
+        self.suspect = suspect
+        commit = .init(receipt: Receipt(position: 0), start: transaction.position)
+    }
+
+    mutating func write(verdicts: [Verdict], inputs: [Int], outcome: ([Message]) throws -> Outcome?) throws {
+        var inputs = inputs[...]
+        for (index, verdict) in verdicts.enumerated() {
+            let isInput = inputs.first == index
+            if isInput { inputs.removeFirst() }
+            let weight = batch.role(at: index).isFromServer ? 0 : 1
+            switch verdict {
+            case .fresh:
+                commit.receipt.appended += weight
+                if !isInput {
+                    try copy(index)
+                } else if let value = try outcome(run(index)) {
+                    commit.outcomes.append((index, value))
+                }
+            case .duplicate(let position):
+                commit.receipt.duplicates += weight
+                if isInput { commit.originals[index] = position }
+            case .conflict:
+                commit.receipt.conflicts += weight
+            }
+        }
+        commit.receipt.position = transaction.position
+    }
+
+    /// Stages an event that sets off nothing.
+    private func copy(_ index: Int) throws {
+        let mayBeHeard =
+            servers.hearsOtherStreams || servers.stream.withBytes { sameBytes($0, batch.stream(at: index)) }
+        guard mayBeHeard || batch.role(at: index) != .plain else {
+            return try transaction.stage(batch, index..<index + 1)
+        }
+        try servers.apply(transaction.stage(batch[index]))
+    }
+
+    /// Stages an input and its cascade.
+    private func run(_ index: Int) throws -> [Message] {
+        let input = batch[index]
+        let position = transaction.position + 1
+        let origin = Message.Origin(
+            request: input.id ?? transaction.generatedID(at: position), time: input.time ?? transaction.now,
+            position: position, version: try transaction.version(of: servers.stream) + 1, recorded: transaction.now)
+        let startingStates = index == suspect ? try servers.states() : nil
+        let cascade: [Message]
+        do {
+            cascade = try servers.run(input, at: origin)
+        } catch var runaway as RunawayCascade {
+            guard let startingStates else { throw UnexplainedRunaway(index: index) }
+            runaway.startingStates = startingStates
+            throw runaway
+        }
+        scratch.removeAll()
+        for message in cascade { try scratch.append(message.event) }
+        try transaction.stage(scratch, 0..<scratch.count)
+        return cascade
+    }
+}

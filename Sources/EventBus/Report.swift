@@ -1,0 +1,42 @@
+import EventJSON
+import EventStore
+
+/// An event type with responses that only report state, such as a whole list.
+///
+/// A report is recorded as a count and a digest. Otherwise each look at a long list would copy it into the log.
+/// It reaches `respond` and the observers of its own bus in full, and never reaches `apply`.
+///
+/// ```swift
+/// extension Bank: ReportingEvent {
+///     func report() throws -> Report? {
+///         if case .statement(let lines) = self { try Report(of: lines) } else { nil }
+///     }
+/// }
+/// ```
+public protocol ReportingEvent: DomainEvent {
+    /// Returns what to record in place of this event's data, or nil to record the data.
+    func report() throws -> Report?
+}
+
+/// What the log keeps of a response that only reports state: enough for a replay to notice a difference.
+public struct Report: Hashable, Sendable {
+    private let count: Int
+    private let digest: UInt64
+
+    /// Sums up `items` by their number and a digest of their JSON. Their order matters, so sort a set first.
+    public init(of items: some Collection & Encodable) throws {
+        let json = try JSON(encoding: items)
+        self.init(count: items.count, digest: json.bytes.withUnsafeBytes { XXHash.hash($0) })
+    }
+
+    package init(count: Int, digest: UInt64) {
+        self.count = count
+        self.digest = digest
+    }
+
+    package var json: JSON {
+        let digits = String(digest, radix: 16)
+        let padding = String(repeating: "0", count: 16 - digits.count)
+        return JSON(validated: Array(#"{"count":\#(count),"digest":"\#(padding)\#(digits)"}"#.utf8))
+    }
+}

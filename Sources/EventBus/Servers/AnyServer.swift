@@ -1,0 +1,129 @@
+import EventJSON
+import EventStore
+
+/// A server with a binary form for snapshots, for state too large to go through JSON at every start.
+package protocol PackedServer: Server {
+    func pack(into buffer: inout ByteBuffer)
+    init(unpacking bytes: Bytes) throws
+}
+
+/// One server of a set, whatever its type. It is a class so that its state changes in place.
+protocol AnyServer: AnyObject {
+    var name: String { get }
+    var version: Int { get }
+
+    /// The events that `apply` sees.
+    var filter: Query { get }
+
+    /// Such a server counts what passes, in any stream, and has nothing to answer with.
+    var readsOnlyEnvelopes: Bool { get }
+    var server: any Server { get }
+
+    func apply(_ record: RecordedEvent, decoded: inout DecodedValues) throws
+    func apply(_ message: Message) throws
+    func respond(to message: Message, in cascade: inout [Message]) throws
+
+    /// Whether `type` is one of the types that this server could answer.
+    func knows(type: String) -> Bool
+
+    /// The tags that an input asks for, or nil if this server does not know its type.
+    func tags(ofInput message: Message) throws -> [String]?
+
+    func reset()
+    func state() throws -> JSON
+    func restore(_ state: JSON) throws
+    func pack(into buffer: inout ByteBuffer) throws
+    func unpack(_ bytes: Bytes) throws
+}
+
+final class ServerBox<Base: Server>: AnyServer {
+    let name = Base.name
+    let version = Base.version
+    let filter: Query
+    let readsOnlyEnvelopes = Base.self is any EnvelopeProjection.Type
+
+    private var base: Base
+    private let initial: Base
+    private let noMetadata: JSON = [:]
+    private let codec = EventCodec<Base.Event>()
+
+    init(_ server: Base, stream: String) {
+        base = server
+        initial = server
+        filter = readsOnlyEnvelopes ? server.filter : server.filter.stream(stream)
+    }
+
+    var server: any Server { base }
+
+    // MARK: Events
+
+    func apply(_ record: RecordedEvent, decoded: inout DecodedValues) throws {
+        guard filter.matches(record) else { return }
+        if readsOnlyEnvelopes { return try base.take(record) }
+        let event: Base.Event?
+        if let known = decoded.find(Base.Event.self) {
+            event = known.value
+        } else {
+            event = try codec.decode(record)
+            decoded.add(event)
+        }
+        if let event { base.apply(event, record) }
+    }
+
+    func apply(_ message: Message) throws {
+        guard filter.admits(type: message.event.type), filter.matches(message.record) else { return }
+        if readsOnlyEnvelopes { return try base.take(message.record) }
+        guard message.event.lineage.role != .report, let event = try message.value(using: codec) else { return }
+        base.apply(event, message.record)
+    }
+
+    func respond(to message: Message, in cascade: inout [Message]) throws {
+        guard !readsOnlyEnvelopes, let event = try message.value(using: codec) else { return }
+        for answer in base.respond(to: event, message.context) {
+            let (encoded, role) = try codec.encodeForLog(answer)
+            var new = NewEvent(
+                type: encoded.type, stream: message.event.stream, data: encoded.data, time: message.origin.time,
+                tags: answer.tags, metadata: noMetadata)
+            new.schemaVersion = encoded.schemaVersion
+            new.lineage = Lineage(role: role, cause: message.ordinal, sender: name)
+            let sent = Message(new, ordinal: cascade.count, origin: message.origin)
+            sent.values.add(answer)
+            if role == .report { sent.encodeReport = { [codec] in try codec.encode(answer).data } }
+            cascade.append(sent)
+        }
+    }
+
+    func knows(type: String) -> Bool {
+        !readsOnlyEnvelopes && EventCoding.knows(Base.Event.self, type: Base.Event.formerNames[type] ?? type)
+    }
+
+    func tags(ofInput message: Message) throws -> [String]? {
+        guard !readsOnlyEnvelopes else { return nil }
+        return try message.value(using: codec).map { codec.inputTags($0, message.context) }
+    }
+
+    // MARK: State
+
+    func reset() { base = initial }
+
+    func state() throws -> JSON { try JSON(encoding: base) }
+
+    func restore(_ state: JSON) throws { base = try state.decode(Base.self) }
+
+    func pack(into buffer: inout ByteBuffer) throws {
+        if let packed = base as? any PackedServer { return packed.pack(into: &buffer) }
+        try state().bytes.withUnsafeBytes { buffer.append($0) }
+    }
+
+    func unpack(_ bytes: Bytes) throws {
+        if let type = Base.self as? any PackedServer.Type, let server = try type.init(unpacking: bytes) as? Base {
+            base = server
+        } else {
+            try restore(JSON(validated: bytes))
+        }
+    }
+}
+
+extension Server {
+    func boxed(on stream: String) -> any AnyServer { ServerBox(self, stream: stream) }
+}

@@ -1,0 +1,94 @@
+import EventJSON
+import EventStore
+
+/// An event type that reads and writes its JSON itself, which is several times as fast as `Codable`.
+///
+/// The bytes must be the ones that its `Codable` conformance gives.
+package protocol DirectlyCodedEvent: DomainEvent {
+    var type: String { get }
+    func writeData(to buffer: inout ByteBuffer)
+
+    /// Returns nil for a type that is not one of this event's.
+    init?(type: Bytes, data: Bytes) throws
+}
+
+/// An event type with requests about a thing that has no id yet, and will get ``Context/newID(_:)``.
+package protocol SubjectNamingEvent: DomainEvent {
+    /// The tags of this event as an input.
+    func tags(asInputIn context: Context) -> [String]
+}
+
+/// How the bus treats one event type. Casts to protocols are slow, so they are made once, here.
+struct EventCodec<Event: DomainEvent>: Sendable {
+    typealias Encoded = (type: String, data: JSON, schemaVersion: Int)
+
+    private var direct: Direct?
+    private(set) var report: @Sendable (Event) throws -> Report? = { _ in nil }
+    private(set) var inputTags: @Sendable (Event, Context) -> [String] = { event, _ in event.tags }
+
+    fileprivate struct Direct {
+        let type: @Sendable (Event) -> String
+        let write: @Sendable (Event, inout ByteBuffer) -> Void
+        let read: @Sendable (_ type: Bytes, _ data: Bytes) throws -> Event?
+    }
+
+    init() {
+        if let type = Event.self as? any DirectlyCodedEvent.Type { adoptDirectCoding(of: type) }
+        if let type = Event.self as? any ReportingEvent.Type { adoptReports(of: type) }
+        if let type = Event.self as? any SubjectNamingEvent.Type { adoptSubjects(of: type) }
+    }
+
+    func encode(_ event: Event) throws -> Encoded {
+        guard let direct else { return try EventCoding.encode(event) }
+        return (direct.type(event), JSON { direct.write(event, &$0) }, 1)
+    }
+
+    /// The event as it is recorded, which for a report is only a summary.
+    func encodeForLog(_ event: Event) throws -> (encoded: Encoded, role: Role) {
+        guard let report = try report(event) else { return (try encode(event), .derived) }
+        return ((try direct?.type(event) ?? encode(event).type, report.json, 1), .report)
+    }
+
+    /// Returns nil for a type that is not one of `Event`'s.
+    func decode(_ encoded: Encoded) throws -> Event? {
+        try encoded.type.withBytes { type in
+            try encoded.data.bytes.withUnsafeBytes { data in
+                if let direct { return try direct.read(type, data) }
+                return try EventCoding.decode(Event.self, type: type, data: data, schemaVersion: encoded.schemaVersion)
+            }
+        }
+    }
+
+    /// Returns nil for unknown types, erased events and reports.
+    func decode(_ record: RecordedEvent) throws -> Event? {
+        guard let direct, !record.isErased, record.role != .report else { return try record.decodeIfKnown(Event.self) }
+        do {
+            return try direct.read(record.typeBytes, record.dataBytes)
+        } catch {
+            throw EventStoreError(.undecodable, "The event at position \(record.position) does not decode. \(error)")
+        }
+    }
+
+    // In these three, `Same` is `Event`, which the compiler cannot know.
+
+    private mutating func adoptDirectCoding<Same: DirectlyCodedEvent>(of _: Same.Type) {
+        let coding = EventCodec<Same>.Direct(
+            type: { $0.type }, write: { $0.writeData(to: &$1) }, read: { try Same(type: $0, data: $1) })
+        direct = coding as? Direct
+    }
+
+    private mutating func adoptReports<Same: ReportingEvent>(of _: Same.Type) {
+        report = { try unsafeBitCast($0, to: Same.self).report() }
+    }
+
+    private mutating func adoptSubjects<Same: SubjectNamingEvent>(of _: Same.Type) {
+        inputTags = { unsafeBitCast($0, to: Same.self).tags(asInputIn: $1) }
+    }
+}
+
+extension NewEvent {
+    /// Makes an event without going through `Codable`. It has only the given tags: a bus adds an input's own.
+    package init(direct event: some DirectlyCodedEvent, stream: String, id: String? = nil, tags: [String] = []) {
+        self.init(type: event.type, stream: stream, data: JSON { event.writeData(to: &$0) }, id: id, tags: tags)
+    }
+}

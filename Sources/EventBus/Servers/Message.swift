@@ -1,0 +1,115 @@
+import EventStore
+
+/// One event of a cascade that has just run: what the log gets, and the value that the servers heard.
+package final class Message {
+    /// Where a cascade stands in the log, or would.
+    package struct Origin {
+        /// The input's id.
+        package let request: String
+        package let time: Timestamp
+        package let position: Int
+        package let version: Int
+        package let recorded: Timestamp
+
+        package init(request: String, time: Timestamp, position: Int, version: Int, recorded: Timestamp) {
+            self.request = request
+            self.time = time
+            self.position = position
+            self.version = version
+            self.recorded = recorded
+        }
+    }
+
+    /// What is recorded. Its lineage names the sender and the cause.
+    package internal(set) var event: NewEvent
+
+    /// The event's place in its cascade, where the input is 0.
+    package let ordinal: Int
+
+    let origin: Origin
+    var values = DecodedValues()
+
+    /// Encodes a report in full, for a listener whose event type is not the sender's.
+    var encodeReport: (() throws -> JSON)?
+
+    /// For an input: how many events follow it, once that is known.
+    var cascadeCount = 0 {
+        didSet { madeRecord = nil }
+    }
+
+    private var madeRecord: RecordedEvent?
+
+    init(_ event: NewEvent, ordinal: Int, origin: Origin) {
+        self.event = event
+        self.ordinal = ordinal
+        self.origin = origin
+    }
+
+    /// The event as a reader of the log would get it. It is made on first use, since most events never need one.
+    package var record: RecordedEvent {
+        if let madeRecord { return madeRecord }
+        var event = event
+        if ordinal == 0 { event.id = origin.request }
+        let record = RecordedEvent(
+            event, position: origin.position + ordinal, version: origin.version + ordinal, recorded: origin.recorded,
+            request: ordinal == 0 ? nil : origin.request, ordinal: ordinal, cascadeCount: cascadeCount)
+        madeRecord = record
+        return record
+    }
+
+    /// The event as its sender made it, reports included. Nil if its type is not one of `Event`'s.
+    package func value<Event: DomainEvent>(as _: Event.Type) throws -> Event? {
+        try values.find(Event.self)?.value ?? value(using: EventCodec())
+    }
+
+    var context: Context { Context(time: origin.time, request: origin.request, ordinal: ordinal) }
+
+    func value<Event>(using codec: EventCodec<Event>) throws -> Event? {
+        if let known = values.find(Event.self) { return known.value }
+        do {
+            let value = try codec.decode((event.type, encodeReport?() ?? event.data, event.schemaVersion))
+            values.add(value)
+            return value
+        } catch {
+            let place = "\(event.type) at position \(origin.position + ordinal)"
+            throw EventStoreError(.undecodable, "\(place) does not decode as \(Event.self). \(error)")
+        }
+    }
+}
+
+/// One event as each event type reads it, so that servers that share a type share the decoding.
+struct DecodedValues {
+    class Link {
+        final var next: Link?
+        final let eventType: ObjectIdentifier
+
+        init(eventType: ObjectIdentifier) { self.eventType = eventType }
+    }
+
+    final class Value<Event>: Link {
+        /// Nil if the event is not one of this type's.
+        let value: Event?
+
+        init(_ value: Event?) {
+            self.value = value
+            super.init(eventType: ObjectIdentifier(Event.self))
+        }
+    }
+
+    private var first: Link?
+
+    func find<Event>(_: Event.Type) -> Value<Event>? {
+        var candidate = first
+        while let link = candidate {
+            if link.eventType == ObjectIdentifier(Event.self) { return unsafeDowncast(link, to: Value<Event>.self) }
+            candidate = link.next
+        }
+        return nil
+    }
+
+    mutating func add<Event>(_ value: Event?) {
+        let link = Value(value)
+        link.next = first
+        first = link
+    }
+}

@@ -1,0 +1,64 @@
+import EventJSON
+import EventStore
+
+/// A set follows a log as one: one scan, one decoding of each event, and one snapshot.
+///
+/// A snapshot holds each server's bytes after their length. A negative length `-n` stands for the same bytes as the
+/// `n`th server's, so servers that keep the same table store it once.
+extension ServerSet: Fold {
+    /// Matches at least every event that some server applies.
+    package var filter: Query {
+        let filters = Set(members.map(\.filter))
+        if filters.count == 1, let shared = filters.first { return shared }
+        return hearsOtherStreams ? .all : .stream(stream)
+    }
+
+    package var snapshotFamily: String { members.map(\.name).joined(separator: "+") }
+
+    package func take(_ record: RecordedEvent) throws { try apply(record) }
+
+    package func pack(into buffer: inout ByteBuffer) throws {
+        var parts: [Range<Int>] = []
+        for member in members {
+            let header = buffer.count
+            buffer.append(littleEndian: Int64(0))
+            let start = buffer.count
+            try member.pack(into: &buffer)
+            var part = start..<buffer.count
+            var length = Int64(part.count)
+            if let twin = parts.firstIndex(where: { sameBytes(buffer[$0], buffer[part]) }) {
+                buffer.truncate(to: start)
+                (part, length) = (parts[twin], -Int64(twin + 1))
+            }
+            withUnsafeBytes(of: length.littleEndian) { buffer.overwrite(at: header, with: $0) }
+            parts.append(part)
+        }
+    }
+
+    package func unpack(_ bytes: Bytes) throws {
+        let malformed = EventStoreError(.undecodable, "The servers' snapshot is malformed.")
+        var parts: [Bytes] = []
+        var rest = bytes[...]
+        for member in members {
+            guard rest.count >= 8 else { throw malformed }
+            let length = Int(truncatingIfNeeded: Int64(littleEndian: rest.loadUnaligned(as: Int64.self)))
+            rest = rest.dropFirst(8)
+            guard (-parts.count...rest.count).contains(length) else { throw malformed }
+            let part = length < 0 ? parts[-length - 1] : Bytes(rebasing: rest.prefix(length))
+            rest = rest.dropFirst(max(length, 0))
+            try member.unpack(part)
+            parts.append(part)
+        }
+    }
+
+    static func snapshotKey(of members: [any AnyServer]) throws -> String {
+        var state = ByteBuffer()
+        var key = "servers"
+        for member in members {
+            state.truncate()
+            try member.pack(into: &state)
+            key += "\n\(member.name) \(member.version) \(member.filter.fingerprint) \(XXHash.hash(state.bytes))"
+        }
+        return key
+    }
+}

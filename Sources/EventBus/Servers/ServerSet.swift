@@ -1,0 +1,148 @@
+import EventJSON
+import EventStore
+
+/// A server's state, as a session file holds it.
+package struct ServerState: Codable, Equatable, Sendable {
+    package var name: String
+    package var version: Int
+    package var state: JSON
+
+    package init(name: String, version: Int, state: JSON) {
+        self.name = name
+        self.version = version
+        self.state = state
+    }
+}
+
+/// The servers of one bus, with no log. The live bus, rebuilds, replays and tests all run them through this type.
+///
+/// The servers change in place. After a method has thrown, their states are undefined until ``reset()`` or
+/// ``restore(_:)``. Use a set from one thread at a time.
+package final class ServerSet {
+    /// Tags that start with this pass from an input to its whole cascade.
+    package static let sessionTagPrefix = "session:"
+
+    /// The stream that the servers listen to. Only an `EnvelopeProjection` also sees the others.
+    package let stream: String
+
+    let members: [any AnyServer]
+    let hearsOtherStreams: Bool
+
+    /// Names the servers as they started, which together with the log decides their states.
+    package let snapshotKey: String
+
+    package init(_ servers: [any Server], stream: String) throws {
+        self.stream = stream
+        members = servers.map { $0.boxed(on: stream) }
+        hearsOtherStreams = members.contains(where: \.readsOnlyEnvelopes)
+        var names: Set<String> = []
+        for member in members where !names.insert(member.name).inserted {
+            throw EventStoreError(.invalidInput, "Two servers are named \(member.name). Give one another `name`.")
+        }
+        snapshotKey = try Self.snapshotKey(of: members)
+    }
+
+    // MARK: Events
+
+    /// Whether an event is in the servers' stream, and of a type that one of them could answer.
+    package func knows(_ record: RecordedEvent) -> Bool {
+        record.streamBytes.elementsEqual(stream.utf8) && members.contains { $0.knows(type: record.type) }
+    }
+
+    /// Runs `apply` for an event that was recorded earlier. No server answers it.
+    package func apply(_ record: RecordedEvent) throws {
+        var decoded = DecodedValues()
+        for member in members { try member.apply(record, decoded: &decoded) }
+    }
+
+    /// Runs a recorded input again. See ``run(_:at:)``.
+    package func run(_ input: RecordedEvent) throws -> [Message] {
+        let origin = Message.Origin(
+            request: input.id, time: input.time, position: input.position, version: input.version,
+            recorded: input.recorded)
+        return try run(NewEvent(copying: input), at: origin)
+    }
+
+    /// Delivers an input and all that it sets off, first in, first out, and returns them in that order.
+    ///
+    /// - Throws: ``RunawayCascade``, without starting states, since only the caller can know them.
+    package func run(_ input: NewEvent, at origin: Message.Origin) throws -> [Message] {
+        var cascade = [try message(forInput: input, at: origin)]
+        cascade.reserveCapacity(6)
+        let sessionTags = input.tags.filter { $0.utf8.starts(with: Self.sessionTagPrefix.utf8) }
+        var delivered = 0
+        while delivered < cascade.count {
+            let message = cascade[delivered]
+            if delivered > 0, !sessionTags.isEmpty { message.event.addTags(sessionTags) }
+            for member in members { try member.apply(message) }
+            for member in members { try member.respond(to: message, in: &cascade) }
+            guard cascade.count - 1 <= RunawayCascade.limit else { throw runaway(cascade) }
+            delivered += 1
+        }
+        cascade[0].cascadeCount = cascade.count - 1
+        return cascade
+    }
+
+    private func message(forInput input: NewEvent, at origin: Message.Origin) throws -> Message {
+        let message = Message(input, ordinal: 0, origin: origin)
+        message.event.lineage = .input
+        message.event.time = origin.time
+        for member in members {
+            guard let tags = try member.tags(ofInput: message) else { continue }
+            message.event.addTags(tags)
+            break
+        }
+        return message
+    }
+
+    private func runaway(_ cascade: [Message]) -> RunawayCascade {
+        var steps: [String] = []
+        var message = cascade[cascade.count - 1]
+        while steps.count < 4, message.ordinal > 0 {
+            steps.insert("\(message.event.lineage.sender): \(message.event.type)", at: 0)
+            message = cascade[message.event.lineage.cause]
+        }
+        return RunawayCascade(input: cascade[0].record, stream: stream, startingStates: nil, lastSteps: steps)
+    }
+
+    // MARK: States
+
+    /// Copies of the servers as they are now. A new set made of them goes its own way from here.
+    package var servers: [any Server] { members.map(\.server) }
+
+    /// A copy of the server of that type. Let go of it before the next event, or the server has to copy its storage.
+    package func server<S: Server>(_: S.Type) -> S? {
+        members.lazy.compactMap { $0.server as? S }.first
+    }
+
+    package func states() throws -> [ServerState] {
+        try members.map { ServerState(name: $0.name, version: $0.version, state: try $0.state()) }
+    }
+
+    /// Gives each server the state of its name. Whether names and versions fit is the caller's to judge.
+    package func restore(_ states: [ServerState]) throws {
+        for member in members {
+            guard let saved = states.first(where: { $0.name == member.name }) else { continue }
+            do {
+                try member.restore(saved.state)
+            } catch {
+                throw EventStoreError(.undecodable, "The saved state of \(member.name) does not decode. \(error)")
+            }
+        }
+    }
+
+    /// Puts the servers back as they were given.
+    package func reset() {
+        for member in members { member.reset() }
+    }
+}
+
+extension NewEvent {
+    fileprivate mutating func addTags(_ more: [String]) {
+        guard !tags.isEmpty else {
+            tags = more
+            return
+        }
+        for tag in more where !tags.contains(where: { $0.utf8.elementsEqual(tag.utf8) }) { tags.append(tag) }
+    }
+}

@@ -1,0 +1,38 @@
+import EventBus
+import EventStore
+
+/// The todo app's names in a log, and its servers.
+package enum TodoApp {
+    /// The stream that the servers listen to.
+    package static let stream = "todos"
+
+    /// Marks the one response that tells a view of a refusal.
+    package static let refusalTag = "refused"
+
+    static let tagPrefix = "todo:"
+
+    /// The tag of every event about one todo.
+    package static func tag(for id: String) -> String { tagPrefix + id }
+
+    /// The servers in their initial states.
+    package static var servers: [any Server] { [ModelServer(), ViewModelServer()] }
+
+    package static func serverSet() throws -> ServerSet { try ServerSet(servers, stream: stream) }
+
+    /// Opens the app's bus, for a view.
+    package static func bus(on log: EventLog, session: String? = nil) async throws -> Bus {
+        try await Bus(log, stream: stream, servers: servers, session: session)
+    }
+
+    /// The todos as of the end of `view`. It writes nothing.
+    package static func todos(in view: LogView) throws -> TodoTable {
+        var projector = Projector(try serverSet())
+        try projector.catchUp(to: view)
+        return projector.fold.todos
+    }
+}
+
+extension ServerSet {
+    /// The model's todos. A set without a ``ModelServer`` has none.
+    package var todos: TodoTable { server(ModelServer.self)?.todos ?? TodoTable() }
+}

@@ -1,0 +1,37 @@
+import EventFormats
+import EventStore
+import Todos
+
+extension Command {
+    static let importTodos = Command(
+        name: "import-todos",
+        summary: "Import a todo.txt file or a Taskwarrior export",
+        operands: Operands("FILE", completion: .files),
+        details: """
+            Every task becomes a todo, all in one commit. Priority A or H is high, and what has no field of its own \
+            stays in the title or the subtitle. Importing the same file again changes nothing. FILE may be - for stdin.
+            """,
+        options: [.session],
+        examples: [
+            Example("From todo.txt", "todolog import-todos ~/todo.txt"),
+            Example("From Taskwarrior", "task export | todolog import-todos -"),
+        ]
+    ) { call in
+        let tags = try call.arguments.sessionTags()
+        let tasks = try TodoImport(Descriptor.reading(call.arguments.operands[0]))
+        try call.withTodoBus(for: .writing) { bus in
+            let summary = try Progress.show("Importing") { _ in try tasks.run(on: bus, tags: tags) }
+            if call.wantsJSON {
+                let counts = [
+                    "tasks": summary.tasks, "imported": summary.imported, "unchanged": summary.unchanged,
+                    "position": summary.position,
+                ]
+                try call.output.line(json: JSON(encoding: counts))
+            } else {
+                let rest = summary.unchanged == 0 ? "" : "; \(summary.unchanged.grouped) unchanged"
+                try call.output.line("Imported \(summary.imported.counting("task"))\(rest)")
+            }
+        }
+        return .done
+    }
+}

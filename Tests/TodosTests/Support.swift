@@ -1,0 +1,55 @@
+import EventBus
+import EventStore
+import Todos
+
+func second(_ number: Int) -> Timestamp { Timestamp(microseconds: Int64(number) * 1_000_000) }
+
+/// The todo app on a store in memory, with a clock that the test sets.
+struct App {
+    let store = Store.inMemory()
+    let bus: TodoBus
+
+    init(_ todos: TodoChange...) throws {
+        bus = try TodoBus(store)
+        for todo in todos { try send(.requestWriteTodo(todo)) }
+    }
+
+    /// Sends a request as `append` would, and returns its cascade as the log has it.
+    @discardableResult
+    func send(_ request: TodoEvent, at time: Int = 1) throws -> [TodoEvent] {
+        let start = try store.view().position
+        var event = NewEvent(direct: request, stream: TodoApp.stream)
+        event.time = second(time)
+        _ = try bus.append(EventBatch([event]), inputs: [0])
+        return try store.view().events(Query.all.after(start + 1)).compactMap { try $0.decodeIfKnown(TodoEvent.self) }
+    }
+
+    func todo(_ id: String) throws -> Todo? { try bus.todos()[id] }
+
+    var records: [RecordedEvent] {
+        get throws { try store.view().events(.all) }
+    }
+}
+
+extension TodoEvent {
+    static func toggle(_ id: String) -> TodoEvent { .requestToggleCompleteTodoViewModel(TodoReference(id: id)) }
+    static func delete(_ id: String) -> TodoEvent { .requestDeleteTodoViewModel(TodoReference(id: id)) }
+    static func open(_ id: String) -> TodoEvent { .requestTodoDetailViewModel(TodoReference(id: id)) }
+}
+
+/// SplitMix64, so that a failure replays from its seed.
+struct SeededGenerator: RandomNumberGenerator {
+    var state: UInt64
+
+    mutating func next() -> UInt64 {
+        state &+= 0x9E37_79B9_7F4A_7C15
+        var mixed = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
+        mixed = (mixed ^ mixed >> 27) &* 0x94D0_49BB_1331_11EB
+        return mixed ^ mixed >> 31
+    }
+
+    mutating func pick<Value>(_ values: [Value]) -> Value { values[Int.random(in: values.indices, using: &self)] }
+
+    /// Nil two times in three.
+    mutating func maybe<Value>(_ values: [Value]) -> Value? { next() % 3 == 0 ? .some(pick(values)) : .none }
+}
