@@ -22,8 +22,11 @@ struct Consumer {
             try store.save(Cursor(position: start, filter: filter), named: name)
             return
         }
-        let saved = try store.cursor(named: name)
+        let saved = try store.cursor(named: name, filter: filter)
         position = saved?.position ?? 0
+        if saved?.wasRewound == true {
+            Console.warn("the cursor of '\(name)' is damaged or names a commit that this log lacks, so it starts over")
+        }
         if let saved, saved.filter != filter {
             throw Failure(
                 "the consumer '\(name)' reads with \(saved.filter.isEmpty ? "no filters" : saved.filter), and other "

@@ -7,7 +7,7 @@ extension Command {
 
     static var all: [Command] { groups.flatMap(\.commands) }
 
-    private static let events: [Command] = [.read]
+    private static let events: [Command] = [.append, .read]
 
     private static let todos: [Command] = [
         .list, .add, .done, .undone, .edit, .rm, .undelete, .history, .importTodos,

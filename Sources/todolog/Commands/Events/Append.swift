@@ -1,0 +1,93 @@
+import EventFormats
+import EventJSON
+import EventStore
+
+extension Command {
+    static let append = Command(
+        name: "append",
+        summary: "Append events from options, files or stdin",
+        operands: Operands("[FILE|-]...", count: 0...Int.max, completion: .files),
+        details: """
+            An event is {"type", "stream", "id", "time", "tags", "metadata", "data"}, and only its type is required. \
+            Other keys become its data, or join its metadata if it has data. A file may be JSON Lines, a JSON array, \
+            a table with a header, or CloudEvents, plain or compressed by lz4.
+
+            One call is one commit: after any bad line, nothing is written. An event whose stream and id exist with \
+            the same type and data is skipped, so a retry is safe.
+            """,
+        options: AppendOptions.all,
+        examples: [
+            Example("One event", #"todolog append --type deploy.finished --stream deploys --data '{"sha":"9f2c"}'"#),
+            Example("Any text, safely", #"todolog append --type commit --id "$sha" --set message="$text""#),
+            Example("Try a table out", "todolog append orders.csv --type order --map time=created_at --dry-run"),
+            Example("An endless pipe", "tail -f app.jsonl | todolog append --batch 1000"),
+            Example("Only if the stream is new", "todolog append --type opened --stream account-7 --expect-version 0"),
+        ]
+    ) { call in
+        let options = try AppendOptions(call.arguments)
+        return try options.isDryRun ? preview(options, to: call.output) : commit(options, in: call)
+    }
+
+    private static func preview(_ options: AppendOptions, to output: Output) throws -> ExitCode {
+        let report = try options.load { batch in
+            for index in 0..<batch.events.count {
+                EventLine.write(batch.events[index], to: &output.buffer)
+                try output.endLine()
+            }
+            try output.flush()
+            batch.removeAll()
+            return batch
+        }
+        explain(report, options)
+        return .done
+    }
+
+    private static func commit(_ options: AppendOptions, in call: Invocation) throws -> ExitCode {
+        let committer = Committer(options, call: call)
+        do {
+            let report = try Progress.show("Appending") { progress in
+                try options.commitsInBatches
+                    ? commitWhileReading(options, with: committer, progress)
+                    : options.load(progress) { batch in
+                        try committer.commit(batch)
+                        return InputBatch()
+                    }
+            }
+            try committer.finish()
+            explain(report, options)
+            return committer.total.refused > 0 ? .no : .done
+        } catch is ClosedPipe {
+            return options.commitsInBatches ? .cutShort : .done
+        } catch {
+            throw committer.failure(after: error)
+        }
+    }
+
+    private static func commitWhileReading(
+        _ options: AppendOptions, with committer: Committer, _ progress: Progress
+    ) throws -> ImportReport {
+        try BatchPipeline.run { deliver in
+            try options.load(progress) { batch in
+                // This thread has time to spare while the other waits for the disk.
+                if batch.requests.isEmpty { batch.events.pack() }
+                return try deliver(batch)
+            }
+        } commit: {
+            try committer.commit($0)
+        }
+    }
+
+    private static func explain(_ report: ImportReport, _ options: AppendOptions) {
+        report.warnings.forEach(Console.warn)
+        guard options.single == nil, !options.isQuiet else { return }
+        report.notes.forEach(Console.note)
+        if report.defaultTimes > 0 {
+            let count = report.defaultTimes.counting("event")
+            Console.note("\(count) took the default time, now; --map time=KEY takes it from the row")
+        }
+        if report.defaultStreams > 0 {
+            let count = report.defaultStreams.counting("event")
+            Console.note("\(count) took the default stream; --map stream=KEY takes it from the row")
+        }
+    }
+}

@@ -1,0 +1,166 @@
+import EventFormats
+import EventJSON
+import EventStore
+import Todos
+
+/// What `append` was asked to do.
+struct AppendOptions: Sendable {
+    private static let type = Option("type", "T", help: "The type; with files, for events that have none")
+    private static let stream = Option("stream", "S", help: "The stream; with files, for events that have none")
+    private static let tag = Option("tag", "X", help: "A tag; with files, for events that have none", repeats: true)
+    private static let data = Option("data", "JSON", help: "The event's data")
+    private static let set = Option("set", "KEY=TEXT", help: "A string in the event's data", repeats: true)
+    private static let metadata = Option("metadata", "JSON", help: "The event's metadata, an object")
+    private static let id = Option("id", "ID", help: "The event's id, which makes a retry safe")
+    private static let time = Option("time", "TIME", help: "When it happened (default now)")
+    private static let map = Option(
+        "map", "KEY=PATH", help: "Take type, stream, id or time from this path; KEY= makes KEY an ordinary key",
+        repeats: true)
+    private static let idPrefix = Option("id-prefix", "P", help: "Give each row without an id P plus its number")
+    private static let form = Option(
+        "input-format", choices: ImportOptions.Form.allCases.map(\.rawValue), help: "By default, told from the content")
+    private static let timeFormat = Option("time-format", "FORMAT", help: "For strptime, such as '%d/%m/%Y %H:%M'")
+    private static let batch = Option("batch", "N", help: "Commit every N inputs, and whenever the input pauses")
+    private static let expectVersion = Option(
+        "expect-version", "N", help: "Only if the stream's last version is N; 0 means a new stream")
+    private static let failIf = Option(
+        "fail-if", "QUERY", help: #"Only if no event matches, as in [{"types":["A"],"tags":["x"]}]"#)
+    private static let after = Option("after", "P", help: "Let --fail-if look only past this position")
+    private static let skipConflicts = Option("skip-conflicts", help: "Skip events whose id exists with other content")
+    private static let dryRun = Option("dry-run", help: "Print the events and write nothing")
+    private static let quiet = Option("quiet", help: "Print only warnings and errors", short: "q")
+
+    static let all = [
+        type, stream, tag, data, set, metadata, id, time, map, idPrefix, form, timeFormat, .timeZone, batch,
+        expectVersion, failIf, after, skipConflicts, .session, dryRun, quiet,
+    ]
+
+    /// The event that the options describe, if there is no file to read.
+    let single: JSON?
+    let guards: AppendGuards
+    let skipsConflicts: Bool
+    let isDryRun: Bool
+    let isQuiet: Bool
+    private let paths: [String]
+    private var importing: ImportOptions
+
+    var commitsInBatches: Bool { single == nil && importing.batchSize != nil }
+
+    init(_ arguments: Arguments) throws {
+        try arguments.require(Self.failIf, for: Self.after)
+        guards = AppendGuards(
+            version: try arguments.integer(Self.expectVersion),
+            forbidden: try arguments.value(Self.failIf) { Query.any(of: try Query.clauses(parsing: $0)) },
+            after: try arguments.integer(Self.after) ?? 0)
+        skipsConflicts = arguments.has(Self.skipConflicts)
+        isDryRun = arguments.has(Self.dryRun)
+        isQuiet = arguments.has(Self.quiet)
+        importing = try Self.importOptions(arguments)
+        if isDryRun { importing.batchSize = importing.batchSize ?? 1000 }
+
+        if arguments.operands.isEmpty && arguments.has(Self.type) {
+            single = try Self.event(from: arguments, times: importing.times)
+            paths = []
+            importing.form = .json
+            Self.warnOfUnreadInput()
+        } else {
+            single = nil
+            paths = try Self.paths(arguments)
+        }
+    }
+
+    /// Reads the input, and passes each batch to `deliver`.
+    func load(_ progress: Progress? = nil, deliver: @escaping EventImporter.Delivery) throws -> ImportReport {
+        let importer = EventImporter(options: importing, deliver: deliver)
+        importer.onProgress = { rows, fraction in
+            progress?.update(rows.counting("event") + (fraction.map { ", \(Int($0 * 100))%" } ?? ""))
+        }
+        if let single { try importer.add(single) }
+        for path in paths { try importer.load(path: path) }
+        return try importer.finish()
+    }
+
+    private static func importOptions(_ arguments: Arguments) throws -> ImportOptions {
+        if let empty = [type, stream, tag, id, idPrefix].first(where: { arguments.values($0).contains("") }) {
+            throw Failure("\(empty.spelling) is empty")
+        }
+        var options = ImportOptions()
+        options.form = arguments.value(form).flatMap(ImportOptions.Form.init)
+        options.type = arguments.value(type)
+        options.stream = arguments.value(stream)
+        options.tags = arguments.values(tag)
+        options.addedTags = try arguments.sessionTags()
+        options.idPrefix = arguments.value(idPrefix)
+        options.batchSize = try arguments.integer(batch, atLeast: 1)
+        for rule in arguments.values(map) {
+            do { try options.keys.add(rule: rule) } catch { throw Failure("--map: \(error)") }
+        }
+        let zone = try arguments.zone()
+        options.times =
+            try arguments.value(timeFormat) { try TimeParser(zone: zone, pattern: $0) } ?? TimeParser(zone: zone)
+        options.requests = .todos
+        return options
+    }
+
+    private static func event(from arguments: Arguments, times: TimeParser) throws -> JSON {
+        if let option = [map, form].first(where: arguments.has) {
+            throw Failure(
+                "\(option.spelling) is for files, and with --type alone none is read; add a FILE, or - for stdin")
+        }
+        var content = try arguments.value(data, as: json) ?? [:]
+        for assignment in arguments.values(set) {
+            guard let (key, text) = assignment.splitOnce(at: "="), !key.isEmpty else {
+                throw Failure("--set takes KEY=TEXT, not '\(assignment)'")
+            }
+            guard content.object != nil else { throw Failure("--set needs --data to be an object") }
+            content[key] = JSON(stringLiteral: text)
+        }
+        var event: JSON = ["data": content]
+        event["id"] = arguments.value(id).map(JSON.init(stringLiteral:))
+        event["time"] = try arguments.value(time) {
+            JSON(stringLiteral: try ((try? times.moment($0)) ?? times.parse($0)).description)
+        }
+        event["metadata"] = try arguments.value(metadata) { text in
+            let value = try json(text)
+            guard value.object != nil else { throw Failure("expected a JSON object") }
+            return value
+        }
+        return event
+    }
+
+    private static func json(_ text: String) throws -> JSON {
+        do {
+            return try text.withBytes { JSON(try JSONScanner.validate($0)) }
+        } catch {
+            throw Failure("not valid JSON: \(error); --set KEY=TEXT takes plain text")
+        }
+    }
+
+    private static func paths(_ arguments: Arguments) throws -> [String] {
+        if let option = [data, set, metadata, id, time].first(where: arguments.has) {
+            let problem =
+                arguments.operands.isEmpty ? "needs --type" : "describes one event, and cannot be used with a FILE"
+            throw Failure("\(option.spelling) \(problem)")
+        }
+        if arguments.operands.isEmpty && Descriptor.standardInput.isTerminal {
+            Console.note("Reading events from the keyboard, until Ctrl-D. See 'todolog append --help'.")
+        }
+        // With --batch, a mistyped last name would otherwise show only after the first files were committed.
+        try arguments.operands.forEach(Descriptor.checkReadable)
+        return arguments.operands.isEmpty ? ["-"] : arguments.operands
+    }
+
+    private static func warnOfUnreadInput() {
+        guard [.pipe, .file].contains(Descriptor.standardInput.kind) else { return }
+        Console.warn("with --type alone, stdin is not read; add - to read events from it")
+    }
+}
+
+extension ImportOptions.Requests {
+    static let todos = Self(
+        stream: TodoApp.stream,
+        includes: { TodoEvent.Kind(type: $0) != nil },
+        check: { type, data in
+            if let kind = TodoEvent.Kind(type: type) { try TodoEvent.checkInput(kind, data: data) }
+        })
+}

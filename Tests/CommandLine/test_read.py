@@ -1,0 +1,54 @@
+"""The read command: filters, formats, following and consumers."""
+
+import csv
+import io
+import json
+import subprocess
+
+from support import BINARY, TIMEOUT_SECONDS, CommandTest
+
+
+class Read(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.append(
+            {"type": "even" if n % 2 == 0 else "odd", "time": f"2001-01-0{n}", "data": {"n": n}} for n in range(1, 7)
+        )
+
+    def positions(self, *words):
+        return [event["position"] for event in self.read(*words)]
+
+    def test_a_limit_counts_what_passes_every_filter(self):
+        self.assertEqual(self.positions("--where", "data.n>2", "--limit", 2), [3, 4])
+        self.assertEqual(self.positions("--where", "data.n<6", "--type", "even", "--backward", "--limit", 1), [4])
+        self.assertEqual(self.positions("--limit", 0), [])
+
+    def test_times_may_be_local_or_relative(self):
+        self.assertEqual(self.positions("--since", "2001-01-05", "--tz", "America/New_York"), [6])
+        self.assertEqual(self.todolog("read", "--since", "1h", "--exit-status", status=1).stdout, "")
+        self.todolog("read", "--until", "1h", "--exit-status")
+
+    def test_csv_has_a_row_for_each_event(self):
+        rows = list(csv.DictReader(io.StringIO(self.todolog("read", "--format", "csv").stdout)))
+        self.assertEqual([json.loads(row["data"])["n"] for row in rows], [1, 2, 3, 4, 5, 6])
+
+    def test_a_cursor_remembers_its_filters_until_it_is_reset(self):
+        consumer = ["--consumer", "c", "--until", "1h"]
+        self.assertEqual(self.positions(*consumer, "--type", "odd", "--limit", 2), [1, 3])
+        self.assertIn('--type "odd"', self.complaint("read", *consumer, "--type", "even"))
+        self.assertEqual(self.positions(*consumer, "--type", "odd"), [5])
+        self.assertEqual(self.positions(*consumer, "--type", "even", "--after", 2), [4, 6])
+        self.assertEqual(self.positions(*consumer, "--type", "even"), [])
+
+    def test_a_cursor_stays_when_the_output_fails(self):
+        with open("/dev/full", "wb") as full:
+            subprocess.run([BINARY, "read", "--consumer", "c"], stdout=full, stderr=subprocess.DEVNULL, env=self.env)
+        self.assertEqual(len(self.positions("--consumer", "c")), 6)
+
+    def test_a_follower_prints_new_commits_and_ends_at_its_limit(self):
+        follower = self.spawn("read", "--follow", "--consumer", "c", "--where", "data.n>=6", "--limit", 2)
+        self.assertEqual(json.loads(follower.stdout.readline())["position"], 6)
+        self.append({"type": "t", "data": {"n": n}} for n in (0, 9, 9))
+        self.assertEqual(json.loads(follower.stdout.readline())["position"], 8)
+        self.assertEqual(follower.wait(TIMEOUT_SECONDS), 0)
+        self.assertEqual(self.positions("--consumer", "c", "--where", "data.n>=6"), [9])
