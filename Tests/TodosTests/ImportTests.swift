@@ -86,6 +86,7 @@ import Todos
         ("[{\"description\":\"a\"},\n{\"description\":\"b\"}", "tasks, line 2: the JSON ends"),
         ("{\"description\":\"a\"}\n{\"type\":\"tick\"}", "tasks, line 2: a Taskwarrior task needs"),
         ("{\"description\":\"a\",\"entry\":\"soon\"}", "\"entry\" must be a time"),
+        ("TASKRC override: rc\n[{\"description\":\"a\"}]", "tasks, line 2: this is JSON, but"),
         ("Milk\nab\0\0", "tasks, line 2: this is not text"),
     ]
 

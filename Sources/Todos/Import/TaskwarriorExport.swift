@@ -11,6 +11,15 @@ enum TaskwarriorExport {
         return scanner.take(UInt8(ascii: "{")) && [UInt8(ascii: "\""), UInt8(ascii: "}"), nil].contains(scanner.peek())
     }
 
+    /// Whether a line starts as those of an export do: with a key, after any brackets.
+    static func couldHold(line: Bytes) -> Bool {
+        var scanner = JSONScanner(line)
+        _ = scanner.take(UInt8(ascii: "["))
+        let opensObject = scanner.take(UInt8(ascii: "{"))
+        guard let key = try? scanner.scanKey() else { return false }
+        return opensObject || key.hasText("description")
+    }
+
     static func tasks(in text: Bytes, file: String) throws -> [ImportedTask] {
         var scanner = JSONScanner(text)
         var identities = TaskIdentities()

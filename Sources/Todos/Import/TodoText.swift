@@ -9,8 +9,12 @@ enum TodoText {
             throw EventStoreError("this is not text, so it is no todo.txt file", in: file, text: text, offset: offset)
         }
         var identities = TaskIdentities()
-        return text.split { $0 == UInt8(ascii: "\n") || $0 == UInt8(ascii: "\r") }.compactMap { bytes in
-            Line(Bytes(rebasing: bytes).textInEitherEncoding)?.task(among: &identities)
+        return try text.split { $0 == UInt8(ascii: "\n") || $0 == UInt8(ascii: "\r") }.compactMap { bytes in
+            guard !TaskwarriorExport.couldHold(line: Bytes(rebasing: bytes)) else {
+                let cause = "this is JSON, but what comes before it is not; remove that to import a Taskwarrior export"
+                throw EventStoreError(cause, in: file, text: text, offset: bytes.startIndex)
+            }
+            return Line(Bytes(rebasing: bytes).textInEitherEncoding)?.task(among: &identities)
         }
     }
 

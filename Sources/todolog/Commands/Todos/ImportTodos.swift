@@ -21,6 +21,7 @@ extension Command {
         let tasks = try TodoImport(Descriptor.reading(call.arguments.operands[0]))
         try call.withTodoBus(for: .writing) { bus in
             let summary = try Progress.show("Importing") { _ in try tasks.run(on: bus, tags: tags) }
+            if summary.tasks == 0 { Console.warn("the file holds no tasks") }
             if call.wantsJSON {
                 let counts = [
                     "tasks": summary.tasks, "imported": summary.imported, "unchanged": summary.unchanged,
