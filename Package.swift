@@ -8,11 +8,12 @@ let package = Package(
         .executable(name: "todolog", targets: ["todolog"]),
         .library(name: "FeedbackLoop", targets: ["FeedbackLoop"]),
         .library(name: "EventStore", targets: ["EventStore"]),
+        .library(name: "EventAnalytics", targets: ["EventAnalytics"]),
         .library(name: "EventBus", targets: ["EventBus"]),
     ],
     targets: [
         .systemLibrary(name: "CLZ4", pkgConfig: "liblz4", providers: [.apt(["liblz4-dev"]), .brew(["lz4"])]),
-        .target(name: "CPages", exclude: ["replay"]),
+        .target(name: "CPages", exclude: ["replay", "stats"]),
 
         .target(name: "FeedbackLoop"),
         .testTarget(name: "FeedbackLoopTests", dependencies: ["FeedbackLoop"]),
@@ -33,9 +34,17 @@ let package = Package(
         .target(name: "Todos", dependencies: ["EventBus", "EventFormats", "EventStore", "EventJSON"]),
         .testTarget(name: "TodosTests", dependencies: ["Todos", "EventBus", "EventFormats", "EventStore", "EventJSON"]),
 
+        .target(name: "EventAnalytics", dependencies: ["EventBus", "EventFormats", "EventJSON", "EventStore"]),
+        .testTarget(
+            name: "EventAnalyticsTests", dependencies: ["EventAnalytics", "EventFormats", "EventJSON", "EventStore"]),
+
+        .target(name: "CHTTP"),
         .executableTarget(
             name: "todolog",
             dependencies: [
+                "CHTTP",
+                "CPages",
+                "EventAnalytics",
                 "EventFormats",
                 "EventJSON",
                 "EventStore",

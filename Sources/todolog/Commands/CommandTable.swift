@@ -15,7 +15,7 @@ extension Command {
 
     private static let recordings: [Command] = []
 
-    private static let analytics: [Command] = []
+    private static let analytics: [Command] = [.stats, .forward]
 
     private static let upkeep: [Command] = []
 }

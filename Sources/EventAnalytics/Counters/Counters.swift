@@ -1,0 +1,74 @@
+import EventBus
+import EventFormats
+import EventJSON
+import EventStore
+
+/// Counts every event that passes: by type, by day and in all.
+///
+/// ```swift
+/// let counters = try await log.state(of: Counters())
+/// for (type, count) in counters.types { print(type, count) }
+/// ```
+///
+/// It reads no data and is kept in snapshots, so it answers at once however long the log is. Erased events still count.
+public struct Counters: Server, Equatable {
+    /// The number of events.
+    public private(set) var events = 0
+    /// The number of events that no server sent.
+    public private(set) var inputs = 0
+    /// The number of streams.
+    public internal(set) var streams = 0
+    /// The earliest `time` of any event.
+    public private(set) var first: Timestamp?
+    /// The latest `time` of any event.
+    public private(set) var last: Timestamp?
+
+    private var byType = Tally()
+    /// By days since 1970. Days without events are absent.
+    private var byDay: [Int: Int] = [:]
+
+    /// Creates counters at zero.
+    public init() {}
+
+    /// Each type with its number of events, the commonest first.
+    public var types: [(type: String, count: Int)] { byType.commonestFirst.map { ($0.name, $0.count) } }
+
+    /// Each day that has events, as `2026-03-01`, in order. Days are in UTC unless an ``Analysis`` set a zone.
+    public var days: [(day: String, count: Int)] { numberedDays.map { (Period.day.label(of: $0.day), $0.count) } }
+
+    package var numberedDays: [(day: Int, count: Int)] { byDay.sorted { $0.key < $1.key }.map { ($0, $1) } }
+
+    /// Counts one event.
+    public mutating func apply(_ event: AnyEvent, _ record: RecordedEvent) {
+        count(record, in: .utc)
+        if record.version == 1 { streams += 1 }
+    }
+
+    /// Counters never answer.
+    public func respond(to event: AnyEvent, _ context: Context) -> [AnyEvent] { [] }
+
+    /// Counts all but the stream: only someone who sees whole streams can know one by its first version.
+    mutating func count(_ record: RecordedEvent, in zone: Zone) {
+        let (time, role) = (record.time, record.role)
+        events += 1
+        if role != .derived && role != .report { inputs += 1 }
+        widen(to: time)
+        byType.add(1, to: record.typeBytes)
+        byDay[zone.localDay(at: time), default: 0] += 1
+    }
+
+    mutating func merge(_ other: Counters) {
+        events += other.events
+        inputs += other.inputs
+        for case let time? in [other.first, other.last] { widen(to: time) }
+        for (type, count) in other.types { type.withBytes { byType.add(count, to: $0) } }
+        byDay.merge(other.byDay, uniquingKeysWith: +)
+    }
+
+    private mutating func widen(to time: Timestamp) {
+        first = min(first ?? time, time)
+        last = max(last ?? time, time)
+    }
+}
+
+extension Counters: EnvelopeProjection {}

@@ -1,0 +1,15 @@
+import EventJSON
+
+/// Whatever takes batches of CloudEvents. The command line's speaks HTTP.
+package protocol Collector {
+    /// Blocks until the collector has answered, or cannot.
+    func post(_ batch: Bytes) -> CollectorAnswer
+}
+
+package enum CollectorAnswer {
+    case status(Int, retryAfter: Duration = .zero)
+    /// No answer came, and one may next time.
+    case lost(reason: String)
+    /// No answer came, and trying again will not help.
+    case unusable(reason: String)
+}

@@ -1,0 +1,62 @@
+import EventFormats
+import EventJSON
+import EventStore
+
+/// A length of calendar time to group by.
+public struct Period: Hashable, Sendable, CustomStringConvertible {
+    private enum Unit: String { case hour, day, week, month }
+
+    private let unit: Unit
+
+    /// An hour on the clock, spelled `2026-03-01T14`. An hour that the clocks repeat is one period.
+    public static let hour = Period(.hour)
+    /// A day, spelled `2026-03-01`.
+    public static let day = Period(.day)
+    /// A week from Monday, spelled as that Monday.
+    public static let week = Period(.week)
+    /// A month, spelled `2026-03`.
+    public static let month = Period(.month)
+
+    private init(_ unit: Unit) { self.unit = unit }
+
+    package init?(named name: String) {
+        guard let unit = Unit(rawValue: name) else { return nil }
+        self.unit = unit
+    }
+
+    /// `hour`, `day`, `week` or `month`.
+    public var description: String { unit.rawValue }
+
+    /// 1970 began on a Thursday.
+    private static var daysFromMondayTo1970: Int { 3 }
+
+    /// The period that holds `time`. Consecutive periods have consecutive numbers.
+    func number(at time: Timestamp, in zone: Zone) -> Int {
+        switch unit {
+        case .hour: return zone.localSeconds(at: time).dividedRoundingDown(by: 3600)
+        case .day: return zone.localDay(at: time)
+        case .week: return (zone.localDay(at: time) + Self.daysFromMondayTo1970).dividedRoundingDown(by: 7)
+        case .month:
+            let date = CivilDate(daysSince1970: zone.localDay(at: time))
+            return date.year * 12 + date.month - 1
+        }
+    }
+
+    package func label(of number: Int) -> String {
+        var text = ByteBuffer()
+        switch unit {
+        case .hour:
+            let day = number.dividedRoundingDown(by: 24)
+            CivilDate(daysSince1970: day).write(to: &text)
+            text.append(literal: "T")
+            text.append(digits: UInt(number - day * 24), width: 2)
+        case .day: CivilDate(daysSince1970: number).write(to: &text)
+        case .week: CivilDate(daysSince1970: number * 7 - Self.daysFromMondayTo1970).write(to: &text)
+        case .month:
+            let year = number.dividedRoundingDown(by: 12)
+            CivilDate(year: year, month: number - year * 12 + 1, day: 1)?.write(to: &text)
+            text.truncate(to: text.count - "-01".count)
+        }
+        return text.copyString()
+    }
+}

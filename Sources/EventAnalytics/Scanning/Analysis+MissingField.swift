@@ -1,0 +1,43 @@
+import EventFormats
+import EventJSON
+import EventStore
+
+extension Analysis {
+    /// The error for a field that no selected event has, naming the likeliest one that some do have.
+    func missing(_ field: Field) throws -> EventStoreError {
+        let known = try sampleFieldNames()
+        let name = field.description
+        let lastKey = name.split(separator: ".").last
+        let near =
+            Suggestion.closest(to: field.path.text, among: known.map { $0.splitOnce(at: ".")?.after ?? $0 })
+            .flatMap { path in known.first { $0.splitOnce(at: ".")?.after == path } }
+            ?? known.first { $0.split(separator: ".").last == lastKey }
+        let listed = known.prefix(12).joined(separator: ", ") + (known.count > 12 ? ", …" : "")
+        let hint =
+            near.map { "did you mean \($0)?" } ?? "they have \(known.isEmpty ? "only type, stream and id" : listed)"
+        return EventStoreError(.invalidInput, "no matching event has the field \(name); \(hint)")
+    }
+
+    /// The fields of the first thousand selected events, sorted.
+    private func sampleFieldNames() throws -> [String] {
+        var names: Set<String> = []
+        func collect(_ value: JSONSlice, under path: String, depth: Int) {
+            for (key, member) in value.members where depth > 0 && names.count < 1000 {
+                let name = "\(path).\(key.string ?? "")"
+                names.insert(name)
+                collect(member, under: name, depth: depth - 1)
+            }
+        }
+        var scan = view.scan(filter.query)
+        var scratch = ByteBuffer()
+        var wanted = 1000
+        while wanted > 0, let run = try scan.next() {
+            for event in run where filter.admits(event, scratch: &scratch) {
+                event.data.withSlice { collect($0, under: "data", depth: 4) }
+                event.metadata.withSlice { collect($0, under: "metadata", depth: 4) }
+                wanted -= 1
+            }
+        }
+        return names.sorted()
+    }
+}

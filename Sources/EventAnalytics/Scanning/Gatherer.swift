@@ -1,0 +1,75 @@
+import Dispatch
+import EventFormats
+import EventJSON
+import EventStore
+import Synchronization
+
+#if canImport(FoundationEssentials)
+    import FoundationEssentials
+#else
+    import Foundation
+#endif
+
+/// Collects part of an answer on one thread. The answer must not depend on which gatherer took which events.
+protocol Gatherer: ~Copyable, Sendable {
+    mutating func take(_ event: RecordedEvent)
+    mutating func merge(_ other: consuming Self)
+}
+
+extension Analysis {
+    /// Fewer positions than this are not worth a thread.
+    private static var smallestShare: Int { 4096 }
+
+    /// Gives each core a gatherer and a range of positions, and merges what they found.
+    ///
+    /// Payloads are unpacked only if one of `fields`, or a test of the filter, lies in them.
+    func gather<Part: Gatherer & ~Copyable>(reading fields: [Field], _ makePart: @Sendable () -> Part) throws -> Part {
+        let payloads = filter.needsPayloads || fields.contains(where: \.needsPayload)
+        let shares = shares
+        let total = Mutex<Part?>(nil)
+        let failures = Mutex<[Int: any Error]>([:])
+        DispatchQueue.concurrentPerform(iterations: shares.count) { index in
+            do {
+                var part = makePart()
+                try feed(&part, from: view.scan(shares[index], payloads: payloads))
+                var finished: Part? = consume part
+                total.withLock { total in
+                    guard let part = finished.take() else { return }
+                    if total == nil { total = consume part } else { total?.merge(part) }
+                }
+            } catch {
+                failures.withLock { $0[index] = error }
+            }
+        }
+        if let earliest = failures.withLock({ $0.min { $0.key < $1.key } }) { throw earliest.value }
+        return total.withLock { $0.take() } ?? makePart()
+    }
+
+    private var shares: [Query] {
+        let query = filter.query
+        let span = min(query.upperPosition, view.position) - query.lowerPosition
+        // A limit counts from one end, so it cannot be shared out.
+        guard query.maximumCount == .max, span >= 2 * Self.smallestShare else { return [query] }
+        let count = min(span / Self.smallestShare, ProcessInfo.processInfo.activeProcessorCount)
+        let bounds = (0...count).map { query.lowerPosition + span * $0 / count }
+        return zip(bounds, bounds.dropFirst()).map { query.after($0).through($1) }
+    }
+
+    private func feed<Part: Gatherer & ~Copyable>(_ part: inout Part, from scan: consuming Scan) throws {
+        var scratch = ByteBuffer()
+        let hasTests = !filter.tests.isEmpty
+        while let run = try scan.next() {
+            for event in run where !hasTests || filter.admits(event, scratch: &scratch) { part.take(event) }
+        }
+    }
+}
+
+extension NameTable {
+    /// Adds another table's names, and returns the number that each has here.
+    mutating func intern(contentsOf other: borrowing NameTable) -> [Int] {
+        var numbers: [Int] = []
+        numbers.reserveCapacity(other.count)
+        for number in 0..<other.count { numbers.append(intern(other[number])) }
+        return numbers
+    }
+}

@@ -1,0 +1,80 @@
+import EventFormats
+import EventStore
+
+/// One answer of `stats`, in each form that it can be printed in.
+protocol StatsReport {
+    var title: String { get }
+    var json: JSON { get }
+    /// The header, then the rows.
+    var csv: [[CSV.Cell]] { get }
+    /// What the page needs besides `json`. Its `kind` chooses the charts.
+    var page: JSON { get }
+
+    func show(on output: Output) throws
+}
+
+extension StatsReport {
+    func writeCSV(to output: Output) throws {
+        for row in csv {
+            CSV.write(row: row, to: &output.buffer)
+            try output.endLine()
+        }
+    }
+}
+
+/// A table as text, for the terminal and the page alike. Its first columns are names, and the rest are figures.
+struct TextGrid {
+    let columns: [String]
+    let textColumns: Int
+    let rows: [[String]]
+
+    var json: JSON {
+        [
+            "columns": JSON(columns), "textColumns": JSON(textColumns), "rows": JSON(elements: rows.map { JSON($0) }),
+        ]
+    }
+
+    /// - Parameter bars: One length for each row, or none.
+    func table(bars: [Int] = []) -> Table {
+        let own = columns.enumerated().map { $0 < textColumns ? Table.Column.shrinking($1) : .number($1) }
+        var table = Table(own + [.bar])
+        let longest = bars.max() ?? 0
+        for (index, row) in rows.enumerated() {
+            table.add(row + [bars.isEmpty ? "" : Table.bar(bars[index], of: longest, width: 24)])
+        }
+        return table
+    }
+}
+
+extension JSON {
+    init(_ number: Int) { self.init(integerLiteral: number) }
+    init(_ text: String?) { self = text.map { JSON(stringLiteral: $0) } ?? .null }
+    init(_ texts: [String]) { self.init(elements: texts.map { JSON(stringLiteral: $0) }) }
+    init(_ number: Double?) { self = number.map { JSON(floatLiteral: $0) } ?? .null }
+    init(secondsOf duration: Duration?) { self.init(duration.map { Double($0.microseconds) / 1e6 }) }
+}
+
+extension CSV.Cell {
+    init(_ number: Int) { self = .number(String(number)) }
+
+    /// Null is an empty cell, and a string loses its quotes.
+    init(_ value: JSON) {
+        switch value.withSlice({ $0.kind }) {
+        case .null: self = .text("")
+        case .number: self = .number(value.description)
+        default: self = .text(value.string ?? value.description)
+        }
+    }
+}
+
+extension Int {
+    /// This as a share of `whole`, such as `12.5%`. It is 0% or 100% only if it is exactly that.
+    func percent(of whole: Int) -> String {
+        guard whole > 0 else { return "" }
+        if self == 0 || self == whole { return self == 0 ? "0%" : "100%" }
+        let tenths = Swift.min(Swift.max((self * 2000 + whole) / (whole * 2), 1), 999)
+        return "\(tenths / 10).\(tenths % 10)%"
+    }
+
+    func fraction(of whole: Int) -> Double? { whole > 0 ? Double(self) / Double(whole) : nil }
+}

@@ -1,0 +1,115 @@
+import EventAnalytics
+import EventFormats
+import EventStore
+import Todos
+
+/// Plain `stats`.
+struct SummaryReport: StatsReport {
+    let counters: Counters
+    let todos: TodoStatistics
+
+    private static let shownTypes = 20
+    private static let shownDays = 14
+
+    var title: String { "Events" }
+
+    var json: JSON {
+        var summary = JSON(members: totals)
+        summary["types"] = JSON(members: counters.types.map { ($0, JSON($1)) })
+        summary["days"] = JSON(members: counters.days.map { ($0, JSON($1)) })
+        summary["todos"] = JSON(members: todoCounts)
+        for (name, value) in todoOutcomes { summary[name] = value }
+        return summary
+    }
+
+    var csv: [[CSV.Cell]] {
+        let sections: [(String, [(key: String, value: JSON)])] = [
+            ("total", totals), ("type", counters.types.map { ($0, JSON($1)) }),
+            ("day", counters.days.map { ($0, JSON($1)) }), ("todos", todoCounts + todoOutcomes),
+        ]
+        let rows = sections.flatMap { section, values in
+            values.map { [CSV.Cell.text(section), .text($0.key), CSV.Cell($0.value)] }
+        }
+        return [["section", "name", "value"].map(CSV.Cell.text)] + rows
+    }
+
+    var page: JSON {
+        let figures = [
+            ["events", counters.events.grouped], ["inputs", counters.inputs.grouped],
+            ["streams", counters.streams.grouped], ["types", counters.types.count.grouped],
+            ["days with events", counters.days.count.grouped],
+        ]
+        return [
+            "kind": "summary", "figures": JSON(elements: figures.map { JSON($0) }),
+            "todoFigures": JSON(elements: todoFigures.map { JSON($0) }),
+        ]
+    }
+
+    func show(on output: Output) throws {
+        if let first = counters.first, let last = counters.last {
+            let inputs = counters.inputs == counters.events ? "" : " (\(counters.inputs.counting("input")))"
+            let headline = "\(counters.events.counting("event"))\(inputs) in \(counters.streams.counting("stream"))"
+            try output.line(output.style.bold(headline))
+            try output.line("from \(first) to \(last)")
+            try showTypes(on: output)
+            try showDays(on: output)
+        } else {
+            try output.line("No events.")
+        }
+        guard !todoFigures.isEmpty else { return }
+        try output.line()
+        try output.table(TextGrid(columns: ["todos", ""], textColumns: 1, rows: todoFigures).table())
+    }
+
+    private func showTypes(on output: Output) throws {
+        let all = counters.types
+        let shown = all.prefix(Self.shownTypes)
+        let rows = shown.map { [$0, $1.grouped, $1.percent(of: counters.events)] }
+        try output.line()
+        try output.table(
+            TextGrid(columns: ["type", "events", "share"], textColumns: 1, rows: rows).table(bars: shown.map(\.count)))
+        guard all.count > shown.count else { return }
+        try output.line(output.style.dim("and \(all.count - shown.count) more; see them all with --by type"))
+    }
+
+    /// The last days of the data, the idle ones among them too.
+    private func showDays(on output: Output) throws {
+        let all = counters.numberedDays
+        guard let first = all.first?.day, let last = all.last?.day else { return }
+        let days = max(first, last - Self.shownDays + 1)...last
+        let counts = days.map { day in all.suffix(Self.shownDays).first { $0.day == day }?.count ?? 0 }
+        let rows = zip(days, counts).map { [Period.day.label(of: $0), $1.grouped] }
+        try output.line()
+        try output.table(TextGrid(columns: ["day", "events"], textColumns: 1, rows: rows).table(bars: counts))
+        if days.lowerBound > first { try output.line(output.style.dim("see the earlier days with --by day")) }
+    }
+
+    private var totals: [(key: String, value: JSON)] {
+        [
+            ("events", JSON(counters.events)), ("inputs", JSON(counters.inputs)), ("streams", JSON(counters.streams)),
+            ("first", JSON(counters.first?.description)), ("last", JSON(counters.last?.description)),
+        ]
+    }
+
+    private var todoCounts: [(key: String, value: JSON)] {
+        [("open", JSON(todos.open)), ("completed", JSON(todos.completed)), ("deleted", JSON(todos.deleted))]
+    }
+
+    private var todoOutcomes: [(key: String, value: JSON)] {
+        [
+            ("completionRate", JSON(todos.completed.fraction(of: todos.open + todos.completed))),
+            ("medianSecondsToComplete", JSON(secondsOf: todos.medianTimeToComplete)), ("refused", JSON(todos.refused)),
+        ]
+    }
+
+    /// Labels and values for people. There are none if the store has never had a todo request to count.
+    private var todoFigures: [[String]] {
+        guard todos.open + todos.completed + todos.deleted + todos.refused > 0 else { return [] }
+        return [
+            ["open", todos.open.grouped], ["completed", todos.completed.grouped], ["deleted", todos.deleted.grouped],
+            ["completion rate", todos.completed.percent(of: todos.open + todos.completed)],
+            ["median time to complete", todos.medianTimeToComplete?.brief ?? ""],
+            ["refused requests", todos.refused.grouped],
+        ].filter { !$0[1].isEmpty }
+    }
+}
