@@ -33,13 +33,19 @@ extension Store {
             let name = Segment.name(first: first)
             return Summary.SegmentFile(name: name, from: first, through: next - 1, bytes: try folder.size(of: name))
         }
-        var bytes = try segments.reduce(folder.size(of: Note.fileName)) { $0 + $1.bytes }
+        return Summary(
+            events: events, streams: streams, position: view.position, segments: segments, bytes: try byteCount(),
+            format: FileKind.format)
+    }
+
+    /// The size of all of the store's files, caches included.
+    package func byteCount() throws -> Int {
+        var bytes = try folder.size(of: Note.fileName)
+        for first in try Segment.list(in: folder) { bytes += try folder.size(of: Segment.name(first: first)) }
         for part in [folder.index, folder.snapshots, folder.cursors, folder.setAside] {
             for name in try part.list() { bytes += try part.size(of: name) }
         }
-        return Summary(
-            events: events, streams: streams, position: view.position, segments: segments, bytes: bytes,
-            format: FileKind.format)
+        return bytes
     }
 }
 

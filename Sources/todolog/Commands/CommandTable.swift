@@ -17,7 +17,7 @@ extension Command {
 
     private static let analytics: [Command] = [.stats, .forward]
 
-    private static let upkeep: [Command] = []
+    private static let upkeep: [Command] = [.info, .verify, .repair, .rebuild, .compact, .backup, .erase]
 }
 
 extension Option {

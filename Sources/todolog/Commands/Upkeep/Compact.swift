@@ -1,0 +1,22 @@
+import EventFormats
+import EventStore
+
+extension Command {
+    static let compact = Command(
+        name: "compact",
+        summary: "Seal the active segment, and repack what was written in small commits",
+        details: "No event changes, and readers and writers go on. Full segments are repacked without asking.",
+        examples: [Example("Shrink a store before archiving it", "todolog compact")]
+    ) { call in
+        let store = try call.store(for: .existing)
+        let before = try store.byteCount()
+        try Progress.show("Compacting") { try store.compact(progress: $0.update(fraction:)) }
+        let after = try store.byteCount()
+        if call.wantsJSON {
+            try call.output.line(json: ["bytesBefore": JSON(before), "bytes": JSON(after)])
+        } else {
+            try call.output.line("The store took \(before.asByteSize), and now takes \(after.asByteSize).")
+        }
+        return .done
+    }
+}

@@ -1,0 +1,60 @@
+import EventFormats
+import EventStore
+import Todos
+
+extension Command {
+    static let erase = Command(
+        name: "erase",
+        summary: "Remove the data and metadata of some events from every file",
+        details: """
+            The events keep their type, stream, id, times and tags, and read back with "erased":true. Projections \
+            forget them. This cannot be undone, and does not reach backups or exported sessions.
+            """,
+        options: [Erase.stream, Erase.tag, Erase.yes],
+        examples: [
+            Example("Forget a user", "todolog erase --stream user-42 --yes"),
+            Example("Forget a todo that holds a secret", "todolog erase --tag todo:9f2c41d0 --yes"),
+        ],
+        run: Erase.run)
+}
+
+private enum Erase {
+    static let stream = Option("stream", "S", help: "The events of exactly this stream")
+    static let tag = Option("tag", "X", help: "The events with this tag")
+    static let yes = Option("yes", help: "Confirm; without it, only say how many events would be erased")
+
+    static func run(_ call: Invocation) throws -> ExitCode {
+        let arguments = call.arguments
+        try arguments.forbid(stream, with: tag)
+        guard let target = arguments.value(stream).map(EraseTarget.stream) ?? arguments.value(tag).map(EraseTarget.tag)
+        else {
+            throw Failure("erase needs --stream or --tag")
+        }
+        let store = try call.store(for: .existing)
+        guard arguments.has(yes) else {
+            let count = try unerasedCount(of: target, in: store.view())
+            throw Failure("this would erase \(count.counting("event")) for good; add --yes to do it")
+        }
+        let count = try Progress.show("Erasing") { progress in
+            try store.erase(target, progress: progress.update(fraction:)) { view in
+                guard let todo = try TodoHistory.todoPartlyErased(by: target.query, in: view) else { return }
+                throw Failure(
+                    "that would erase only part of the history of todo \(todo); erase all of it with --tag todo:\(todo)"
+                )
+            }
+        }
+        if count == 0 { Console.warn("no event with content matches") }
+        if call.wantsJSON {
+            try call.output.line(json: ["erased": JSON(count)])
+        } else {
+            try call.output.line("Erased \(count.counting("event")).")
+        }
+        return .done
+    }
+
+    private static func unerasedCount(of target: EraseTarget, in view: LogView) throws -> Int {
+        var (scan, count) = (view.scan(target.query, payloads: false), 0)
+        while let run = try scan.next() { count += run.count { !$0.isErased } }
+        return count
+    }
+}

@@ -1,0 +1,80 @@
+import EventStore
+import Synchronization
+import Testing
+
+/// Counts calls of `apply` outside its state, to show which events a snapshot spared it.
+private struct Tally<Version: Numbered>: Projection {
+    static var name: String { "Tally" }
+    static var version: Int { Version.number }
+    var owner: String
+    var sum = 0
+
+    mutating func apply(_ event: Posting, _ record: RecordedEvent) {
+        applied.withLock { $0[owner, default: 0] += 1 }
+        if case .deposited(let cents) = event { sum += cents * Version.number }
+    }
+}
+
+private protocol Numbered: SendableMetatype { static var number: Int { get } }
+private enum One: Numbered { static let number = 1 }
+private enum Two: Numbered { static let number = 2 }
+private let applied = Mutex<[String: Int]>([:])
+
+struct ProjectionTests {
+    let log: EventLog
+
+    init() throws { log = try TestLog().open() }
+
+    private func deposit(_ count: Int) async throws {
+        try await log.append([Posting](repeating: .deposited(cents: 1), count: count), to: "a")
+    }
+
+    @Test func aSnapshotSparesAllButTheTail() async throws {
+        try await deposit(1000)
+        #expect(try await log.state(of: Tally<One>(owner: "tail")).sum == 1000)
+        try await deposit(7)
+        #expect(try await log.state(of: Tally<One>(owner: "tail")).sum == 1007)
+        #expect(applied.withLock { $0["tail"] } == 1007)
+    }
+
+    @Test func anotherVersionOrInitialStateUsesNoOldSnapshot() async throws {
+        try await deposit(1000)
+        #expect(try await log.state(of: Tally<One>(owner: "key")).sum == 1000)
+        #expect(try await log.state(of: Tally<Two>(owner: "key")).sum == 2000)
+        #expect(try await log.state(of: Tally<Two>(owner: "key", sum: 5)).sum == 2005)
+    }
+
+    @Test func stateAsOfAnyPositionEqualsAFullReplay() async throws {
+        var (dice, truth) = (Dice(state: 1), [Balances()])
+        for _ in 0..<12 {
+            let events = try (0..<dice.below(300)).map { _ in
+                try NewEvent(Posting.deposited(cents: dice.below(100)), stream: "account-\(dice.below(5))")
+            }
+            for event in events {
+                truth.append(truth[truth.count - 1])
+                truth[truth.count - 1].cents[event.stream, default: 0] += try #require(event.data["cents"]?.int)
+            }
+            try await log.append(events)
+            #expect(try await log.state(of: Balances()) == truth.last)
+            let past = dice.below(truth.count)
+            #expect(try await log.state(of: Balances(), at: past) == truth[past])
+        }
+    }
+
+    @Test func stateAsOfATimeIsWhatHadBeenRecordedByThen() async throws {
+        for _ in 0..<20 { try await deposit(2) }
+        let events = try await log.all()
+        let time = events[20].recorded
+        #expect(try await log.state(of: Balances(), at: time).cents["a"] == events.count { $0.recorded <= time })
+        #expect(try await log.state(of: Balances(), at: events[0].recorded - .seconds(1)) == Balances())
+    }
+
+    @Test func unknownTypesAreSkippedAndAKnownOneThatDoesNotDecodeNamesItsPosition() async throws {
+        try await log.append(NewEvent.ticks(0..<2))
+        #expect(try await log.state(of: Balances()) == Balances())
+        try await log.append([NewEvent(type: "deposited", stream: "a", data: ["cents": "many"])])
+        let error = await storeError { _ = try await log.state(of: Balances()) }
+        #expect(error?.kind == .undecodable)
+        #expect(error?.message.contains("position 3") == true)
+    }
+}

@@ -1,0 +1,84 @@
+import EventJSON
+import Testing
+
+@testable import EventStore
+
+struct EncodingTests {
+    /// The expected values come from xxHash's reference implementation.
+    @Test func hashesAgreeWithTheReference() {
+        let text = String(repeating: "0123456789", count: 11)
+        let hashes = [0, 3, 8, 31, 32, 110].map { count in
+            String(text.prefix(count)).withBytes { XXHash.hash($0, seed: 7) }
+        }
+        let expected: [UInt64] = [
+            0x95F0_626F_6F0A_4409, 0x260F_F875_4612_8AD0, 0x5422_59D1_69C6_0B7F, 0xF8AB_2037_D54B_6106,
+            0x54A4_7459_13E1_BF05, 0xC3CC_0D06_8247_B5E5,
+        ]
+        #expect(hashes == expected)
+        #expect(XXHash.hash(0x3736_3534_3332_3130, seed: 7) == expected[2])
+    }
+
+    @Test(arguments: 0...61) func aColumnOfAnyWidthReadsBack(width: Int) throws {
+        var dice = Dice(state: UInt64(width))
+        for scale in width < 40 ? [1, 1000, 1_000_000] : [1] {
+            let values = (0..<1 + dice.below(70)).map { _ in dice.below(1 << width) * scale - 12345 }
+            var buffer = ByteBuffer()
+            Column.write(times: values, to: &buffer)
+            buffer.append(zeros: Column.padding)
+            var reader = ByteReader(buffer.bytes)
+            let column = try Column(&reader, count: values.count, within: .min ..< .max)
+            #expect(values.indices.map { column[$0] } == values)
+            #expect(reader.rest.count == Column.padding)
+        }
+    }
+
+    @Test func aColumnWithANumberOutOfRangeIsRefused() {
+        var buffer = ByteBuffer()
+        Column.write([0, 5, 2], to: &buffer)
+        buffer.append(zeros: Column.padding)
+        var (loose, tight) = (ByteReader(buffer.bytes), ByteReader(buffer.bytes))
+        #expect((try? Column(&loose, count: 3, within: 0..<6)) != nil)
+        #expect((try? Column(&tight, count: 3, within: 0..<5)) == nil)
+    }
+
+    @Test func aGeneratedIDIsAUUIDThatLeadsBackToItsPosition() {
+        let commit = Commit(count: 1, recorded: Timestamp(microseconds: 1_700_000_000_000_000), seed: 42)
+        for position in [1, 2, 1 << 20, Limits.position] {
+            let id = EventID.generated(position: position, commit: commit)
+            #expect(id.split(separator: "-").map(\.count) == [8, 4, 4, 4, 12])
+            #expect(id.withBytes(EventID.position(ofGenerated:)) == position)
+        }
+    }
+
+    @Test func aCascadeKeepsItsLineageAndStaysInOneBlock() throws {
+        var input = NewEvent(type: "ask", stream: "bus", id: "tap")
+        input.lineage = .input
+        let answers = (0..<1500).map { cause in
+            var answer = NewEvent(type: "answer", stream: "bus")
+            answer.lineage = Lineage(role: .derived, cause: cause, sender: "Teller")
+            return answer
+        }
+        let store = Store.inMemory()
+        #expect(try store.append(EventBatch(NewEvent.ticks(0..<1000) + [input] + answers)).appended == 1001)
+        let events = try store.view().events(.stream("bus"))
+        #expect(events[0].cascadeCount == 1500)
+        #expect(
+            [events[1500].id, events[1500].cause, events[1500].request, events[1500].sender] == [
+                "tap#1500", "tap#1499", "tap", "Teller",
+            ])
+        let retry = try store.append(
+            EventBatch([input] + answers + [NewEvent(type: "answer", stream: "bus", id: "tap#7")]))
+        #expect([retry.appended, retry.duplicates] == [0, 2])
+    }
+
+    @Test func aLongScanGivesEveryEventInEitherDirection() throws {
+        let store = Store.inMemory(options: Store.Options(segmentBytes: 100_000))
+        let filler = JSON(String(repeating: "filler ", count: 150))
+        for start in stride(from: 0, to: 6000, by: 500) {
+            _ = try store.append(
+                EventBatch((start..<start + 500).map { NewEvent(type: "t", stream: "s", data: [JSON($0), filler]) }))
+        }
+        #expect(try store.view().events(.all).map { $0.data[0]?.int } == Array(0..<6000))
+        #expect(try store.view().events(.all.backward()).map(\.position) == Array((1...6000).reversed()))
+    }
+}

@@ -1,0 +1,68 @@
+import EventStore
+
+/// A new, empty log, which any number of handles can be opened on. The behaviour tests get theirs only from here.
+struct TestLog: Sendable {
+    let files = MemoryFileSystem()
+
+    /// Segments are small, so that ordinary tests cross them.
+    func open(segmentBytes: Int = 16 << 10) throws -> EventLog {
+        var options = Store.Options(segmentBytes: segmentBytes)
+        options.files = files
+        return EventLog(try Store.open(at: "/log", options: options))
+    }
+}
+
+extension EventLog {
+    func all(_ query: Query = .all) async throws -> [RecordedEvent] {
+        try await read(query).reduce(into: []) { $0.append($1) }
+    }
+
+    func positions(_ query: Query = .all) async throws -> [Int] { try await all(query).map(\.position) }
+}
+
+extension NewEvent {
+    static func ticks(_ numbers: Range<Int>, stream: String = "s", tags: [String] = []) -> [NewEvent] {
+        numbers.map { NewEvent(type: "tick", stream: stream, data: ["n": JSON($0)], tags: tags) }
+    }
+}
+
+/// The store's error that `body` throws, or nil.
+func storeError(_ body: () async throws -> Void) async -> EventStoreError? {
+    do {
+        try await body()
+        return nil
+    } catch {
+        return error as? EventStoreError
+    }
+}
+
+enum Posting: DomainEvent, Equatable {
+    case deposited(cents: Int)
+    case withdrew(cents: Int)
+}
+
+struct Balances: Projection, Equatable {
+    var cents: [String: Int] = [:]
+
+    mutating func apply(_ event: Posting, _ record: RecordedEvent) {
+        switch event {
+        case .deposited(let amount): cents[record.stream, default: 0] += amount
+        case .withdrew(let amount): cents[record.stream, default: 0] -= amount
+        }
+    }
+}
+
+/// SplitMix64.
+struct Dice: RandomNumberGenerator {
+    var state: UInt64
+
+    mutating func next() -> UInt64 {
+        state &+= 0x9E37_79B9_7F4A_7C15
+        var mixed = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
+        mixed = (mixed ^ mixed >> 27) &* 0x94D0_49BB_1331_11EB
+        return mixed ^ mixed >> 31
+    }
+
+    mutating func below(_ limit: Int) -> Int { Int(next() % UInt64(limit)) }
+    mutating func oneIn(_ count: Int) -> Bool { below(count) == 0 }
+}
