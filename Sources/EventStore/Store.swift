@@ -14,6 +14,8 @@ package final class Store: Sendable {
         package var files: any FileSystem = PosixFileSystem()
         /// Whether indexing and repacking run on a thread of their own. A simulation needs them not to.
         package var worksInBackground = true
+        /// Makes the store a cache of a shared log.
+        package var sharing: Sharing?
 
         package init(segmentBytes: Int = 32 << 20, create: Bool = true) {
             self.segmentBytes = segmentBytes
@@ -34,11 +36,13 @@ package final class Store: Sendable {
     let chores = Chores()
     let decider: Decider
     let changeSignal = Mutex(ChangeSignal.Holder())
+    let link: SharedLink?
 
-    private init(_ folder: Folder, options: Options, lock: StoreLock, wasCreated: Bool) {
+    private init(_ folder: Folder, options: Options, lock: StoreLock, link: SharedLink?, wasCreated: Bool) {
         self.folder = folder
         self.options = options
         self.lock = lock
+        self.link = link
         self.wasCreated = wasCreated
         writer = Writer(folder)
         heads = HeadFinder(folder, lock: lock, writer: writer)
@@ -54,10 +58,12 @@ package final class Store: Sendable {
         }
         let folder = Folder(path, in: options.files)
         let exists = try holdsStore(folder, mayCreate: options.create)
+        let link = options.sharing.map { SharedLink($0, files: options.files) }
+        let origin = exists ? nil : try link?.origin()
         if !exists { try folder.createDurably() }
         let lock = try StoreLock(folder, timeout: options.lockTimeout)
-        let wasCreated = try !exists && lock.holding { try create(in: folder) }
-        return Store(folder, options: options, lock: lock, wasCreated: wasCreated)
+        let wasCreated = try !exists && lock.holding { try create(in: folder, from: origin) }
+        return Store(folder, options: options, lock: lock, link: link, wasCreated: wasCreated)
     }
 
     package static func inMemory(options given: Options = Options()) -> Store {
@@ -71,7 +77,13 @@ package final class Store: Sendable {
     }
 
     /// The log up to the last commit that any process has acknowledged.
-    package func view() throws -> LogView { LogView(self, head: try heads.head()) }
+    package func view() throws -> LogView {
+        if let link { try refresh(from: link) }
+        return try localView()
+    }
+
+    /// The same, except that a cache does not ask its shared log for more.
+    func localView() throws -> LogView { LogView(self, head: try heads.head()) }
 
     /// Finishes indexing and repacking. Skipping it loses nothing, but leaves that work to a later process.
     package func close() { chores.finish(in: self) }
@@ -105,10 +117,12 @@ package final class Store: Sendable {
     }
 
     /// Returns false if another process got there first.
-    private static func create(in folder: Folder) throws -> Bool {
+    private static func create(in folder: Folder, from origin: Tip?) throws -> Bool {
         guard try Segment.list(in: folder).isEmpty else { return false }
         let id = LogID(low: folder.files.random(), high: folder.files.random())
-        try SegmentDraft(SegmentHeader(store: id, id: folder.files.random()), in: folder).publish()
+        var header = SegmentHeader(store: id, id: folder.files.random())
+        if let origin { (header.sharedLog, header.sequence) = (origin.log, origin.sequence) }
+        try SegmentDraft(header, in: folder).publish()
         return true
     }
 }

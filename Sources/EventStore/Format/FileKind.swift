@@ -8,6 +8,8 @@ enum FileKind: String {
     case snapshot = "EVSTSNP\n"
     case cursor = "EVSTCUR\n"
     case setAside = "EVSTBAD\n"
+    /// Not a file, but one message of a shared log.
+    case message = "EVSTMSG\n"
 
     static var format: Int { 1 }
     static var preambleSize: Int { 16 }

@@ -15,14 +15,15 @@ final class ChangeSignal: Sendable {
         var count = 0
         var nextTicket = 0
         var waiters: [Int: @Sendable () -> Void] = [:]
-        var watch: (any AnyObject & Sendable)?
+        var watches: [any AnyObject & Sendable] = []
     }
 
     private let state = Mutex(State())
 
-    init(watching folder: Folder) {
-        let watch = folder.files.watch(folder.path) { [weak self] in self?.fire() }
-        state.withLock { $0.watch = watch }
+    init(watching folder: Folder, and peers: Peers?) {
+        let fire: @Sendable () -> Void = { [weak self] in self?.fire() }
+        let watches = [folder.files.watch(folder.path, onChange: fire), peers?.watch(onChange: fire)].compactMap(\.self)
+        state.withLock { $0.watches = watches }
     }
 
     var count: Int { state.withLock { $0.count } }
@@ -73,7 +74,7 @@ final class ChangeSignal: Sendable {
 extension Store {
     func changes() -> ChangeSignal {
         changeSignal.withLock { holder in
-            let signal = holder.signal ?? ChangeSignal(watching: folder)
+            let signal = holder.signal ?? ChangeSignal(watching: folder, and: link?.peers)
             holder.signal = signal
             return signal
         }

@@ -37,7 +37,7 @@ extension Store {
 
     /// Returns once the cursor is durable. A position past the end of the log counts as the end.
     package func save(_ cursor: Cursor, named name: String) throws {
-        let view = try view()
+        let view = try localView()
         let mark = try view.mark(at: min(cursor.position, view.position))
         let record = FileKind.cursor.record { output in
             output.append(counted: name)

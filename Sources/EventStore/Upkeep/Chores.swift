@@ -37,7 +37,7 @@ final class Chores: Sendable {
             defer { (state.due, state.isScheduled) = (Work(), false) }
             return state.due
         }
-        try? store.index.save(through: store.view())
+        try? store.index.save(through: store.localView())
         if work.hasSealed { try? store.repackSealedSegments() }
     }
 }

@@ -25,7 +25,7 @@ extension Store {
     }
 
     func repackSealedSegments(progress: ProgressHandler = { _ in }) throws {
-        let active = try view().head.segment.first
+        let active = try localView().head.segment.first
         let firsts = try Segment.list(in: folder).filter { $0 <= active }
         for (done, (first, next)) in zip(firsts, firsts.dropFirst()).enumerated() {
             let segment = try Segment(first: first, through: next - 1, in: folder)

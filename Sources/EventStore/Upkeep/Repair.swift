@@ -9,8 +9,10 @@ extension Store {
                 if writer.head.end.isBeingAltered { try finishAlteration() }
                 return []
             }
-            let lost = inspection.damage.map(\.positions).filter { !$0.isEmpty }.reduce(into: [Range<Int>]()) {
-                ranges, next in
+            let isCache = inspection.latest.belongsToCache
+            let latest = isCache ? try checkedAgainstSharedLog(inspection.latest) : inspection.latest
+            let gaps = isCache ? [] : inspection.damage.map(\.positions).filter { !$0.isEmpty }
+            let lost = gaps.reduce(into: [Range<Int>]()) { ranges, next in
                 let joined = ranges.last?.upperBound == next.lowerBound ? ranges.removeLast() : next
                 ranges.append(joined.lowerBound..<next.upperBound)
             }
@@ -22,7 +24,7 @@ extension Store {
                 try writer.recover(from: survey)
                 try begin(alteration)
             } else {
-                try begin(alteration, pastDamagedEnd: extent, inspection)
+                try begin(alteration, pastDamagedEnd: extent, latest: latest)
             }
             try finish(alteration) { progress(0.5 + $0 / 2) }
             return lost
@@ -47,8 +49,8 @@ extension Store {
     }
 
     /// Nothing can be appended to a damaged end, so the intent arrives in a new segment past it.
-    private func begin(_ alteration: Alteration, pastDamagedEnd extent: Extent, _ inspection: Inspection) throws {
-        var header = inspection.latest
+    private func begin(_ alteration: Alteration, pastDamagedEnd extent: Extent, latest: SegmentHeader) throws {
+        var header = latest
         header.id = try standInHeader(first: header.first, like: header).id
         // The tie must differ from that of any file that had this name.
         header.generation = alteration.epoch
@@ -66,6 +68,10 @@ extension Store {
         _ file: (any File)?, _ expected: SegmentInspection.Expectation, as header: SegmentHeader
     ) throws -> SegmentDraft {
         let draft = try SegmentDraft(header, in: folder)
+        guard header.sharedLog == .none else {
+            try refetch(into: draft, of: header.sharedLog, through: expected.last)
+            return draft
+        }
         func recordLoss(through last: Int) throws {
             while draft.end.position < last {
                 let count = min(last - draft.end.position, Int(UInt32.max))

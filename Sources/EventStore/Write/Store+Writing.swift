@@ -54,13 +54,20 @@ extension Store {
                     }
                 }
             }
+        } catch let error as EventStoreError where error.kind == .invalidInput && requests.count > 1 {
+            // Together they broke a limit, such as the size of a shared log's messages, that each alone may keep.
+            let half = requests.count / 2
+            return append(group: Array(requests[..<half])) + append(group: Array(requests[half...]))
         } catch {
             return requests.map { _ in .failure(error) }
         }
     }
 
     /// Runs `body` under the lock and makes what it staged durable, or nothing if it throws.
+    ///
+    /// On a shared log, `body` runs again each time that the cache turns out to have been behind.
     package func transact<Result>(_ body: (Transaction) throws -> Result) throws -> Result {
+        if let link { return try transact(through: link, body) }
         var work = Chores.Work()
         defer { chores.note(work, in: self) }
         return try locked { head in
@@ -78,7 +85,7 @@ extension Store {
         }
     }
 
-    private func persist(_ frames: [Frame], lastCommit: Commit?, _ work: inout Chores.Work) throws {
+    func persist(_ frames: [Frame], lastCommit: Commit?, _ work: inout Chores.Work) throws {
         if writer.head.end.offset >= options.segmentBytes && writer.head.segmentHasEvents {
             try writer.roll()
             work.hasSealed = true
