@@ -101,7 +101,8 @@ final class SharedLink: Sendable {
     /// Without an answer it sends the same bytes for the same place again. At most one copy can be stored, and the
     /// message that is found in that place settles the matter.
     func publish(_ message: SharedMessage, by deadline: Deadline) throws -> Bool {
-        let (encoded, sequence) = (message.encoded(), message.sequence)
+        let encoded = message.encoded()
+        let sequence = message.sequence
         var isInDoubt = false
         do {
             return try retrying(until: deadline) {
