@@ -24,6 +24,9 @@ let package = Package(
         .target(name: "EventStore", dependencies: ["EventJSON", "CLZ4"]),
         .testTarget(name: "EventStoreTests", dependencies: ["EventStore", "EventJSON"]),
 
+        .target(name: "Simulation", dependencies: ["EventStore", "EventJSON"], path: "Tests/Simulation"),
+        .executableTarget(name: "Simulator", dependencies: ["Simulation"], path: "Tests/Simulator"),
+
         .systemLibrary(name: "CTime"),
         .target(name: "EventFormats", dependencies: ["EventStore", "EventJSON", "CLZ4", "CTime"]),
         .testTarget(name: "EventFormatsTests", dependencies: ["EventFormats", "EventStore", "EventJSON"]),

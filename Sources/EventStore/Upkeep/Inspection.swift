@@ -98,6 +98,7 @@ struct Inspection {
             let file =
                 try open?.segment.file ?? unlessMissing { try folder.open(Segment.name(first: first), for: .reading) }
             expected.unsealedLimit = open?.end.offset
+            expected.isOpenEnded = open == nil && first == extent.firsts.last
             let segment = try inspect(file, expected, finishedThrough: extent.survey?.head.end.epoch ?? 0)
             if !segment.damage.isEmpty { damagedSegments.insert(segment, at: 0) }
             (last, nextID) = (first - 1, segment.header?.id)

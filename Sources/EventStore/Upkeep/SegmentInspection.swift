@@ -9,6 +9,8 @@ struct SegmentInspection {
         var unsealedLimit: Int?
         /// The id of the segment after it, if that is known.
         var nextID: UInt64?
+        /// It is the last segment and its end is not known, so whatever follows position `last` is a torn tail.
+        var isOpenEnded = false
     }
 
     let expected: Expectation
@@ -79,7 +81,8 @@ struct SegmentInspection {
 
         if goodOffset < window.limit { badBytes.append(goodOffset..<window.limit) }
         if seal == nil {
-            guard goodOffset < window.limit || next <= expected.last || expected.unsealedLimit == nil else { return }
+            let endsWell = expected.isOpenEnded || goodOffset >= window.limit && expected.unsealedLimit != nil
+            guard next <= expected.last || !endsWell else { return }
             return report(from: next, through: expected.last, "is cut short or overwritten")
         }
         if goodOffset < window.limit { report(from: next, through: 0, "has bytes after its seal") }

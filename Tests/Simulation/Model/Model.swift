@@ -1,0 +1,130 @@
+import EventStore
+
+/// Everything that was ever sent to a store, and what the store has since said of it.
+///
+/// A commit whose append did not return may be in the log or not. Once anyone has seen it, or been told that it is
+/// stored, it is pinned to its positions for good.
+struct Model {
+    /// Whether an event has been erased, or lost to damage.
+    enum Fate: Equatable {
+        case no
+        case maybe
+        /// A read that began before this tick of the model may still find the event as it was.
+        case since(Int)
+
+        func isCertain(at moment: Moment) -> Bool {
+            if case .since(let tick) = self { tick <= moment.tick } else { false }
+        }
+    }
+
+    /// What was certain when a read began.
+    struct Moment {
+        let tick: Int
+        let end: Int
+    }
+
+    struct Event {
+        /// Its time is its number in `events`, which an erase leaves in place.
+        let sent: NewEvent
+        let secret: String
+        let commit: Int
+        /// What the store assigned, from the first time that the event was read.
+        var assigned: (version: Int, id: String, recorded: Timestamp)?
+        var erased = Fate.no
+        var lost = Fate.no
+    }
+
+    struct Commit {
+        enum Outcome { case running, unknown, stored, refused }
+
+        let events: Range<Int>
+        /// The condition on its first event's stream.
+        var expectedVersion: Int?
+        var outcome = Outcome.running
+        var firstPosition: Int?
+    }
+
+    static var secretLength: Int { 16 }
+
+    var events: [Event] = []
+    var commits: [Commit] = []
+    /// The number of the event at each position that is pinned.
+    private(set) var log: [Int: Int] = [:]
+    /// The highest position that is pinned.
+    private(set) var end = 0
+    /// Every position up to here has been read.
+    var readThrough = 0
+    /// The events of each erase that began and did not return.
+    var doubtfulErasures: [[Int]] = []
+    /// From when a segment is harmed until a repair returns.
+    var isDamaged = false
+    private var tick = 0
+
+    var now: Moment { Moment(tick: tick, end: end) }
+
+    /// Invents a commit: mostly small, at times of many events or of several frames, at times a cascade.
+    mutating func plan(withIDs: Bool, _ dice: inout Dice) -> Int {
+        let isHuge = dice.oneIn(60)
+        let count = isHuge ? 4 : dice.oneIn(12) ? dice.within(30...200) : dice.within(1...4)
+        let cascadeStream = !withIDs && dice.oneIn(8) ? dice.pick(Selection.streams) : nil
+        for index in 0..<count {
+            let secret = dice.letters(Self.secretLength)
+            let filler = String(repeating: "filler ", count: isHuge ? 4000 : dice.below(count > 4 ? 2 : 60))
+            var event = NewEvent(
+                type: dice.pick(Selection.types), stream: cascadeStream ?? dice.pick(Selection.streams),
+                data: ["secret": "\(secret)", "text": "\(filler)"], id: withIDs ? "id-\(events.count)" : nil,
+                time: Timestamp(microseconds: Int64(events.count)),
+                tags: Selection.tags.filter { dice.oneIn($0 == "rare" ? 40 : 4) }.sorted(),
+                metadata: dice.oneIn(4) ? ["copy": "\(secret)"] : [:])
+            if cascadeStream != nil { event.lineage = index == 0 ? .input : Lineage(role: .derived, sender: "Server") }
+            events.append(Event(sent: event, secret: secret, commit: commits.count))
+        }
+        commits.append(Commit(events: events.count - count..<events.count))
+        return commits.count - 1
+    }
+
+    func batch(of commit: Int) throws -> EventBatch { try EventBatch(events[commits[commit].events].map(\.sent)) }
+
+    mutating func acknowledge(_ commit: Int, _ receipt: Receipt) throws {
+        let count = commits[commit].events.count
+        let inputs = events[commits[commit].events].count { !$0.sent.lineage.role.isFromServer }
+        try require(
+            receipt.appended + receipt.duplicates == inputs && receipt.appended * receipt.duplicates == 0,
+            "a commit of \(count) events got \(receipt)")
+        commits[commit].outcome = .stored
+        if receipt.appended > 0 { try pin(commit, at: receipt.position - count + 1) }
+    }
+
+    mutating func pin(_ commit: Int, at first: Int) throws {
+        if let known = commits[commit].firstPosition {
+            return try require(known == first, "the commit at position \(known) is also at \(first)")
+        }
+        try require(commits[commit].outcome != .refused, "a refused commit is at position \(first)")
+        for (position, number) in zip(first..., commits[commit].events) {
+            try require(log.updateValue(number, forKey: position) == nil, "position \(position) was used twice")
+            end = max(end, position)
+        }
+        commits[commit].firstPosition = first
+    }
+
+    /// An erase holds the lock, and all of the log has been read. Returns the events that it must leave no trace of.
+    /// Those include the events of failed commits, unless a retry may yet store them.
+    mutating func beginErasure(of selection: Selection) -> [Int] {
+        let doomed = events.indices.filter { number in
+            let (sent, commit) = (events[number].sent, commits[events[number].commit])
+            let isAbandoned = commit.outcome == .unknown && sent.id == nil
+            return selection.includes(sent, at: 1) && (commit.firstPosition != nil || isAbandoned)
+        }
+        let stored = doomed.filter { commits[events[$0].commit].firstPosition != nil }
+        for number in stored where events[number].erased == .no { events[number].erased = .maybe }
+        doubtfulErasures.append(stored)
+        return doomed
+    }
+
+    mutating func settle(_ fate: WritableKeyPath<Event, Fate>, of numbers: [Int]) {
+        tick += 1
+        for number in numbers where !events[number][keyPath: fate].isCertain(at: now) {
+            events[number][keyPath: fate] = .since(tick)
+        }
+    }
+}
