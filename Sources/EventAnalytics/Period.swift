@@ -42,7 +42,7 @@ public struct Period: Hashable, Sendable, CustomStringConvertible {
         }
     }
 
-    package func label(of number: Int) -> String {
+    func label(of number: Int) -> String {
         var text = ByteBuffer()
         switch unit {
         case .hour:

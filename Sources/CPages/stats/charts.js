@@ -39,11 +39,20 @@ function plot(description, low, high, { format = short, smallestStep = 0 } = {})
   return { root, y, label, left: area.left, width: area.right - area.left };
 }
 
-/** Counts the periods from 1970 to a label, so that periods without events keep their room on the axis. */
-function periodNumber(label, period) {
-  if (period === "month") return 12 * Number(label.slice(0, -3)) + Number(label.slice(-2));
-  const hours = Date.parse(period === "hour" ? `${label}:00Z` : label) / 3600e3;
-  return Math.floor(hours / { hour: 1, day: 24, week: 168 }[period]);
+/** Numbers periods in a row and spells them again, so that those without events keep their room on the axis. */
+function calendar(period) {
+  if (period === "month") {
+    return {
+      number: (label) => 12 * Number(label.slice(0, -3)) + Number(label.slice(-2)) - 1,
+      label: (number) => `${Math.floor(number / 12)}-${String((number % 12) + 1).padStart(2, "0")}`,
+    };
+  }
+  const length = 3600e3 * { hour: 1, day: 24, week: 168 }[period];
+  const monday = Date.UTC(1970, 0, 5);
+  return {
+    number: (label) => (Date.parse(period === "hour" ? `${label}:00Z` : label) - monday) / length,
+    label: (number) => new Date(monday + number * length).toISOString().slice(0, period === "hour" ? 13 : 10),
+  };
 }
 
 /** The largest series by name. The rest share the last colour. */
@@ -63,25 +72,25 @@ function timeChart(description, points, period) {
     if (!columns.has(label)) columns.set(label, names.map(() => 0));
     columns.get(label)[rank(series)] += value;
   }
-  const stacks = [...columns].map(([label, values]) => ({ label, values, at: periodNumber(label, period) }));
+  const periods = calendar(period);
+  const stacks = [...columns].map(([label, values]) => ({ label, values, at: periods.number(label) }));
   stacks.sort((a, b) => a.at - b.at);
   const reach = (sign) => stacks.map(({ values }) => sum(values.filter((value) => value * sign > 0)));
   const smallestStep = points.every(({ value }) => Number.isInteger(value)) ? 1 : 0;
   const { root, y, label, left, width } = plot(description, smallest(reach(-1)), largest(reach(1)), { smallestStep });
   const slot = width / (stacks.at(-1).at - stacks[0].at + 1);
   const thickness = Math.min(Math.max(slot * 0.8, 1), 90);
-  let labelled = -Infinity;
+  const x = (at) => left + (at - stacks[0].at + 0.5) * slot;
+  for (let at = stacks[0].at; x(at) < left + width - 35; at += Math.ceil(110 / slot)) label(x(at), periods.label(at));
   for (const stack of stacks) {
-    const middle = left + (stack.at - stacks[0].at + 0.5) * slot;
     const ends = { true: 0, false: 0 };
     stack.values.forEach((value, index) => {
       if (!value) return;
       const [from, to] = [y(ends[value > 0]), y((ends[value > 0] += value))];
-      const box = { x: middle - thickness / 2, width: thickness, y: Math.min(from, to), height: Math.abs(to - from) };
+      const box = { x: x(stack.at) - thickness / 2, width: thickness, y: Math.min(from, to), height: Math.abs(to - from) };
       const tip = [stack.label, names[index], number(value)].filter(Boolean).join(" · ");
       root.append(svg("rect", { ...box, fill: `var(--series-${index})` }, svg("title", {}, tip)));
     });
-    if (middle - labelled > 110 && middle < left + width - 35) label((labelled = middle), stack.label);
   }
   const legend = names.map((name, index) => html("span", {}, html("i", { style: `background:var(--series-${index})` }), name));
   return [scrolling(root), names.length > 1 ? html("div", { class: "legend" }, legend) : null];

@@ -16,7 +16,7 @@ public struct Counters: Server, Equatable {
     public private(set) var events = 0
     /// The number of events that no server sent.
     public private(set) var inputs = 0
-    /// The number of streams.
+    /// The number of streams. Without a filter, these are the events of version 1.
     public internal(set) var streams = 0
     /// The earliest `time` of any event.
     public private(set) var first: Timestamp?
@@ -34,9 +34,9 @@ public struct Counters: Server, Equatable {
     public var types: [(type: String, count: Int)] { byType.commonestFirst.map { ($0.name, $0.count) } }
 
     /// Each day that has events, as `2026-03-01`, in order. Days are in UTC unless an ``Analysis`` set a zone.
-    public var days: [(day: String, count: Int)] { numberedDays.map { (Period.day.label(of: $0.day), $0.count) } }
-
-    package var numberedDays: [(day: Int, count: Int)] { byDay.sorted { $0.key < $1.key }.map { ($0, $1) } }
+    public var days: [(day: String, count: Int)] {
+        byDay.sorted { $0.key < $1.key }.map { (Period.day.label(of: $0), $1) }
+    }
 
     /// Counts one event.
     public mutating func apply(_ event: AnyEvent, _ record: RecordedEvent) {

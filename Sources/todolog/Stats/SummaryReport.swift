@@ -72,16 +72,14 @@ struct SummaryReport: StatsReport {
         try output.line(output.style.dim("and \(all.count - shown.count) more; see them all with --by type"))
     }
 
-    /// The last days of the data, the idle ones among them too.
     private func showDays(on output: Output) throws {
-        let all = counters.numberedDays
-        guard let first = all.first?.day, let last = all.last?.day else { return }
-        let days = max(first, last - Self.shownDays + 1)...last
-        let counts = days.map { day in all.suffix(Self.shownDays).first { $0.day == day }?.count ?? 0 }
-        let rows = zip(days, counts).map { [Period.day.label(of: $0), $1.grouped] }
+        let all = counters.days
+        let shown = all.suffix(Self.shownDays)
+        let grid = TextGrid(columns: ["day", "events"], textColumns: 1, rows: shown.map { [$0, $1.grouped] })
         try output.line()
-        try output.table(TextGrid(columns: ["day", "events"], textColumns: 1, rows: rows).table(bars: counts))
-        if days.lowerBound > first { try output.line(output.style.dim("see the earlier days with --by day")) }
+        try output.table(grid.table(bars: shown.map(\.count)))
+        guard all.count > shown.count else { return }
+        try output.line(output.style.dim("and \(all.count - shown.count) earlier; see them all with --by day"))
     }
 
     private var totals: [(key: String, value: JSON)] {
