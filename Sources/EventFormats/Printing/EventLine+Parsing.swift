@@ -4,97 +4,149 @@ import EventStore
 extension EventLine {
     /// Reads back a line that `write` made. An error gives the cause, and leaves the place to the caller.
     package static func parse(_ line: Bytes) throws -> RecordedEvent {
-        do {
-            return try parse(JSONScanner.validate(line, depthLimit: JSONScanner.nestingLimit + 1))
-        } catch let error as JSONError {
+        var printed = PrintedEvent()
+        do throws(JSONError) {
+            var scanner = JSONScanner(line)
+            var more = try scanner.beginObject()
+            while more {
+                printed.take(try scanner.scanKey(), try scanner.scanValue())
+                more = try scanner.nextMember()
+            }
+            try scanner.expectEnd()
+        } catch {
             throw EventStoreError.invalid(error.description)
         }
+        return try printed.event()
     }
 
-    package static func parse(_ object: JSONSlice) throws -> RecordedEvent {
-        let line = try PrintedEvent(object)
+    package static func parse(_ object: JSONSlice) throws -> RecordedEvent { try parse(object.bytes) }
+}
+
+/// The members of one line, still borrowed from it.
+private struct PrintedEvent {
+    private var position, version, stream, type, id, time, recorded, tags, metadata, data: JSONSlice?
+    private var role, cascade, schema, erased: JSONSlice?
+
+    @inline(__always)
+    mutating func take(_ key: JSONSlice, _ value: JSONSlice) {
+        let name = key.contents
+        switch name.count {
+        case 2 where name.spells("id"): id = value
+        case 4 where name.spells("type"): type = value
+        case 4 where name.spells("time"): time = value
+        case 4 where name.spells("tags"): tags = value
+        case 4 where name.spells("data"): data = value
+        case 4 where name.spells("role"): role = value
+        case 6 where name.spells("stream"): stream = value
+        case 6 where name.spells("schema"): schema = value
+        case 6 where name.spells("erased"): erased = value
+        case 7 where name.spells("version"): version = value
+        case 7 where name.spells("cascade"): cascade = value
+        case 8 where name.spells("position"): position = value
+        case 8 where name.spells("recorded"): recorded = value
+        case 8 where name.spells("metadata"): metadata = value
+        default: break
+        }
+    }
+
+    func event() throws -> RecordedEvent {
+        let role = try role == nil ? .plain : read(role, "role", as: "input, derived or report", Self.role)
         var event = NewEvent(
-            type: try line.string("type"), stream: try line.string("stream"), data: JSON(try line.value("data")),
-            id: try line.string("id"), time: try line.time("time"), tags: try line.tags(),
-            metadata: object.member("metadata").map { JSON($0) } ?? [:])
-        event.schemaVersion = try line.number("schema", default: 1)
-        event.isErased = object.member("erased")?.bool == true
-        let role = try line.role()
+            type: try string(type, "type"), stream: try string(stream, "stream"),
+            data: try read(data, "data", as: "JSON") { JSON($0) }, time: try timestamp(time, "time"),
+            tags: try tags == nil ? [] : read(tags, "tags", as: "a list of strings") { $0.strings },
+            metadata: Self.noMetadata)
+        event.schemaVersion = try schema == nil ? 1 : number(schema, "schema")
+        event.isErased = erased?.bool == true
         var (request, ordinal): (String?, Int) = (nil, 0)
-        if role == .input {
-            event.lineage = .input
-        } else if role != .plain {
-            (request, ordinal) = try takeLineage(of: &event, role: role)
+        if role.isFromServer {
+            (request, ordinal) = try takeLineage(into: &event, role: role)
+        } else {
+            event.id = try string(id, "id")
+            event.lineage.role = role
+            if let metadata, !metadata.bytes.spells("{}") { event.metadata = JSON(metadata) }
         }
         return RecordedEvent(
-            event, position: try line.number("position"), version: try line.number("version"),
-            recorded: try line.time("recorded"), request: request, ordinal: ordinal,
-            cascadeCount: role == .input ? try line.number("cascade") : 0)
+            event, position: try number(position, "position"), version: try number(version, "version"),
+            recorded: try timestamp(recorded, "recorded"), request: request, ordinal: ordinal,
+            cascadeCount: role == .input ? try number(cascade, "cascade") : 0)
     }
 
-    /// Moves `cause`, `request` and `sender` out of the printed metadata.
-    private static func takeLineage(of event: inout NewEvent, role: Role) throws -> (request: String, ordinal: Int) {
-        let printed = event.metadata
-        guard let request = printed["request"]?.string, let sender = printed["sender"]?.string,
-            let cause = ordinal(of: printed["cause"]?.string, in: request),
-            let own = ordinal(of: event.id, in: request),
-            cause < own
+    /// Shared, since nearly every event has it.
+    private static let noMetadata: JSON = [:]
+
+    /// Parts `cause`, `request` and `sender` from the rest of the printed metadata.
+    private func takeLineage(into event: inout NewEvent, role: Role) throws -> (request: String, ordinal: Int) {
+        var cause: JSONSlice?
+        var request: JSONSlice?
+        var sender: JSONSlice?
+        var others: [(key: String, value: JSON)] = []
+        var members = metadata?.members
+        while let (key, value) = members?.next() {
+            if cause == nil, key.contents.spells("cause") {
+                cause = value
+            } else if request == nil, key.contents.spells("request") {
+                request = value
+            } else if sender == nil, key.contents.spells("sender") {
+                sender = value
+            } else {
+                others.append((key.string ?? "", JSON(value)))
+            }
+        }
+        guard let request, let requestID = request.string, let sender = sender?.string,
+            let cause = Self.ordinal(of: cause, in: request), let own = Self.ordinal(of: id, in: request), cause < own
         else {
             throw EventStoreError.invalid(
                 "a server's event needs a request, a sender, and an earlier cause in its cascade")
         }
-        event.id = nil
         event.lineage = Lineage(role: role, cause: cause, sender: sender)
-        for key in ["cause", "request", "sender"] { event.metadata[key] = nil }
-        return (request, own)
+        if !others.isEmpty { event.metadata = JSON(members: others) }
+        return (requestID, own)
     }
 
     /// The input's own id gives 0, and `ID#k` gives k.
-    private static func ordinal(of id: String?, in request: String) -> Int? {
-        guard let id, id.utf8.starts(with: request.utf8) else { return nil }
-        let suffix = id.utf8.dropFirst(request.utf8.count)
-        guard let mark = suffix.first else { return 0 }
-        let number = Int(String(decoding: suffix.dropFirst(), as: UTF8.self))
-        return mark == UInt8(ascii: "#") ? number.flatMap { $0 > 0 ? $0 : nil } : nil
-    }
-}
-
-private struct PrintedEvent {
-    private let object: JSONSlice
-
-    init(_ object: JSONSlice) throws {
-        guard object.kind == .object else { throw EventStoreError.invalid("expected a JSON object") }
-        self.object = object
-    }
-
-    func value(_ key: String) throws -> JSONSlice {
-        guard let value = object.member(key) else { throw EventStoreError.invalid("the event has no '\(key)'") }
-        return value
+    private static func ordinal(of id: JSONSlice?, in request: JSONSlice) -> Int? {
+        guard let id, id.kind == .string else { return nil }
+        return request.withText { request in
+            id.withText { id in
+                guard sameBytes(Bytes(rebasing: id.prefix(request.count)), request) else { return nil }
+                guard id.count > request.count else { return 0 }
+                let digits = id[(request.count + 1)...]
+                guard id[request.count] == UInt8(ascii: "#"), digits.count < 16, digits.allSatisfy(\.isDigit) else {
+                    return nil
+                }
+                let number = digits.reduce(0) { $0 * 10 + Int($1 - UInt8(ascii: "0")) }
+                return number > 0 ? number : nil
+            }
+        }
     }
 
-    func string(_ key: String) throws -> String { try read(key, as: "a string") { $0.string } }
-
-    func time(_ key: String) throws -> Timestamp {
-        try read(key, as: "an RFC 3339 time") { $0.kind == .string ? $0.withText(Timestamp.init(rfc3339:)) : nil }
+    private static func role(_ value: JSONSlice) -> Role? {
+        guard value.kind == .string else { return nil }
+        return value.hasText("derived")
+            ? .derived : value.hasText("input") ? .input : value.hasText("report") ? .report : nil
     }
 
-    func number(_ key: String, default fallback: Int? = nil) throws -> Int {
-        if let fallback, object.member(key) == nil { return fallback }
-        return try read(key, as: "a whole number") { $0.int.flatMap { (0..<1 << 53).contains($0) ? $0 : nil } }
+    private func string(_ value: JSONSlice?, _ key: StaticString) throws -> String {
+        try read(value, key, as: "a string") { $0.string }
     }
 
-    func tags() throws -> [String] {
-        object.member("tags") == nil ? [] : try read("tags", as: "a list of strings") { $0.strings }
+    private func timestamp(_ value: JSONSlice?, _ key: StaticString) throws -> Timestamp {
+        try read(value, key, as: "an RFC 3339 time") {
+            $0.kind == .string ? $0.withText(Timestamp.init(rfc3339:)) : nil
+        }
     }
 
-    func role() throws -> Role {
-        let roles: [String: Role] = ["input": .input, "derived": .derived, "report": .report]
-        guard object.member("role") != nil else { return .plain }
-        return try read("role", as: "input, derived or report") { $0.string.flatMap { roles[$0] } }
+    private func number(_ value: JSONSlice?, _ key: StaticString) throws -> Int {
+        try read(value, key, as: "a whole number") { $0.int.flatMap { (0..<1 << 53).contains($0) ? $0 : nil } }
     }
 
-    private func read<Value>(_ key: String, as shape: String, _ convert: (JSONSlice) -> Value?) throws -> Value {
-        guard let converted = convert(try value(key)) else {
+    @inline(__always)
+    private func read<Value>(
+        _ value: JSONSlice?, _ key: StaticString, as shape: StaticString, _ convert: (JSONSlice) -> Value?
+    ) throws -> Value {
+        guard let value else { throw EventStoreError.invalid("the event has no '\(key)'") }
+        guard let converted = convert(value) else {
             throw EventStoreError.invalid("the event's '\(key)' is not \(shape)")
         }
         return converted
@@ -104,6 +156,12 @@ private struct PrintedEvent {
 extension JSONSlice {
     /// The elements, if this is an array of strings.
     var strings: [String]? {
-        kind == .array && elements.allSatisfy { $0.kind == .string } ? elements.compactMap(\.string) : nil
+        guard kind == .array else { return nil }
+        var strings: [String] = []
+        for element in elements {
+            guard let text = element.string else { return nil }
+            strings.append(text)
+        }
+        return strings
     }
 }
