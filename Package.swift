@@ -10,6 +10,7 @@ let package = Package(
         .library(name: "EventStore", targets: ["EventStore"]),
         .library(name: "EventAnalytics", targets: ["EventAnalytics"]),
         .library(name: "EventBus", targets: ["EventBus"]),
+        .library(name: "EventReplay", targets: ["EventReplay"]),
     ],
     targets: [
         .systemLibrary(name: "CLZ4", pkgConfig: "liblz4", providers: [.apt(["liblz4-dev"]), .brew(["lz4"])]),
@@ -34,6 +35,9 @@ let package = Package(
         .target(name: "EventBus", dependencies: ["EventStore", "EventJSON"]),
         .testTarget(name: "EventBusTests", dependencies: ["EventBus", "EventStore", "EventJSON"]),
 
+        .target(name: "EventReplay", dependencies: ["EventBus", "EventFormats", "EventStore", "EventJSON", "CPages"]),
+        .testTarget(name: "EventReplayTests", dependencies: ["EventReplay", "EventBus", "EventStore", "Todos"]),
+
         .target(name: "Todos", dependencies: ["EventBus", "EventFormats", "EventStore", "EventJSON"]),
         .testTarget(name: "TodosTests", dependencies: ["Todos", "EventBus", "EventFormats", "EventStore", "EventJSON"]),
 
@@ -48,8 +52,10 @@ let package = Package(
                 "CHTTP",
                 "CPages",
                 "EventAnalytics",
+                "EventBus",
                 "EventFormats",
                 "EventJSON",
+                "EventReplay",
                 "EventStore",
                 "Todos",
             ]

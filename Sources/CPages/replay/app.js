@@ -159,13 +159,11 @@ function showSummary({ title, totals, divergence, events, steps }) {
   if (divergence) {
     verdict.className = "bad";
     verdict.textContent = `Diverged at #${divergence.position} →`;
-  } else if (totals.compared === 0) {
-    verdict.textContent = "Nothing was compared";
-  } else if (totals.unchecked > 0) {
-    verdict.textContent = "No divergence in what was compared";
-  } else {
+  } else if (totals.verified) {
     verdict.className = "good";
     verdict.textContent = "✓ No divergence";
+  } else {
+    verdict.textContent = totals.compared ? "No divergence in what was compared" : "Nothing was compared";
   }
 }
 

@@ -68,7 +68,7 @@ function scalarNode(value, text = compactJSON(value)) {
 const MOST_JSON_VALUES = 3000;
 const MOST_JSON_CHARACTERS = 20000;
 
-/** Indented, coloured JSON, with the value at `markedPath` (as in `data.rows[2].title`) marked. */
+/** Indented, coloured JSON, with the value at `markedPath` (as in `data.rows.2.title`) marked. */
 function prettyJSON(root, markedPath) {
   let budget = MOST_JSON_VALUES;
 
@@ -90,8 +90,7 @@ function prettyJSON(root, markedPath) {
         break;
       }
       if (isObject) node.append(element("span", "key", JSON.stringify(key)), ": ");
-      const childPath = isObject ? `${path}${path && "."}${key}` : `${path}[${key}]`;
-      node.append(render(child, childPath, `${indent}  `), --left ? "," : "");
+      node.append(render(child, `${path}${path && "."}${key}`, `${indent}  `), --left ? "," : "");
     }
     node.append(sizeOf(container) ? `\n${indent}` : "", isObject ? "}" : "]");
     return node;

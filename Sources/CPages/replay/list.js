@@ -30,12 +30,12 @@ class EventList {
   /** Keeps the events of `type` whose JSON holds `text`. An empty argument keeps all. */
   filter(text, type) {
     const { events } = this.session;
-    // Spelled as the records spell it, so that no event has to be parsed.
-    const needle = JSON.stringify(text).slice(1, -1).replaceAll("<", "\\u003c");
+    // Spelled as JSON spells it, so that no event has to be parsed.
+    const needle = JSON.stringify(text).slice(1, -1);
     const pattern = new RegExp(needle.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu");
     this.matches = [];
     events.forEach((event, index) => {
-      if ((!type || event.type === type) && (!text || pattern.test(event.line))) this.matches.push(index);
+      if ((!type || event.type === type) && (!text || pattern.test(event.text))) this.matches.push(index);
     });
     this.isFiltered = Boolean(text || type);
     const total = counted(events.length, "event");

@@ -1,6 +1,6 @@
 // The records that ReplayPage.swift writes: one a line, a letter and then JSON.
 //
-//   H  {title, servers: [{name, state}]}   first; a server that the program lacks has no later states
+//   H  {title, servers}                    first; each is {name, state}, with flags `records`, `folded` and `missing`
 //   E  an event that begins a step: an input, or a plain event
 //   C  [cause, event]                      an event of that input's cascade; the input is cause 0
 //   P  [server, key…, [value]]             what the step did to a state; an empty last item removes the key
@@ -18,9 +18,12 @@ function readSession(text) {
   }
 
   function addEvent(line, cause) {
-    const { position, type, time, metadata } = JSON.parse(line);
+    const event = JSON.parse(line);
+    const { position, type, time, metadata } = event;
+    // Search looks at the line, where the same text can be escaped in many ways.
+    const text = /\\[u/]/.test(line) ? JSON.stringify(event) : line;
     const lane = cause === null ? 0 : laneOf(String(metadata?.sender ?? "Unknown"));
-    events.push({ position, type, time, lane, cause, line, step: steps.length - 1 });
+    events.push({ position, type, time, lane, cause, line, text, step: steps.length - 1 });
     steps.at(-1).end = events.length;
     typeCounts.set(type, (typeCounts.get(type) ?? 0) + 1);
   }
@@ -47,7 +50,11 @@ function readSession(text) {
   };
   for (const line of text.split("\n")) if (line) readers[line[0]](line.slice(1));
 
-  if (session.divergence) session.divergence.index = indexAt(events, Number(session.divergence.position));
+  const { divergence } = session;
+  if (divergence) {
+    // An extra event was never recorded, so it is shown on the one that caused it.
+    divergence.index = indexAt(events, Number(divergence.kind === "extra" ? divergence.cause : divergence.position));
+  }
   return session;
 }
 

@@ -98,6 +98,7 @@ class StatePanel {
     this.session = session;
     this.history = new StateHistory(session);
     this.shown = -1;
+    this.isOpen = session.servers.map((server) => !server.folded);
   }
 
   show(step) {
@@ -117,15 +118,31 @@ class StatePanel {
 
   #section(index, marks) {
     const server = this.session.servers[index];
-    const state = this.history.states[index];
-    const heading = element("h3", "", server.name);
+    const heading = element("summary", "", server.name);
     heading.style.setProperty("--lane", laneColour(index + 1));
+    if (marks) heading.append(element("span", "badge", "changed"));
     if (server.missing) heading.append(element("small", "", "starting state: the program lacks this server"));
     if (this.session.steps[this.shown].stale.includes(index)) {
       heading.append(element("small", "", "an earlier state: too large to follow at every input"));
     }
-    if (!isContainer(state)) return element("section", "", heading, entry("state", state, marks, 0));
-    const body = entries(state, marks, server.records ? 1 : 0);
-    return element("section", "", heading, ...(body.length ? body : [element("p", "empty", "Empty")]));
+    const section = element("details", "", heading);
+    const fill = () => {
+      section.open = this.isOpen[index];
+      section.replaceChildren(heading, ...(section.open ? this.#body(index, marks) : []));
+    };
+    heading.onclick = (click) => {
+      click.preventDefault();
+      this.isOpen[index] = !this.isOpen[index];
+      fill();
+    };
+    fill();
+    return section;
+  }
+
+  #body(index, marks) {
+    const state = this.history.states[index];
+    if (!isContainer(state)) return [entry("state", state, marks, 0)];
+    const body = entries(state, marks, this.session.servers[index].records ? 1 : 0);
+    return body.length ? body : [element("p", "empty", "Empty")];
   }
 }

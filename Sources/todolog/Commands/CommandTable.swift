@@ -13,7 +13,7 @@ extension Command {
         .list, .add, .done, .undone, .edit, .rm, .undelete, .history, .importTodos,
     ]
 
-    private static let recordings: [Command] = []
+    private static let recordings: [Command] = [.sessions, .export, .replay]
 
     private static let analytics: [Command] = [.stats, .forward]
 

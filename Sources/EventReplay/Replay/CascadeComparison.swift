@@ -1,0 +1,125 @@
+import EventBus
+import EventFormats
+import EventJSON
+import EventStore
+
+/// Holds a recorded cascade against the one that the servers have just given.
+struct CascadeComparison {
+    private let recorded: Step
+
+    /// The input, and then the responses.
+    private let replayed: [Message]
+    private let servers: ServerSet
+
+    init(_ recorded: Step, _ replayed: [Message], servers: ServerSet) {
+        self.recorded = recorded
+        self.replayed = replayed
+        self.servers = servers
+    }
+
+    func firstDivergence() throws -> Divergence? {
+        let shared = min(recorded.responses.count, replayed.count - 1)
+        let surplus = replayed.count - 1 - recorded.responses.count
+        for index in 0..<shared {
+            let (old, new) = (recorded.responses[index], replayed[index + 1])
+            guard !Self.isIdentical(old, new.event), let change = try difference(old, new.record) else { continue }
+            // Between cascades of unequal length, another type most likely means that an event came or went here.
+            if change.path == ["type"], surplus != 0 { return unmatched(at: index, isExtra: surplus > 0) }
+            return divergence(.changed, of: old, at: index, change: change)
+        }
+        return surplus == 0 ? nil : unmatched(at: shared, isExtra: surplus > 0)
+    }
+
+    /// The usual case, decided without allocating. False only means that a closer look is needed.
+    private static func isIdentical(_ old: RecordedEvent, _ new: NewEvent) -> Bool {
+        defer { withExtendedLifetime(old) {} }
+        func same(_ text: String, _ bytes: Bytes) -> Bool { text.withBytes { sameBytes($0, bytes) } }
+        return new.data.bytes.withUnsafeBytes { sameBytes($0, old.dataBytes) }
+            && same(new.type, old.typeBytes) && same(new.stream, old.streamBytes)
+            && new.lineage == old.lineage && new.schemaVersion == old.schemaVersion && new.time == old.time
+            && old.metadataBytes.isEmpty && new.tags.count == old.tagCount
+            && (0..<old.tagCount).allSatisfy { index in new.tags.contains { same($0, old.tagBytes(at: index)) } }
+    }
+
+    private func difference(_ old: RecordedEvent, _ new: RecordedEvent) throws -> JSONChange? {
+        let (before, after) = (try fields(of: old, as: current(old, like: new)), fields(of: new, as: nil))
+        for (before, after) in zip(before, after) {
+            if let change = JSONChange.first(from: before.value, to: after.value) { return change.inside(before.name) }
+        }
+        return nil
+    }
+
+    private typealias Content = (type: String, data: JSON, schemaVersion: Int)
+
+    /// What is compared, with the more telling fields first.
+    private func fields(of event: RecordedEvent, as content: Content?) -> [(name: String, value: JSON)] {
+        let content = content ?? (event.type, event.data, event.schemaVersion)
+        return [
+            ("type", .string(content.type)), ("metadata.sender", .string(event.sender ?? "")),
+            ("metadata.cause", .string(event.cause ?? "")), ("data", content.data),
+            ("schema", .number(content.schemaVersion)), ("tags", JSON(elements: event.tags.map(JSON.string))),
+            ("role", event.role == .report ? "report" : "derived"), ("time", .string(event.time.description)),
+            ("stream", .string(event.stream)), ("metadata", event.metadata),
+        ]
+    }
+
+    /// A recorded event as its sender would write it today, so that a renamed or upcast type is no divergence.
+    private func current(_ old: RecordedEvent, like new: RecordedEvent) throws -> Content? {
+        func recode<S: Server>(_: S) throws -> Content? {
+            let isOutdated = S.Event.formerNames[old.type] == new.type || old.schemaVersion < new.schemaVersion
+            return try isOutdated ? old.decodeIfKnown(S.Event.self).map { try EventCoding.encode($0) } : nil
+        }
+        guard let sender = servers.servers.first(where: { type(of: $0).name == new.sender }) else { return nil }
+        return try recode(sender)
+    }
+
+    private func unmatched(at index: Int, isExtra: Bool) -> Divergence {
+        let event = isExtra ? replayed[index + 1].record : recorded.responses[index]
+        let whole = JSON.object([("type", .string(event.type)), ("data", event.data)])
+        let change = JSONChange(path: [], before: isExtra ? nil : whole, after: isExtra ? whole : nil)
+        return divergence(isExtra ? .extra : .missing, of: event, at: index, change: change)
+    }
+
+    private func divergence(
+        _ kind: Divergence.Kind, of event: RecordedEvent, at index: Int, change: JSONChange
+    ) -> Divergence {
+        let input = recorded.first.position
+        return Divergence(
+            kind: kind, position: input + index + 1, type: event.type, sender: event.lineage.sender,
+            cause: input + event.lineage.cause, input: input, path: change.dottedPath, recorded: change.before,
+            replayed: change.after)
+    }
+}
+
+/// Holds the states that a session ended in against those that a replay has reached.
+struct FinalStateComparison {
+    private(set) var divergence: Divergence?
+
+    /// False if a state was not recorded, or was written by another version of its server.
+    private(set) var isComplete = true
+
+    init(_ recorded: [RecordedServer], _ reached: [ServerState], at position: Int) {
+        for server in recorded {
+            guard let ending = server.ending,
+                let state = reached.first(where: { $0.name == server.name && $0.version == server.version })?.state
+            else {
+                isComplete = false
+                continue
+            }
+            guard let change = Self.difference(ending, state)?.inside("state") else { continue }
+            divergence = Divergence(
+                kind: .finalState, position: position, type: server.name, sender: server.name, cause: nil, input: nil,
+                path: change.dottedPath, recorded: change.before, replayed: change.after)
+            return
+        }
+    }
+
+    private static func difference(_ ending: RecordedServer.Ending, _ state: JSON) -> JSONChange? {
+        switch ending {
+        case .state(let recorded): JSONChange.first(from: recorded, to: state)
+        case .digest(let recorded):
+            JSONChange.first(
+                from: .string("digest \(recorded)"), to: .string("digest \(type(of: ending).digest(of: state))"))
+        }
+    }
+}

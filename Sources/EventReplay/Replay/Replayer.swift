@@ -1,0 +1,201 @@
+import EventBus
+import EventJSON
+import EventStore
+
+/// Plays a session on a set of servers, one step for each call. Every tool in this module is a loop around it.
+package final class Replayer {
+    package struct Plan: Sendable {
+        package var compares = true
+        package var through: Int?
+
+        /// The positions of inputs to leave out.
+        package var skipped: Set<Int> = []
+
+        /// From this position on, servers only apply what was recorded.
+        package var trustedFrom = Int.max
+
+        package init(compares: Bool = true, through: Int? = nil, skipped: Set<Int> = []) {
+            self.compares = compares && skipped.isEmpty
+            self.through = through
+            self.skipped = skipped
+        }
+    }
+
+    /// What became of one step.
+    package struct Turn {
+        package enum Treatment {
+            /// The servers answered the input, and their answers were compared.
+            case compared
+            /// The servers answered the input.
+            case rerun
+            /// The servers applied the recorded events, and were asked nothing.
+            case applied
+            case skipped
+        }
+
+        package let recorded: Step
+        package let treatment: Treatment
+        var messages: [Message] = []
+
+        /// The step as it went this time.
+        package var played: Step {
+            guard let input = messages.first else { return recorded }
+            return Step(first: input.record, responses: messages.dropFirst().map(\.record))
+        }
+    }
+
+    package let servers: ServerSet
+    private let header: SessionHeader
+    private let steps: any StepSource
+
+    /// Its skips are struck off as they are met.
+    private var plan: Plan
+    private var tally = Replay()
+    private var lastTurn: Turn?
+    private var isOver = false
+
+    /// Where the next input goes if it has no place, or a longer cascade has taken its own.
+    private var next = (position: 1, version: 1)
+
+    package convenience init(_ session: Session, on servers: [any Server], plan: Plan = Plan()) throws {
+        let set = try session.header.start(servers)
+        // Bare requests get their positions from playing, so those must be fixed before any is left out.
+        let needsPositions = session.header.isBare && !plan.skipped.isEmpty
+        let steps =
+            try needsPositions ? PlayedSteps(session, on: servers, plan: .init(compares: false)) : session.open()
+        self.init(steps, header: session.header, servers: set, plan: plan)
+    }
+
+    init(_ steps: any StepSource, header: SessionHeader, servers: ServerSet, plan: Plan) {
+        self.steps = steps
+        self.header = header
+        self.servers = servers
+        self.plan = plan
+    }
+
+    package var divergence: Divergence? { tally.divergence }
+
+    /// The outcome so far. It holds copies of the servers, so let go of it before the next turn.
+    package var result: Replay {
+        var replay = tally
+        replay.servers = servers.servers
+        replay.lastCascade = lastTurn?.played.events ?? []
+        return replay
+    }
+
+    package func playToEnd() throws -> Replay {
+        while try nextTurn() != nil {}
+        return result
+    }
+
+    /// Returns nil at the end of the session or the plan, and after the turn that diverged.
+    package func nextTurn() throws -> Turn? {
+        guard !isOver else { return nil }
+        guard tally.divergence == nil else { return try end(early: true) }
+        guard let step = try steps.next() else { return try end(early: false) }
+        let position = step.first.position == 0 ? next.position : step.first.position
+        if let through = plan.through, position > through { return try end(early: true) }
+        if try isSkipped(step, at: position) { return Turn(recorded: step, treatment: .skipped) }
+        let turn = try play(placed(step))
+        lastTurn = turn
+        return turn
+    }
+
+    private func end(early: Bool) throws -> Turn? {
+        isOver = true
+        if early { try steps.abandon() }
+        if let position = plan.skipped.min() {
+            throw EventStoreError(.invalidInput, "There is no input at position \(position) to skip.")
+        }
+        guard !early, plan.compares, plan.trustedFrom > 0, header.servers.contains(where: { $0.ending != nil })
+        else { return nil }
+        let comparison = FinalStateComparison(header.servers, try servers.states(), at: next.position - 1)
+        (tally.divergence, tally.comparedFinalState) = (comparison.divergence, comparison.isComplete)
+        return nil
+    }
+
+    // MARK: One step
+
+    private func play(_ step: Step) throws -> Turn {
+        let isInput = step.isBare ? servers.knows(step.first) : step.first.role == .input && isOurs(step.first)
+        guard isInput, !mustTrust(step) else { return try apply(step) }
+        let messages = try servers.run(step.first)
+        let responses = messages.count - 1
+        tally.inputs += 1
+        tally.events += messages.count
+        next = (step.first.position + messages.count, step.first.version + messages.count)
+        guard plan.compares, !step.isBare else {
+            tally.unchecked += responses
+            return Turn(recorded: step, treatment: .rerun, messages: messages)
+        }
+        if let divergence = try CascadeComparison(step, messages, servers: servers).firstDivergence() {
+            tally.divergence = divergence
+            let reached = min(divergence.position - step.first.position, responses)
+            tally.compared += reached
+            tally.unchecked += responses - reached
+        } else {
+            tally.compared += responses
+        }
+        return Turn(recorded: step, treatment: .compared, messages: messages)
+    }
+
+    private func apply(_ step: Step) throws -> Turn {
+        let isOrphan = step.first.role.isFromServer
+        guard !isOrphan || header.unchecked.contains(where: { $0.contains(step.first.position) }) else {
+            throw EventStoreError(
+                .invalidInput,
+                "The response at position \(step.first.position) comes without its input. Replay needs whole cascades.")
+        }
+        try servers.apply(step.first)
+        for response in step.responses { try servers.apply(response) }
+        tally.events += 1 + step.responses.count
+        tally.inputs += isOrphan ? 0 : 1
+        tally.unchecked += step.responses.count + (isOrphan ? 1 : 0)
+        next.position = step.last.position + 1
+        if isOurs(step.first) {
+            next.version = step.last.version + 1
+        } else {
+            for response in step.responses { tally.otherSenders.insert(response.lineage.sender) }
+        }
+        return Turn(recorded: step, treatment: .applied)
+    }
+
+    /// Whether the servers cannot be expected to give the recorded answers, since they lack what they knew then.
+    private func mustTrust(_ step: Step) -> Bool {
+        let first = step.first
+        guard plan.compares else { return first.position >= plan.trustedFrom || step.hasErasedEvent }
+        let span = first.position...max(first.position, first.position &+ first.cascadeCount)
+        if header.unchecked.contains(where: { $0.overlaps(span) }) { return true }
+        // Nothing says when this was erased, so any later cascade may have been computed with it.
+        if step.hasErasedEvent { plan.trustedFrom = min(plan.trustedFrom, first.position) }
+        return first.position >= plan.trustedFrom
+    }
+
+    private func isSkipped(_ step: Step, at position: Int) throws -> Bool {
+        guard !plan.skipped.isEmpty else { return false }
+        if let response = step.responses.first(where: { plan.skipped.contains($0.position) }) {
+            throw EventStoreError(
+                .invalidInput,
+                "Position \(response.position) holds a response, not an input. Its input is at position \(position).")
+        }
+        return plan.skipped.remove(position) != nil
+    }
+
+    private func isOurs(_ event: RecordedEvent) -> Bool {
+        servers.stream.withBytes { sameBytes($0, event.streamBytes) }
+    }
+
+    /// The step, moved back if it has no place or would overlap the one before.
+    private func placed(_ step: Step) -> Step {
+        let shift = next.position - step.first.position
+        guard shift > 0 else { return step }
+        let versionShift = max(0, (isOurs(step.first) ? next.version : 1) - step.first.version)
+        func moved(_ event: RecordedEvent) -> RecordedEvent {
+            RecordedEvent(
+                NewEvent(copying: event), position: event.position + shift, version: event.version + versionShift,
+                recorded: event.recorded, request: event.request, ordinal: event.ordinal,
+                cascadeCount: event.cascadeCount)
+        }
+        return Step(first: moved(step.first), responses: step.responses.map(moved), isBare: step.isBare)
+    }
+}

@@ -1,0 +1,97 @@
+import EventBus
+import EventJSON
+import EventStore
+
+/// One server as a session knows it: how it started, and how it should end.
+package struct RecordedServer: Sendable {
+    enum Ending: Sendable {
+        /// Kept whole, so that a difference can be named by its field.
+        case state(JSON)
+        case digest(String)
+
+        /// Above this size a final state would double the file for little gain.
+        private static let wholeBytes = 1 << 18
+
+        init(_ state: JSON) {
+            self = state.bytes.count <= Self.wholeBytes ? .state(state) : .digest(Self.digest(of: state))
+        }
+
+        static func digest(of state: JSON) -> String {
+            let digits = String(state.bytes.withUnsafeBytes { XXHash.hash($0) }, radix: 16)
+            return String(repeating: "0", count: 16 - digits.count) + digits
+        }
+    }
+
+    package let name: String
+    package let version: Int
+    package var state: JSON
+
+    /// Whether no event had changed the server yet, so that a later version of it can start as it likes.
+    var isFresh: Bool
+
+    /// Nil where the session makes no promise about the end.
+    var ending: Ending?
+
+    /// Pairs up the states of one set of servers: as given, at the start of a session, and at its end.
+    static func list(fresh: [ServerState], start: [ServerState], end: [ServerState]?) -> [RecordedServer] {
+        start.enumerated().map { index, server in
+            RecordedServer(
+                name: server.name, version: server.version, state: server.state, isFresh: fresh.contains(server),
+                ending: end.map { Ending($0[index].state) })
+        }
+    }
+
+    func write(to output: inout ByteBuffer) {
+        output.append(literal: #"{"name":"#)
+        JSONString.write(name, to: &output)
+        output.append(utf8: #","version":\#(version),"fresh":\#(isFresh),"state":"#)
+        output.append(state)
+        switch ending {
+        case .state(let state):
+            output.append(literal: #","finalState":"#)
+            output.append(state)
+        case .digest(let digest): output.append(utf8: #","finalDigest":"\#(digest)""#)
+        case nil: break
+        }
+        output.append(literal: "}")
+    }
+}
+
+extension RecordedServer {
+    init(_ json: JSONSlice) throws(SessionHeader.Flaw) {
+        guard let name = json.member("name")?.string, let version = json.member("version")?.int,
+            let state = json.member("state")
+        else { throw .lacks("the \"name\", \"version\" or \"state\" of a server") }
+        let whole = json.member("finalState").map { Ending.state(JSON($0)) }
+        self.init(
+            name: name, version: version, state: JSON(state), isFresh: json.member("fresh")?.bool ?? false,
+            ending: whole ?? json.member("finalDigest")?.string.map(Ending.digest))
+    }
+}
+
+extension SessionHeader {
+    /// Puts `available` into the session's starting states. One that the session does not name stays as it is.
+    func start(_ available: [any Server]) throws -> ServerSet {
+        let missing = servers(missingFrom: available)
+        guard missing.isEmpty else {
+            let names = missing.joined(separator: ", ")
+            throw EventStoreError(.invalidInput, "The session was recorded with servers that are not here: \(names).")
+        }
+        let set = try ServerSet(available, stream: stream)
+        let states = try servers.compactMap { recorded -> ServerState? in
+            let version = available.map { type(of: $0) }.first { $0.name == recorded.name }?.version ?? 0
+            if version == recorded.version {
+                return ServerState(name: recorded.name, version: version, state: recorded.state)
+            }
+            if recorded.isFresh && recorded.version < version { return nil }
+            throw EventStoreError(
+                .invalidInput,
+                """
+                The session starts from a state of \(recorded.name) version \(recorded.version), and this is version \
+                \(version). Export it again from its log, or replay it with the program that recorded it.
+                """)
+        }
+        try set.restore(states)
+        return set
+    }
+}

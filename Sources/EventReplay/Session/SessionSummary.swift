@@ -1,0 +1,52 @@
+import EventBus
+import EventJSON
+import EventStore
+
+/// A named session in a log.
+package struct SessionSummary {
+    package let name: String
+    package var events = 0
+    package var inputs = 0
+    package let from: Int
+    package var through: Int
+
+    /// The earliest and the latest time at which one of its events happened.
+    package var first: Timestamp
+    package var last: Timestamp
+
+    /// Every named session, in the order in which they began. It reads no event's data.
+    package static func all(in view: LogView) throws -> [SessionSummary] {
+        let prefix = Array(ServerSet.sessionTagPrefix.utf8)
+        var names = NameTable()
+        var summaries: [SessionSummary] = []
+        var scan = view.scan(.all, payloads: false)
+        while let run = try scan.next() {
+            for event in run {
+                for index in 0..<event.tagCount {
+                    let tag = event.tagBytes(at: index)
+                    guard tag.starts(with: prefix) else { continue }
+                    let slot = names.intern(tag)
+                    if slot == summaries.count {
+                        let name = String(decoding: tag.dropFirst(prefix.count), as: UTF8.self)
+                        summaries.append(SessionSummary(name: name, beginningWith: event))
+                    }
+                    summaries[slot].add(event)
+                }
+            }
+        }
+        return summaries
+    }
+
+    private init(name: String, beginningWith event: RecordedEvent) {
+        self.name = name
+        (from, through) = (event.position, event.position)
+        (first, last) = (event.time, event.time)
+    }
+
+    private mutating func add(_ event: RecordedEvent) {
+        events += 1
+        if !event.role.isFromServer { inputs += 1 }
+        through = event.position
+        (first, last) = (min(first, event.time), max(last, event.time))
+    }
+}
