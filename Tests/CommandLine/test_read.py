@@ -23,6 +23,11 @@ class Read(CommandTest):
         self.assertEqual(self.positions("--where", "data.n<6", "--type", "even", "--backward", "--limit", 1), [4])
         self.assertEqual(self.positions("--limit", 0), [])
 
+    def test_a_long_read_keeps_its_order_and_its_filter(self):
+        self.append({"type": "t", "data": {"n": n, "pad": "x" * 200}} for n in range(7, 12001))
+        self.assertEqual(self.positions("--where", "data.n!=5000"), [n for n in range(1, 12001) if n != 5000])
+        self.assertEqual(self.positions("--backward"), list(range(12000, 0, -1)))
+
     def test_times_may_be_local_or_relative(self):
         self.assertEqual(self.positions("--since", "2001-01-05", "--tz", "America/New_York"), [6])
         self.assertEqual(self.todolog("read", "--since", "1h", "--exit-status", status=1).stdout, "")

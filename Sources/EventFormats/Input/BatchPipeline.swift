@@ -43,6 +43,8 @@ package final class BatchPipeline: Sendable {
     }
 
     private func deliver(_ batch: InputBatch) throws -> InputBatch {
+        // Whichever thread is ahead does the compressing. The bus stages events anew, and would waste it.
+        if batch.requests.isEmpty, state.withLock({ !$0.waiting.isEmpty }) { batch.events.pack() }
         let (mustWait, spare) = try state.withLock { state in
             guard !state.isAbandoned else { throw Abandoned() }
             state.waiting.append(batch)

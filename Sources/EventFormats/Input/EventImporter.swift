@@ -11,9 +11,10 @@ package final class EventImporter {
 
     private let options: ImportOptions
     private let deliver: Delivery
-    private var mapper: RowMapper
-    private var batch = InputBatch()
-    private var place = InputBatch.Place(file: "", line: 0)
+    // Checking these accesses at run time would take a tenth of the time per row.
+    @exclusivity(unchecked) private var mapper: RowMapper
+    @exclusivity(unchecked) private var batch = InputBatch()
+    @exclusivity(unchecked) private var place = InputBatch.Place(file: "", line: 0)
 
     package init(options: ImportOptions, deliver: @escaping Delivery) {
         self.options = options

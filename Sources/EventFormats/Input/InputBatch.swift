@@ -15,7 +15,7 @@ package final class InputBatch: @unchecked Sendable {
     /// The events that servers must answer, by index, in order, and where a file had them.
     package internal(set) var requests: [(index: Int, place: Place?)] = []
     /// How many events no server sent.
-    package internal(set) var inputCount = 0
+    @exclusivity(unchecked) package internal(set) var inputCount = 0
     /// Where the last event began.
     package internal(set) var end = Place(file: "", line: 0)
 

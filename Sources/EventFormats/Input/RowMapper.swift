@@ -9,6 +9,7 @@ struct RowMapper: ~Copyable {
 
     private let options: ImportOptions
     private let defaults: Defaults
+    private let hasTimePattern: Bool
     private var copies = CopiedCascades()
     private var paths: MappedPaths
     private var tags: TagReader
@@ -24,6 +25,7 @@ struct RowMapper: ~Copyable {
     init(options: ImportOptions) {
         self.options = options
         defaults = Defaults(options)
+        hasTimePattern = options.times.hasPattern
         paths = MappedPaths(options.keys)
         tags = TagReader(fallback: options.tags, added: options.addedTags)
     }
@@ -99,10 +101,20 @@ struct RowMapper: ~Copyable {
             report.defaultTimes += 1
             return nil
         }
-        guard value.kind == .string || value.kind == .number else { throw value.misfit(.time, "a string or a number") }
-        let time = try value.kind == .string ? value.withText(options.times.parse) : options.times.parse(value.bytes)
+        let time = try usualTime(value) ?? otherTime(value)
         if readsTable && (20_000_000_000..<80_000_000_000).contains(time.microseconds) { suspectTimes += 1 }
         return time
+    }
+
+    @inline(__always)
+    private func usualTime(_ value: JSONSlice) -> Timestamp? {
+        hasTimePattern || value.kind != .string ? nil : Timestamp(rfc3339: value.contents)
+    }
+
+    @inline(never)
+    private func otherTime(_ value: JSONSlice) throws -> Timestamp {
+        guard value.kind == .string || value.kind == .number else { throw value.misfit(.time, "a string or a number") }
+        return try value.kind == .string ? value.withText(options.times.parse) : options.times.parse(value.bytes)
     }
 
     @inline(__always)

@@ -6,10 +6,10 @@ package final class InputWindow {
     private static let readBytes = 1 << 18
 
     private let source: any ByteSource
-    private var buffer = ByteBuffer()
-    private var start = 0
+    @exclusivity(unchecked) private var buffer = ByteBuffer()
+    @exclusivity(unchecked) private var start = 0
     /// Whether the source has ended, so that `bytes` is all that is left.
-    package private(set) var isFinal = false
+    @exclusivity(unchecked) package private(set) var isFinal = false
 
     package init(_ source: any ByteSource) { self.source = source }
 

@@ -17,6 +17,8 @@ package struct TimeParser: Sendable {
         self.format = try pattern.map(TimeFormat.init)
     }
 
+    var hasPattern: Bool { format != nil }
+
     package func parse(_ text: String) throws -> Timestamp { try text.withBytes(parse) }
 
     @inline(__always)

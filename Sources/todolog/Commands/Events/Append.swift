@@ -46,12 +46,14 @@ extension Command {
         let committer = Committer(options, call: call)
         do {
             let report = try Progress.show("Appending") { progress in
-                try options.commitsInBatches
-                    ? commitWhileReading(options, with: committer, progress)
-                    : options.load(progress) { batch in
-                        try committer.commit(batch)
-                        return InputBatch()
-                    }
+                if options.commitsInBatches {
+                    return try BatchPipeline.run(
+                        read: { try options.load(progress, deliver: $0) }, commit: committer.commit)
+                }
+                return try options.load(progress) { batch in
+                    try committer.commit(batch)
+                    return InputBatch()
+                }
             }
             try committer.finish()
             explain(report, options)
@@ -60,20 +62,6 @@ extension Command {
             return options.commitsInBatches ? .cutShort : .done
         } catch {
             throw committer.failure(after: error)
-        }
-    }
-
-    private static func commitWhileReading(
-        _ options: AppendOptions, with committer: Committer, _ progress: Progress
-    ) throws -> ImportReport {
-        try BatchPipeline.run { deliver in
-            try options.load(progress) { batch in
-                // This thread has time to spare while the other waits for the disk.
-                if batch.requests.isEmpty { batch.events.pack() }
-                return try deliver(batch)
-            }
-        } commit: {
-            try committer.commit($0)
         }
     }
 

@@ -1,20 +1,45 @@
+import Dispatch
 import EventFormats
 import EventJSON
 import EventStore
+import Synchronization
 
-/// Prints events in one of `read`'s formats.
+/// Prints the events that pass a filter's tests, in one of `read`'s formats.
 final class EventPrinter {
-    enum Format: String, CaseIterable { case jsonl, table, csv, cloudevents }
+    enum Format: String, CaseIterable {
+        case jsonl, table, csv, cloudevents
+
+        /// Appends an event and a line break. A table is not made of such lines.
+        @inline(__always)
+        fileprivate func write(_ event: RecordedEvent, to output: inout ByteBuffer, scratch: inout ByteBuffer) {
+            switch self {
+            case .csv: CSV.write(event, to: &output, scratch: &scratch)
+            case .cloudevents: CloudEvent.write(event, to: &output)
+            case .jsonl, .table: EventLine.write(event, to: &output)
+            }
+            output.append(UInt8(ascii: "\n"))
+        }
+    }
+
+    /// How many events have been printed.
+    private(set) var count = 0
 
     private let format: Format
+    private let filter: EventFilter
+    private let limit: Int
     private let output: Output
     private var scratch = ByteBuffer()
+    /// Formatting is most of the work of a long read, so runs wait here to be shared among the cores.
+    private var waiting: [EventRun] = []
+    private lazy var pages = (0..<32).map { _ in Page() }
     private var table = Table([
         .number("POSITION"), .dim("TIME"), .shrinking("STREAM"), "TYPE", .shrinking("TAGS"), .shrinking("DATA"),
     ])
 
-    init(_ format: Format, to output: Output) {
+    init(_ format: Format, filter: EventFilter, limit: Int, to output: Output) {
         self.format = format
+        self.filter = filter
+        self.limit = limit
         self.output = output
     }
 
@@ -22,20 +47,45 @@ final class EventPrinter {
         if format == .csv { try output.line(CSV.eventHeader) }
     }
 
-    func print(_ event: RecordedEvent) throws {
-        switch format {
-        case .jsonl: EventLine.write(event, to: &output.buffer)
-        case .csv: CSV.write(event, to: &output.buffer, scratch: &scratch)
-        case .cloudevents: CloudEvent.write(event, to: &output.buffer)
-        case .table: return try addRow(event)
-        }
-        try output.endLine()
+    /// Returns the position of the event that reached the limit, if one did.
+    func print(_ run: EventRun) throws -> Int? {
+        guard limit == .max, format != .table, count >= 1000 else { return try printOneByOne(run) }
+        waiting.append(run)
+        let hasLargeEvent = run.last?.dataBytes.count ?? 0 > 1 << 16
+        if waiting.count == pages.count || hasLargeEvent { try printWaiting() }
+        return nil
     }
 
     /// Writes out everything printed so far.
     func flush() throws {
+        try printWaiting()
         try printRows()
         try output.flush()
+    }
+
+    private func printOneByOne(_ run: EventRun) throws -> Int? {
+        for event in run where filter.admits(event, scratch: &scratch) {
+            if format == .table {
+                try addRow(event)
+            } else {
+                format.write(event, to: &output.buffer, scratch: &scratch)
+                try output.flushIfFull()
+            }
+            count += 1
+            if count == limit { return event.position }
+        }
+        return nil
+    }
+
+    private func printWaiting() throws {
+        guard !waiting.isEmpty else { return }
+        let (runs, pages, format, filter) = (waiting, pages, format, filter)
+        waiting = []
+        DispatchQueue.concurrentPerform(iterations: runs.count) { pages[$0].fill(with: runs[$0], format, filter) }
+        for page in pages.prefix(runs.count) {
+            count += page.move(to: &output.buffer)
+            try output.flushIfFull()
+        }
     }
 
     private func addRow(_ event: RecordedEvent) throws {
@@ -51,5 +101,37 @@ final class EventPrinter {
         guard table.rowCount > 0 else { return }
         try output.table(table)
         table.startNextPart()
+    }
+}
+
+/// The text of one run.
+private final class Page: Sendable {
+    private struct Contents: ~Copyable {
+        var text = ByteBuffer()
+        var eventCount = 0
+    }
+
+    private let contents = Mutex(Contents())
+
+    func fill(with run: EventRun, _ format: EventPrinter.Format, _ filter: EventFilter) {
+        let admitsAll = filter.tests.isEmpty
+        contents.withLock { contents in
+            var scratch = ByteBuffer()
+            for event in run where admitsAll || filter.admits(event, scratch: &scratch) {
+                format.write(event, to: &contents.text, scratch: &scratch)
+                contents.eventCount += 1
+            }
+        }
+    }
+
+    /// Returns how many events it moved.
+    func move(to output: inout ByteBuffer) -> Int {
+        contents.withLock { contents in
+            let count = contents.eventCount
+            output.append(contents.text.bytes)
+            if contents.text.count > 1 << 20 { contents.text = ByteBuffer() } else { contents.text.truncate() }
+            contents.eventCount = 0
+            return count
+        }
     }
 }

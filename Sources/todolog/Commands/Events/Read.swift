@@ -1,6 +1,5 @@
 import Dispatch
 import EventFormats
-import EventJSON
 import EventStore
 
 extension Command {
@@ -22,8 +21,7 @@ extension Command {
             Example("Copy a store", "todolog read | todolog append --store copy"),
         ]
     ) { call in
-        var read = try Read(call)
-        return try read.run()
+        try Read(call).run()
     }
 }
 
@@ -37,7 +35,6 @@ private struct Read {
     private let filter: EventFilter
     private let printer: EventPrinter
     private let limit: Int
-    private var printed = 0
 
     init(_ call: Invocation) throws {
         let arguments = call.arguments
@@ -51,10 +48,10 @@ private struct Read {
         self.call = call
         self.filter = filter
         limit = try arguments.integer(Self.limit) ?? .max
-        printer = EventPrinter(format, to: call.output)
+        printer = EventPrinter(format, filter: filter, limit: limit, to: call.output)
     }
 
-    mutating func run() throws -> ExitCode {
+    func run() throws -> ExitCode {
         let follows = call.arguments.has(.follow)
         let store = try call.store(for: follows ? .following : .reading)
         var consumer = try call.arguments.value(.consumer).map {
@@ -68,29 +65,30 @@ private struct Read {
             position = try print(view, after: position)
             try printer.flush()
             try consumer?.advance(to: position)
-            guard follows, printed < limit, position < filter.query.upperPosition else { break }
+            guard follows, printer.count < limit, position < filter.query.upperPosition else { break }
             view = try store.wait(after: position)
         }
-        return printed == 0 && call.arguments.has(Self.exitStatus) ? .no : .done
+        return printer.count == 0 && call.arguments.has(Self.exitStatus) ? .no : .done
     }
 
     /// Prints what matches, and returns the last position that it dealt with.
-    private mutating func print(_ view: LogView, after start: Int) throws -> Int {
-        guard printed < limit else { return start }
+    private func print(_ view: LogView, after start: Int) throws -> Int {
+        guard printer.count < limit else { return start }
         let query = filter.query.after(start)
-        var scan = view.scan(filter.tests.isEmpty ? query.limit(limit - printed) : query)
-        var scratch = ByteBuffer()
-        return try Progress.show("Reading") { progress in
-            while let run = try scan.next() {
-                for event in run where filter.admits(event, scratch: &scratch) {
-                    try printer.print(event)
-                    printed += 1
-                    if printed == limit { return event.position }
+        var scan = view.scan(filter.tests.isEmpty ? query.limit(limit - printer.count) : query)
+        let stop: Int? = try Progress.show("Reading") { progress in
+            do {
+                while let run = try scan.next() {
+                    if let last = try printer.print(run) { return last }
+                    progress.update(printer.count.counting("event"))
                 }
-                progress.update(printed.counting("event"))
+                return nil
+            } catch let error as EventStoreError where error.kind == .damaged {
+                try printer.flush()  // What comes before the damage is sound.
+                throw error
             }
-            return max(start, min(view.position, query.upperPosition))
         }
+        return stop ?? max(start, min(view.position, query.upperPosition))
     }
 
     /// Otherwise `read --follow | head` would hang until the next commit showed that the pipe is closed.
