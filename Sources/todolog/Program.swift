@@ -2,10 +2,10 @@
 enum Program {
     static let version = "0.1.0"
 
-    static func run(_ words: [String]) -> ExitCode {
+    static func run() -> ExitCode {
         let output = Output()
         do {
-            let code = try dispatch(words, to: output)
+            let code = try dispatch(words(), to: output)
             try output.flush()
             return code
         } catch is ClosedPipe {
@@ -16,6 +16,16 @@ enum Program {
             let failure = Failure(error)
             Console.error(failure.message)
             return failure.code
+        }
+    }
+
+    /// `CommandLine.arguments` would replace bytes that are not UTF-8, and the damaged text would be stored.
+    private static func words() throws -> [String] {
+        try (1..<max(1, Int(CommandLine.argc))).map { index in
+            guard let word = CommandLine.unsafeArgv[index].flatMap({ String(validatingCString: $0) }) else {
+                throw Failure("the argument '\(CommandLine.arguments[index])' is not valid UTF-8")
+            }
+            return word
         }
     }
 

@@ -1,5 +1,6 @@
 import EventFormats
 
 // Synchronous on purpose: starting the concurrency runtime would cost every one-event append a thread pool.
+Descriptor.reserveStandardNumbers()
 Descriptor.reportWriteFailuresAsErrors()
-Program.run(Array(CommandLine.arguments.dropFirst())).exit()
+Program.run().exit()

@@ -30,6 +30,9 @@ class Arguments(CommandTest):
         self.assertIn("takes no value", self.complaint("read", "--backward=1"))
         self.assertIn("'extra'", self.complaint("read", "extra"))
 
+    def test_an_argument_that_is_not_utf8_is_refused_rather_than_mended(self):
+        self.assertIn("UTF-8", self.complaint("append", "--type", os.fsdecode(b"caf\xe9")))
+
     def test_options_stand_anywhere_until_a_double_dash(self):
         self.write("--odd", '{"n":1}')
         self.todolog("--store=other", "append", "--type", "t", "--", "--odd")
@@ -90,6 +93,14 @@ class Output(CommandTest):
             reader.stdout.readline()
             reader.stdout.close()
             self.assertEqual((reader.wait(TIMEOUT_SECONDS), reader.stderr.read()), (0, b""))
+
+    def test_with_stdout_closed_nothing_is_written_into_the_store(self):
+        self.append([{"type": "t"}])
+        closed = ["sh", "-c", '"$0" append --type t --json <&- >&-', BINARY]
+        done = subprocess.run(closed, stderr=subprocess.PIPE, env=self.env)
+        self.assertEqual(done.returncode, 5)
+        self.assertIn(b"The commit itself was made", done.stderr)
+        self.assertEqual(self.answer("verify")["events"], 2)
 
     def test_a_full_disk_under_stdout_is_reported(self):
         self.append([{"type": "t"}])

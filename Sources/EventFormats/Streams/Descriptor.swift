@@ -57,6 +57,12 @@ package final class Descriptor: ByteSource, Sendable {
         signal(SIGXFSZ, SIG_IGN)
     }
 
+    /// Fills any of stdin, stdout and stderr that the caller closed. Otherwise a store's file could get that number,
+    /// and messages would be written into it. Writing to the stand-in fails, as it would have.
+    package static func reserveStandardNumbers() {
+        for number: Int32 in 0...2 where fcntl(number, F_GETFD) < 0 { _ = open("/dev/null", O_RDONLY) }
+    }
+
     package var isTerminal: Bool { isatty(number) == 1 }
 
     package var terminalColumns: Int? {

@@ -57,12 +57,12 @@ extension Command {
             }
             try committer.finish()
             explain(report, options)
-            return committer.total.refused > 0 ? .no : .done
         } catch is ClosedPipe {
-            return options.commitsInBatches ? .cutShort : .done
+            if options.commitsInBatches && call.wantsJSON { return .cutShort }
         } catch {
             throw committer.failure(after: error)
         }
+        return committer.total.refused > 0 ? .no : .done
     }
 
     private static func explain(_ report: ImportReport, _ options: AppendOptions) {

@@ -58,7 +58,10 @@ final class Committer {
         if case .id = (error as? EventStoreError)?.conflict {
             failure.message += " --skip-conflicts skips such events."
         }
-        guard options.commitsInBatches else { return failure }
+        guard options.commitsInBatches else {
+            if reached != nil { failure.message += "\nThe commit itself was made. \(total.summary)" }
+            return failure
+        }
         let before = reached.map { "Earlier batches stay committed, through \($0). \(total.summary)" }
         failure.message += "\n" + (before ?? "No batch was committed before this.")
         return failure
