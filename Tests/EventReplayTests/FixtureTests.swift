@@ -47,9 +47,10 @@ import Todos
         #expect(found.replayed?.string == undo.time.description)
     }
 
-    @Test func thatDivergenceShrinksToAddingCompletingAndUndoing() throws {
+    /// The changed rule ignores whether the todo was completed, so the first toggle is not needed to show it.
+    @Test func thatDivergenceShrinksToAddingAndUndoing() throws {
         let small = try session.shrunk(on: changed)
-        #expect(try small.inputs().count == 3)
-        #expect(try small.replay(on: TodoApp.servers).isVerified)
+        #expect(try small.inputs().map(\.type) == ["RequestWriteTodo", "RequestToggleCompleteTodoViewModel"])
+        #expect(try small.replay(on: changed).divergence == session.replay(on: changed).divergence)
     }
 }

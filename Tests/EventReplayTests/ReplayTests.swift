@@ -11,7 +11,7 @@ import Testing
     @Test func theSameServersAreVerified() async throws {
         let replay = try await record(day).replay(on: [Till<Usual>()])
         #expect(replay.isVerified)
-        #expect([replay.events, replay.inputs, replay.compared, replay.unchecked] == [7, 3, 4, 0])
+        #expect([replay.events, replay.inputs, replay.compared, replay.unchecked] == [7, 3, 4, 0] as [Int])
         #expect(replay.state(of: Till<Usual>.self).cents == 3)
     }
 

@@ -81,7 +81,7 @@ import Testing
         let bare = [#"{"type":"requestDeposit","data":{"cents":10}}"#, #"{"type":"requestWithdrawal","cents":70}"#]
         for requests in [bare, [lines[1], lines[3]]] {
             let replay = try scratch.session(of: requests).replay(on: [Till<Usual>()])
-            #expect([replay.inputs, replay.compared, replay.unchecked] == [2, 0, 3])
+            #expect([replay.inputs, replay.compared, replay.unchecked] == [2, 0, 3] as [Int])
             #expect(replay.divergence == nil && !replay.isVerified)
         }
     }

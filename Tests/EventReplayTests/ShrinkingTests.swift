@@ -30,7 +30,7 @@ import Testing
         #expect(shrinker.items.contains(0) && shrinker.items.contains(999))
     }
 
-    @Test func aShrunkDivergenceIsTheSameOneAndIsMendedByTheSameFix() async throws {
+    @Test func aShrunkDivergenceIsTheSameOneAndKeepsWhatItsCascadeNeeds() async throws {
         let noise = [Cash](repeating: .requestWithdrawal(cents: 1000), count: 5)
         let needed: [Cash] = [.requestDeposit(cents: 10), .requestWithdrawal(cents: 7)]
         let session = try await record(noise + [needed[0]] + noise + [needed[1]] + noise)

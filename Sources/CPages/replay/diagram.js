@@ -5,9 +5,17 @@ const MESSAGE_PIXELS = 38;
 const LANE_HEAD_PIXELS = 36;
 const MESSAGES_SHOWN = 60;
 const CHARACTER_PIXELS = 6.9;
+const LONGEST_LANE_NAME = 28;
+
+/** Each lane is as wide as its name needs, and they share whatever room is left. */
+function laneWidths(lanes, room) {
+  const needed = lanes.map((name) => Math.min(name.length, LONGEST_LANE_NAME) * CHARACTER_PIXELS + 32);
+  const spare = Math.max(0, room - sum(needed)) / lanes.length;
+  return needed.map((pixels) => Math.floor(pixels + spare));
+}
 
 function laneShape(name, lane, x, laneWidth, height) {
-  const label = shortened(name, Math.floor((laneWidth - 12) / CHARACTER_PIXELS));
+  const label = shortened(name, LONGEST_LANE_NAME);
   return shape(
     "g",
     { class: "lane", style: `--lane: ${laneColour(lane)}` },
@@ -37,11 +45,11 @@ function drawCascade(session, current, select) {
   const cascade = events.slice(step.start, step.end);
 
   const panel = byId("diagram");
-  const laneWidth = Math.max(110, Math.floor((panel.clientWidth - 20) / lanes.length));
-  const width = laneWidth * lanes.length + 20;
+  const widths = laneWidths(lanes, panel.clientWidth - 20);
+  const width = sum(widths) + 20;
   const topOf = (index) => LANE_HEAD_PIXELS + (index - start) * MESSAGE_PIXELS;
   const height = Math.max(topOf(end) + 6, panel.clientHeight - 10);
-  const xOf = (lane) => 10 + (lane + 0.5) * laneWidth;
+  const xOf = (lane) => 10 + sum(widths.slice(0, lane)) + widths[lane] / 2;
 
   function message(index) {
     const event = events[index];
@@ -68,7 +76,7 @@ function drawCascade(session, current, select) {
     shape(
       "svg",
       { width, height, role: "img", "aria-label": "Sequence diagram" },
-      ...lanes.map((name, lane) => laneShape(name, lane, xOf(lane), laneWidth, height)),
+      ...lanes.map((name, lane) => laneShape(name, lane, xOf(lane), widths[lane], height)),
       ...Array.from({ length: end - start }, (_, offset) => message(start + offset)),
     ),
   );

@@ -23,6 +23,7 @@ const laneColour = (lane) => `var(--lane-${lane % LANE_COLOURS})`;
 
 const numberFormat = new Intl.NumberFormat("en");
 const counted = (count, noun) => `${numberFormat.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const shortened = (text, limit) => (text.length > limit ? `${text.slice(0, limit - 1)}…` : text);
 

@@ -10,6 +10,7 @@ function gistOf(value, depth = 0) {
   const [first] = value.values();
   if (sizeOf(value) === 1 && isContainer(first) && depth < 3) return gistOf(first, depth + 1);
   const scalars = [...value.entries()].filter(([, child]) => !isContainer(child));
+  scalars.sort(([a], [b]) => (a === "id") - (b === "id"));
   return scalars.slice(0, 3).map(([key, child]) => `${key} ${shortened(String(child), 24)}`).join(", ");
 }
 

@@ -113,6 +113,7 @@ class StatePanel {
     panel.replaceChildren(...servers.map((_, index) => this.#section(index, marks.children.get(index))));
     if (servers.length === 0) panel.append(element("p", "empty", "This session names no servers."));
     const first = panel.querySelector(".changed");
+    panel.scrollTop = 0;
     if (first) reveal(panel, first.offsetTop - 60, first.offsetTop + first.offsetHeight + 30);
   }
 

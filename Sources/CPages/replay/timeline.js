@@ -28,7 +28,7 @@ function drawTimeline(session, list) {
   const colours = lanes.map((_, lane) => resolvedColour(canvas, laneColour(lane)));
   const empty = resolvedColour(canvas, "var(--line)");
   const weight = (lane) => (lane === 0 ? 1 : 0.55);
-  const totals = bars.map((bar) => bar.reduce((sum, count, lane) => sum + count * weight(lane), 0));
+  const totals = bars.map((bar) => sum(bar.map((count, lane) => count * weight(lane))));
   const scale = (height - 12) / Math.max(1, ...totals);
 
   bars.forEach((bar, column) => {

@@ -4,8 +4,9 @@ import EventStore
 extension Session {
     /// The fewest inputs that diverge in the same way, with their cascades as first recorded.
     ///
-    /// The last input still gets the very cascade that it got in the whole session, so whatever mends the one mends
-    /// the other. Shrinking holds the session in memory.
+    /// The last input still gets the very cascade that `servers` gave it in the whole session. An input that only the
+    /// recording servers cared about is dropped, so check a fix on the whole session too. Shrinking holds the session
+    /// in memory.
     ///
     /// - Throws: `EventStoreError` if no cascade diverges.
     public func shrunk(on servers: [any Server]) throws -> Session { try shrinkDivergence(on: servers).session }

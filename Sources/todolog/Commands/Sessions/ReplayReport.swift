@@ -49,9 +49,9 @@ struct ReplayReport {
         let changed = (before.all + after.all.filter { before[$0.id] == nil }).filter { before[$0.id] != after[$0.id] }
         let subject = skipped.count == 1 ? "the input" : "the inputs"
         let places = skipped.sorted().map(String.init).joined(separator: ", ")
-        let effect = changed.isEmpty ? "no todo ends" : changed.count.counting("todo ends", "todos end")
+        let effect = changed.isEmpty ? "No todo ends" : changed.count.counting("todo ends", "todos end")
         try output.line(
-            style.bold("Without \(subject) at \(places), \(effect) differently") + (changed.isEmpty ? "." : ":"))
+            style.bold("\(effect) differently without \(subject) at \(places)") + (changed.isEmpty ? "." : ":"))
         for todo in changed {
             let name = "\(todo.title) (\(todo.id))".escapingControls
             guard let old = before[todo.id], let new = after[todo.id] else {
