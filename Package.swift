@@ -41,6 +41,11 @@ let package = Package(
         .target(name: "Todos", dependencies: ["EventBus", "EventFormats", "EventStore", "EventJSON"]),
         .testTarget(name: "TodosTests", dependencies: ["Todos", "EventBus", "EventFormats", "EventStore", "EventJSON"]),
 
+        .target(
+            name: "TodoTerminal",
+            dependencies: ["Todos", "FeedbackLoop", "EventBus", "EventFormats", "EventStore", "EventJSON"]),
+        .testTarget(name: "TodoTerminalTests", dependencies: ["TodoTerminal", "Todos", "EventFormats", "EventStore"]),
+
         .target(name: "EventAnalytics", dependencies: ["EventBus", "EventFormats", "EventJSON", "EventStore"]),
         .testTarget(
             name: "EventAnalyticsTests", dependencies: ["EventAnalytics", "EventFormats", "EventJSON", "EventStore"]),
@@ -57,6 +62,7 @@ let package = Package(
                 "EventJSON",
                 "EventReplay",
                 "EventStore",
+                "TodoTerminal",
                 "Todos",
             ]
         ),

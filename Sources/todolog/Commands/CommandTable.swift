@@ -10,7 +10,7 @@ extension Command {
     private static let events: [Command] = [.append, .read]
 
     private static let todos: [Command] = [
-        .list, .add, .done, .undone, .edit, .rm, .undelete, .history, .importTodos,
+        .list, .add, .done, .undone, .edit, .rm, .undelete, .history, .importTodos, .ui,
     ]
 
     private static let recordings: [Command] = [.sessions, .export, .replay]
