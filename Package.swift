@@ -35,11 +35,15 @@ let package = Package(
         .target(name: "EventBus", dependencies: ["EventStore", "EventJSON"]),
         .testTarget(name: "EventBusTests", dependencies: ["EventBus", "EventStore", "EventJSON"]),
 
-        .target(name: "EventReplay", dependencies: ["EventBus", "EventFormats", "EventStore", "EventJSON", "CPages"]),
-        .testTarget(name: "EventReplayTests", dependencies: ["EventReplay", "EventBus", "EventStore", "Todos"]),
+        .target(
+            name: "EventReplay",
+            dependencies: ["EventBus", "EventFormats", "EventStore", "EventJSON", "CPages", "FeedbackLoop"]),
+        .testTarget(
+            name: "EventReplayTests", dependencies: ["EventReplay", "EventBus", "EventStore", "FeedbackLoop", "Todos"]),
 
         .target(name: "Todos", dependencies: ["EventBus", "EventFormats", "EventStore", "EventJSON"]),
-        .testTarget(name: "TodosTests", dependencies: ["Todos", "EventBus", "EventFormats", "EventStore", "EventJSON"]),
+        .testTarget(
+            name: "TodosTests", dependencies: ["Todos", "EventBus", "EventFormats", "EventStore", "EventJSON"]),
 
         .target(
             name: "TodoTerminal",
