@@ -15,6 +15,7 @@ let package = Package(
     targets: [
         .systemLibrary(name: "CLZ4", pkgConfig: "liblz4", providers: [.apt(["liblz4-dev"]), .brew(["lz4"])]),
         .target(name: "CPages", exclude: ["replay", "stats"]),
+        .target(name: "TestSupport", path: "Tests/TestSupport"),
 
         .target(name: "FeedbackLoop"),
         .testTarget(name: "FeedbackLoopTests", dependencies: ["FeedbackLoop"]),
@@ -30,7 +31,8 @@ let package = Package(
 
         .systemLibrary(name: "CTime"),
         .target(name: "EventFormats", dependencies: ["EventStore", "EventJSON", "CLZ4", "CTime"]),
-        .testTarget(name: "EventFormatsTests", dependencies: ["EventFormats", "EventStore", "EventJSON"]),
+        .testTarget(
+            name: "EventFormatsTests", dependencies: ["EventFormats", "EventStore", "EventJSON", "TestSupport"]),
 
         .target(name: "EventBus", dependencies: ["EventStore", "EventJSON"]),
         .testTarget(name: "EventBusTests", dependencies: ["EventBus", "EventStore", "EventJSON"]),

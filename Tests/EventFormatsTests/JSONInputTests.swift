@@ -1,5 +1,6 @@
 import EventFormats
 import EventStore
+import TestSupport
 import Testing
 
 @Suite struct JSONInputTests {
@@ -77,7 +78,7 @@ import Testing
     }
 
     @Test(arguments: 1...4 as ClosedRange<UInt64>) func damagedInputIsReadOrRefusedAlikeInAnyPieces(seed: UInt64) {
-        var random = SeededGenerator(state: seed)
+        var random = SeededGenerator(seed: seed)
         let samples = Self.forms + TableInputTests.forms
         let noise = Array("\"\\,;{}[]\n\r\t :0é".utf8)
         for _ in 0..<150 {
