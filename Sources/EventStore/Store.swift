@@ -44,7 +44,7 @@ package final class Store: Sendable {
         self.lock = lock
         self.link = link
         self.wasCreated = wasCreated
-        writer = Writer(folder)
+        writer = Writer(folder, lock: lock)
         heads = HeadFinder(folder, lock: lock, writer: writer)
         segments = SealedSegments(in: folder)
         index = Index(in: folder)

@@ -51,10 +51,13 @@ package struct FileStatus: Sendable {
     package var size: Int
     /// False once the file has been deleted or replaced.
     package var isLinked: Bool
+    /// Tells it from any other file that is open at the same time.
+    package var identity: Int
 
-    package init(size: Int, isLinked: Bool) {
+    package init(size: Int, isLinked: Bool, identity: Int) {
         self.size = size
         self.isLinked = isLinked
+        self.identity = identity
     }
 }
 

@@ -122,7 +122,8 @@ package final class MemoryFileSystem: FileSystem {
         func sync() {}
 
         func status() -> FileStatus {
-            node.state.withLock { FileStatus(size: $0.bytes.count, isLinked: $0.isLinked) }
+            let identity = Int(bitPattern: ObjectIdentifier(node))
+            return node.state.withLock { FileStatus(size: $0.bytes.count, isLinked: $0.isLinked, identity: identity) }
         }
 
         func tryLock() -> Bool {

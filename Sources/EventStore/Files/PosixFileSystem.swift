@@ -116,7 +116,8 @@ private final class PosixFile: File {
     func status() throws -> FileStatus {
         var status = stat()
         try call("examine", path) { fstat(descriptor, &status) }
-        return FileStatus(size: Int(status.st_size), isLinked: status.st_nlink > 0)
+        let identity = Int(truncatingIfNeeded: status.st_ino) ^ Int(truncatingIfNeeded: status.st_dev) &<< 40
+        return FileStatus(size: Int(status.st_size), isLinked: status.st_nlink > 0, identity: identity)
     }
 
     func tryLock() throws -> Bool {

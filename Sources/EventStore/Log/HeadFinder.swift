@@ -24,15 +24,14 @@ final class HeadFinder: Sendable {
         guard let (head, note) = try noted() else { return try lock.holding { try settle(orStopAt: nil) } }
         if try !note.isRolling && head.segment.isQuiet(at: head.end.offset) && nothingFollows(head) { return head }
         // If a writer is at work, a note of this boot covers all that was acknowledged. An older one may not.
-        guard note.bootID == folder.files.bootID, try known.withLock({ $0.note })?.status().isLinked == true else {
-            return try lock.holding { try settle(orStopAt: nil) }
-        }
+        guard note.bootID == folder.files.bootID else { return try lock.holding { try settle(orStopAt: nil) } }
         return try lock.holding(ifFreeWithin: 0) { try settle(orStopAt: head) } ?? head
     }
 
     /// The end that the note gives, if it matches a segment. This never waits.
     func noted() throws -> (head: Head, note: Note)? {
-        let cached = known.withLock { $0 }
+        var cached = known.withLock { $0 }
+        if try cached.note?.status().isLinked == false { cached.note = nil }
         guard let file = try cached.note ?? unlessMissing({ try folder.open(Note.fileName, for: .reading) }),
             // A read that overlaps a write can see half of each.
             let note = try Note.read(from: file) ?? Note.read(from: file)
@@ -59,14 +58,16 @@ final class HeadFinder: Sendable {
 
     private func settle(orStopAt noted: Head?) throws -> Head {
         known.withLock { $0.note = nil }
-        let survey = try Survey(folder)
+        let survey = try Survey(folder, under: lock)
         guard !survey.isClean else { return survey.head }
         do {
             try writer.recover(from: survey)
         } catch let error as EventStoreError where error.kind == .io {
             // A full disk must not stop readers. What it could not sync was never acknowledged, if the note is current.
-            if let noted, !error.isReadOnly { return try self.noted()?.head ?? noted }
-            // Otherwise the note was lost with the page cache, so what was just read came from the disk itself.
+            // A reader that may not write can still sync, and must try: a copy of a live store has a note that lags.
+            let isSynced = (noted == nil || error.isReadOnly) && (try? survey.head.segment.file.sync()) != nil
+            if let noted, !isSynced { return try self.noted()?.head ?? noted }
+            // Otherwise the note went with the page cache, so what was just read came from the disk itself.
         }
         return survey.head
     }

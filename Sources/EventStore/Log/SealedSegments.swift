@@ -32,7 +32,7 @@ final class SealedSegments: Sendable {
             if let span = state.open[first] { return span }
             let span = try open(
                 first, before: next < state.firsts.count ? state.firsts[next] : head.segment.first, head)
-            if state.open.count >= Self.openLimit { state.open.remove(at: state.open.startIndex) }
+            if state.open.count >= Self.openLimit, let oldest = state.open.keys.min() { state.open[oldest] = nil }
             state.open[first] = span
             return span
         }
@@ -42,8 +42,10 @@ final class SealedSegments: Sendable {
         guard head.end.epoch > state.epoch || head.segment.first > state.firsts.last ?? 0 else { return }
         state.firsts = try Segment.list(in: folder)
         // After an erase no old file may be read again. After a repack, letting go of it frees its space.
-        state.open =
-            head.end.epoch > state.epoch ? [:] : try state.open.filter { try $1.segment.file.status().isLinked }
+        if head.end.epoch > state.epoch { state.open = [:] }
+        for first in state.open.keys.sorted() where try state.open[first]?.segment.file.status().isLinked == false {
+            state.open[first] = nil
+        }
         state.epoch = max(state.epoch, head.end.epoch)
     }
 

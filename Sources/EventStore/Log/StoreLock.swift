@@ -26,6 +26,15 @@ final class StoreLock: Sendable {
         return result
     }
 
+    /// Files are opened by path, and the lock is on a directory. If that has been swapped, the lock guards nothing.
+    func confirmFolder() throws {
+        let current = try unlessMissing { try folder.files.open(folder.path, for: .directory).status().identity }
+        guard try current == directory.status().identity else {
+            throw EventStoreError(
+                .notAStore, "\(folder.path) was moved, deleted or replaced while it was open. Open it again.")
+        }
+    }
+
     /// Nil if the lock did not come free in time.
     func holding<Result>(ifFreeWithin microseconds: Int, _ body: () throws -> Result) throws -> Result? {
         guard gate.wait(timeout: .now() + .microseconds(microseconds)) == .success else { return nil }

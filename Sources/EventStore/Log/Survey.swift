@@ -25,6 +25,7 @@ struct Survey {
         case unsynced(Segment)
     }
 
+    let note: Note?
     let tail: Tail
     let roll: Roll?
     /// Whether the note already says all of this.
@@ -32,12 +33,13 @@ struct Survey {
 
     var head: Head { tail.head }
 
-    init(_ folder: Folder) throws {
-        let note = try Note.read(in: folder)
+    init(_ folder: Folder, under lock: StoreLock) throws {
+        try lock.confirmFolder()
+        note = try Note.read(in: folder)
         let firsts = try Segment.list(in: folder)
         let vouched = note?.end.position ?? 0
         let active = try Segment(first: max(firsts.last ?? 1, note?.segment ?? 1), through: vouched, in: folder)
-        guard note == nil || note?.store == active.header.store else {
+        if let note, note.store != active.header.store {
             throw EventStoreError(
                 Damage(file: active.name, from: active.first, through: vouched, "belongs to another log"))
         }

@@ -13,10 +13,14 @@ final class Writer: @unchecked Sendable {
     }
 
     private let folder: Folder
+    private let lock: StoreLock
     private var session: Session?
     private var output = ByteBuffer()
 
-    init(_ folder: Folder) { self.folder = folder }
+    init(_ folder: Folder, lock: StoreLock) {
+        self.folder = folder
+        self.lock = lock
+    }
 
     /// The end of the log, as of `resume` and this writer's own work since.
     var head: Head {
@@ -34,8 +38,17 @@ final class Writer: @unchecked Sendable {
             (known.head.end, known.fileSize) = (note.end, status.size)
             session = known
         } else {
-            try recover(from: Survey(folder))
+            try recover(from: Survey(folder, under: lock))
         }
+    }
+
+    /// Resumes without trusting anything, and leaves no byte past the end of the log: not even on the disk alone,
+    /// where a failed commit stays until its truncation has been synced.
+    func clearTail() throws {
+        try recover(from: Survey(folder, under: lock))
+        guard let active = session.take() else { preconditionFailure("recovering makes a session") }
+        try active.segment.sync()
+        session = active
     }
 
     /// Does what a survey calls for. A crash at any step leaves a store whose next survey calls for the rest.
@@ -55,9 +68,10 @@ final class Writer: @unchecked Sendable {
                 try folder.setAside(torn, of: file, named: head.segment.name)
                 try file.truncate(to: torn.lowerBound)
             }
-            try rewrite(survey.tail.unproven, of: file)
-            try write(head, to: note)
+            try file.syncAgain(survey.tail.unproven)
         }
+        // Readers take a note of an earlier boot to mean that whatever follows it has come from the disk.
+        if !survey.isClean || survey.note?.bootID != folder.files.bootID { try write(head, to: note) }
         session = Session(head: head, segment: file, note: note, fileSize: try file.status().size)
     }
 
@@ -90,6 +104,7 @@ final class Writer: @unchecked Sendable {
     func roll() throws {
         guard let active = session.take() else { preconditionFailure("the writer has not resumed") }
         precondition(active.head.segmentHasEvents, "the next segment would take this one's name")
+        try lock.confirmFolder()
         try write(active.head, to: active.note, isRolling: true)
         var header = active.head.segment.header
         let end = active.head.end
@@ -120,14 +135,7 @@ final class Writer: @unchecked Sendable {
     private func syncSeal(of segment: Segment) throws {
         let file = try folder.open(segment.name, for: .writing)
         let size = try file.status().size
-        try rewrite(size - Seal.frameSize..<size, of: file)
-    }
-
-    /// Syncs bytes that another writer left. If its own sync failed, they count as clean until they are written again.
-    private func rewrite(_ range: Range<Int>, of file: any File) throws {
-        var window = FrameWindow(file, tie: nil, limit: range.upperBound)
-        try window.forEachPiece(of: range) { try file.write($0, at: $1) }
-        try file.sync()
+        try file.syncAgain(size - Seal.frameSize..<size)
     }
 
     /// A sync that does not grow the file skips the file system's journal, which nearly halves a small commit's time.
@@ -144,6 +152,15 @@ final class Writer: @unchecked Sendable {
 
     private func write(_ head: Head, to note: any File, isRolling: Bool = false) throws {
         try Note(head, bootID: folder.files.bootID, isRolling: isRolling).write(to: note)
+    }
+}
+
+extension File {
+    /// Syncs bytes that another writer left. If its own sync failed, they count as clean until they are written again.
+    func syncAgain(_ range: Range<Int>) throws {
+        var window = FrameWindow(self, tie: nil, limit: range.upperBound)
+        try window.forEachPiece(of: range) { try write($0, at: $1) }
+        try sync()
     }
 }
 

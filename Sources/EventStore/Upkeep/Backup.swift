@@ -5,9 +5,7 @@ extension Store {
     /// Every frame is checked on the way. Returns the copy's last position.
     @discardableResult package func backup(to path: String, progress: ProgressHandler = { _ in }) throws -> Int {
         let target = Folder(path, in: folder.files)
-        do {
-            guard !path.isEmpty, try target.list().allSatisfy({ $0 == "lost+found" }) else { throw Malformed() }
-        } catch let error where error is Malformed || (error as? EventStoreError)?.isNotADirectory == true {
+        guard !path.isEmpty, try Self.isVacant(target) else {
             throw EventStoreError(
                 .invalidInput, "\(path.debugDescription) is not a new or empty folder, which a backup needs.")
         }
@@ -19,6 +17,18 @@ extension Store {
             .lockTimeout, "Erases or repairs kept changing \(folder.path). Back it up when they are done.")
     }
 
+    /// A backup that failed leaves an empty folder for cursors, which must not stand in the way of the next try.
+    private static func isVacant(_ target: Folder) throws -> Bool {
+        do {
+            return try target.list().allSatisfy { name in
+                try name == "lost+found"
+                    || target.path(of: name) == target.cursors.path && target.cursors.list().isEmpty
+            }
+        } catch let error as EventStoreError where error.isNotADirectory {
+            return false
+        }
+    }
+
     /// Nil if an erase or repair began meanwhile, since the copy could hold what that removed.
     private func attemptBackup(to target: Folder, progress: ProgressHandler) throws -> Int? {
         // Cursors come first, so that none is ahead of the copied log.
@@ -26,16 +36,18 @@ extension Store {
         var view = try view()
         if view.head.end.isBeingAltered { view = try locked { LogView(self, head: $0) } }
         let segments = SealedSegments(in: folder)
+        let erased = try view.alterations().compactMap(\.query)
         var (drafts, next) = ([DraftFile](), 1)
         while true {
             let span = try segments.span(holding: next, before: view.head)
-            drafts.append(try copy(span, isSealed: span.segment !== view.head.segment, to: target))
+            try check(span, isSealed: span.segment !== view.head.segment, lacks: erased)
+            drafts.append(try copy(0..<span.limit, of: span.segment.file, to: target.draft(span.segment.name)))
             progress(Double(span.last + 1) / Double(view.position + 1))
             if span.segment === view.head.segment { break }
             next = span.last + 1
         }
         return try lock.holding {
-            guard try Survey(folder).head.end.epoch == view.epoch else { return nil }
+            guard try Survey(folder, under: lock).head.end.epoch == view.epoch else { return nil }
             // The first segment comes last, so that a backup cut short is a damaged store and never a shorter one.
             for draft in drafts.dropFirst() { try draft.publish() }
             for cursor in cursors { try cursor.publish() }
@@ -49,9 +61,14 @@ extension Store {
         }
     }
 
-    private func copy(_ span: SealedSegments.Span, isSealed: Bool, to target: Folder) throws -> DraftFile {
-        try span.segment.forEachFrame(upTo: isSealed ? nil : span.limit, through: span.last) { _ in }
-        return try copy(0..<span.limit, of: span.segment.file, to: target.draft(span.segment.name))
+    private func check(_ span: SealedSegments.Span, isSealed: Bool, lacks erased: [Query]) throws {
+        try span.segment.forEachFrame(upTo: isSealed ? nil : span.limit, through: span.last) { frame in
+            guard frame.header.kind == .events, !erased.isEmpty else { return }
+            let block = try Block(frame, reservingPayload: false)
+            guard erased.allSatisfy({ block.unerased($0).isEmpty }) else {
+                throw EventStoreError(Damage(staleSegment: span.segment.first))
+            }
+        }
     }
 
     private func copyCursors(to target: Folder) throws -> [DraftFile] {

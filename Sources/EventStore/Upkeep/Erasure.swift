@@ -14,7 +14,7 @@ extension Store {
             let found = try unerased(target.query, in: view)
             guard let first = found.first else {
                 // A torn commit of such events may have been set aside without ever being part of the log.
-                try writer.recover(from: Survey(folder))
+                try writer.clearTail()
                 try removeCopies()
                 return 0
             }
@@ -32,7 +32,7 @@ extension Store {
 
     /// Commits an intent at the start of a segment, so that all its work is on sealed ones. The caller holds the lock.
     func begin(_ alteration: Alteration) throws {
-        if writer.head.segmentHasEvents { try writer.roll() } else { try writer.recover(from: Survey(folder)) }
+        if writer.head.segmentHasEvents { try writer.roll() } else { try writer.clearTail() }
         try writer.append([alteration.frame])
     }
 
@@ -61,7 +61,7 @@ extension Store {
     }
 
     private func carryOut(_ erasure: Alteration, progress: ProgressHandler) throws {
-        guard let query = erasure.target?.query.through(erasure.through) else { return }
+        guard let query = erasure.query else { return }
         let spans = try unerased(query, in: LogView(self, head: writer.head, isLocked: true)).spans
         for (done, span) in spans.enumerated() {
             let draft = try SegmentDraft(span.segment.nextGeneration, in: folder)
@@ -99,6 +99,18 @@ extension Store {
             }
         }
         return (first, count, spans)
+    }
+}
+
+extension Alteration {
+    /// The events that an erase concerns. Nil for a repair.
+    var query: Query? { target?.query.through(through) }
+}
+
+extension Damage {
+    /// A file from before an erase has been put back.
+    init(staleSegment first: Int) {
+        self.init(file: Segment.name(first: first), from: first, through: 0, "is an old copy that holds erased data")
     }
 }
 

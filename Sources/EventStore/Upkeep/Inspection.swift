@@ -12,7 +12,7 @@ public struct Verification: Sendable {
 extension Store {
     /// Reads every byte of every segment and changes nothing. Writers wait only while it finds the end of the log.
     package func verify(progress: ProgressHandler = { _ in }) throws -> Verification {
-        let extent = try lock.holding { try Extent(folder) }
+        let extent = try lock.holding { try Extent(folder, under: lock) }
         let inspection = try Inspection(folder, extent, progress: progress)
         return Verification(events: inspection.eventCount, damage: inspection.damage)
     }
@@ -28,12 +28,11 @@ struct Extent {
     let survey: Survey?
     let surveyDamage: Damage?
 
-    /// The caller holds the lock.
-    init(_ folder: Folder) throws {
+    init(_ folder: Folder, under lock: StoreLock) throws {
         let listed = try Segment.list(in: folder)
         firsts = listed.first == 1 ? listed : [1] + listed
         do {
-            (survey, surveyDamage) = (try Survey(folder), nil)
+            (survey, surveyDamage) = (try Survey(folder, under: lock), nil)
         } catch let error as EventStoreError where error.kind == .damaged {
             (survey, surveyDamage) = (nil, error.damage)
         }
@@ -124,9 +123,7 @@ struct Inspection {
             let commit = block.commit(at: block.count - 1)
             raise(recorded: commit.recorded, sequence: commit.sequence)
             for erasure in erasures {
-                guard let query = erasure.target?.query.through(erasure.through), !block.unerased(query).isEmpty else {
-                    continue
-                }
+                guard let query = erasure.query, !block.unerased(query).isEmpty else { continue }
                 isStale = isStale || erasure.epoch < epoch
                 if !outstandingErasures.contains(where: { $0.epoch == erasure.epoch }) {
                     outstandingErasures.append(erasure)
@@ -137,9 +134,7 @@ struct Inspection {
             raise(epoch: header.epoch, recorded: header.recorded, sequence: header.sequence)
             latest.sharedLog = header.sharedLog
         }
-        let stale = Damage(
-            file: segment.name, from: expected.first, through: 0, "is an old copy that holds erased data")
-        damage.insert(contentsOf: (isStale ? [stale] : []) + segment.damage, at: 0)
+        damage.insert(contentsOf: (isStale ? [Damage(staleSegment: expected.first)] : []) + segment.damage, at: 0)
         return segment
     }
 

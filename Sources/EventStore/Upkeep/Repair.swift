@@ -2,7 +2,7 @@ extension Store {
     /// Sets damaged bytes aside and keeps every intact event at its position. Returns the positions that are lost.
     @discardableResult package func repair(progress: ProgressHandler = { _ in }) throws -> [Range<Int>] {
         try lock.holding {
-            let extent = try Extent(folder)
+            let extent = try Extent(folder, under: lock)
             let inspection = try Inspection(folder, extent) { progress($0 / 2) }
             if let survey = extent.survey, inspection.damage.isEmpty {
                 try writer.recover(from: survey)
@@ -33,7 +33,7 @@ extension Store {
 
     /// Rewrites every damaged sealed segment. Returns the erases that must then be carried out again.
     func mend(progress: ProgressHandler) throws -> [Alteration] {
-        let inspection = try Inspection(folder, Extent(folder), progress: progress)
+        let inspection = try Inspection(folder, Extent(folder, under: lock), progress: progress)
         let active = writer.head.segment
         // Newest first, so that each can name the one after it.
         for segment in inspection.damagedSegments.reversed() {
@@ -58,9 +58,22 @@ extension Store {
         let draft = try salvage(
             replaced, .init(first: header.first, last: extent.position, store: extent.store), as: header)
         try draft.append(alteration.frame)
-        if extent.note == nil { try folder.removeDurably { $0 == Note.fileName } }
+        try retireLastSegment(of: extent)
         try draft.publish()
-        try writer.recover(from: Survey(folder))
+        try writer.recover(from: Survey(folder, under: lock))
+    }
+
+    /// Does what a roll does before a next segment appears: makes all of the last one durable, and warns other handles,
+    /// which have not met the damage and would go on appending to it.
+    private func retireLastSegment(of extent: Extent) throws {
+        let first = extent.firsts[extent.firsts.count - 1]
+        if let file = try unlessMissing({ try folder.open(Segment.name(first: first), for: .writing) }) {
+            let size = try file.status().size
+            try file.syncAgain(min(extent.note.flatMap { $0.segment == first ? $0.end.offset : nil } ?? 0, size)..<size)
+        }
+        guard var note = extent.note else { return try folder.removeDurably { $0 == Note.fileName } }
+        note.isRolling = true
+        try note.write(to: folder.open(Note.fileName, for: .writing))
     }
 
     /// Drafts a segment from a file's intact frames, with a record of each gap, and sets the other bytes aside.

@@ -22,6 +22,7 @@ package struct Call {
     package var changesDisk: Bool { ![.open, .list, .read, .examine, .lock].contains(kind) }
     package var inputOutputError: EventStoreError { failure(EIO) }
     package var noSpace: EventStoreError { failure(ENOSPC) }
+    package var notPermitted: EventStoreError { failure(EACCES) }
 
     fileprivate func failure(_ code: Int32) -> EventStoreError { .system(code, kind.rawValue, path) }
 }
@@ -187,8 +188,12 @@ private final class OpenFile: File, @unchecked Sendable {
     }
 
     func status() throws -> FileStatus {
-        let number = try fileNumber(for: process.begin(.examine, path))
-        return FileStatus(size: disk.files[number].cached.count, isLinked: disk.files[number].isLinked)
+        try process.begin(.examine, path)
+        return switch node {
+        case .file(let number):
+            FileStatus(size: disk.files[number].cached.count, isLinked: disk.files[number].isLinked, identity: number)
+        case .directory(let number): FileStatus(size: 0, isLinked: true, identity: ~number)
+        }
     }
 
     func tryLock() throws -> Bool {

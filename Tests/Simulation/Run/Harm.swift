@@ -30,10 +30,10 @@ extension Simulation {
         try audit()
         disk.writeBack()
 
-        let path = dice.pick(segments.filter { $0 <= active })
+        let path = dice.oneIn(3) ? active : dice.pick(segments.filter { $0 <= active })
         let size = disk[path]?.count ?? 0
-        let offset = dice.below(path == active ? min(written, size) : size)
-        let isFlip = path == active || !dice.oneIn(4)
+        let offset = dice.below(path == segments.last ? written : size)
+        let isFlip = path == segments.last || !dice.oneIn(4)
         log("HARM \(path) at \(offset), \(isFlip ? "one bit" : "all from there")")
         tally.count("harmed segments")
         if isFlip {

@@ -85,7 +85,7 @@ package final class Simulation {
 
     private func advance() throws {
         let crashesBefore = tally.crashes
-        if dice.oneIn(25) { try harm() }
+        if dice.oneIn(20) { try harm() }
         if dice.oneIn(20) { disk.writeBack() }
         odds = Odds(
             crash: dice.pick([0, 0, 40, 6]), failure: dice.pick([0, 0, 0, 60, 8]), overlap: dice.pick([0, 25]))

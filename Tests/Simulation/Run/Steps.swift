@@ -6,7 +6,7 @@ enum Step: CaseIterable {
     case compact, rebuild, verify, erase, repair, backup, exit
 
     static func random(isDamaged: Bool, _ dice: inout Dice) -> Step {
-        if isDamaged && dice.oneIn(2) { return .repair }
+        if isDamaged && dice.oneIn(3) { return .repair }
         return dice.pick(dice.oneIn(2) ? [.append, .append, .append, .conditionalAppend, .follow] : allCases)
     }
 }
