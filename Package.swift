@@ -28,6 +28,8 @@ let package = Package(
 
         .target(name: "Simulation", dependencies: ["EventStore", "EventJSON"], path: "Tests/Simulation"),
         .executableTarget(name: "Simulator", dependencies: ["Simulation"], path: "Tests/Simulator"),
+        .target(name: "Fuzzing", dependencies: ["Simulation", "EventStore", "EventJSON"], path: "Tests/Fuzzing"),
+        .testTarget(name: "DurabilityTests", dependencies: ["Simulation", "Fuzzing", "EventStore", "EventJSON"]),
 
         .systemLibrary(name: "CTime"),
         .target(name: "EventFormats", dependencies: ["EventStore", "EventJSON", "CLZ4", "CTime"]),

@@ -1,0 +1,77 @@
+"""Stores of format 1 always open, and the reader that follows docs/format.md prints what `read` prints."""
+
+import shutil
+import subprocess
+import sys
+
+from support import ROOT, TIMEOUT_SECONDS, CommandTest
+
+
+class FormatTests(CommandTest):
+    def use_fixture(self):
+        shutil.copytree(ROOT / "Fixtures/format-1.store", self.store)
+
+    def second_reader(self, status=0):
+        command = [sys.executable, ROOT / "tools/read_store.py", self.store]
+        done = subprocess.run(command, capture_output=True, timeout=TIMEOUT_SECONDS, check=False)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stdout.decode()
+
+    def assert_readers_agree(self, status=0):
+        self.assertEqual(self.second_reader(status), self.todolog("read", status=status).stdout)
+
+    def test_the_fixture_has_every_kind_of_frame(self):
+        self.use_fixture()
+        frames = [frame for path in self.store.glob("*.log") for frame in path.read_bytes().split(b"\xf7EVT")[1:]]
+        self.assertEqual({frame[0] for frame in frames}, {1, 2, 3, 4, 5, 6})
+        self.assertEqual({frame[1] for frame in frames}, {0, 1, 2})
+
+    def test_the_fixture_opens_and_takes_appends(self):
+        self.use_fixture()
+        events = self.read()
+        self.assertEqual([event["position"] for event in events], [1, 2, 3, 4, 5, *range(9, 17)])
+        self.assertEqual(events[1]["data"], {"cents": 123456789012345678901234567890})
+        self.assertEqual([event["position"] for event in events if event.get("erased")], [4, 5])
+        self.assertEqual(self.read("--consumer", "reader"), events[3:])
+        self.assertEqual(self.append(events[:3])["duplicates"], 3)
+        self.assertEqual(self.append([{"type": "t"}])["position"], 17)
+        self.assertIn("Water the plants", self.todolog("list").stdout)
+        self.assertTrue(self.answer("verify")["ok"])
+
+    def test_both_readers_agree_on_the_fixture(self):
+        self.use_fixture()
+        self.assert_readers_agree()
+
+    def test_both_readers_agree_on_a_new_store_before_and_after_a_repack(self):
+        self.env["TODOLOG_SEGMENT_BYTES"] = "20000"
+        events = [
+            {"type": f"t{n % 7}", "stream": f"s-{n % 90}", "tags": [f"é{n % 5}", "\b\x01"][: n % 3], "data": {"n": n}}
+            | ({"id": f"id {n}", "time": f"2020-01-01T00:00:{n % 60:02}Z"} if n % 4 else {})
+            for n in range(3000)
+        ]
+        self.append(events[:300], "--batch", 3)
+        self.append(events[300:])
+        self.todolog("add", "Milk")
+        self.todolog("list")
+        self.assert_readers_agree()
+        self.todolog("compact")
+        self.assert_readers_agree()
+
+    def test_both_readers_pass_over_a_torn_tail_and_need_no_note(self):
+        self.use_fixture()
+        (self.store / "durable").unlink()
+        with max(self.store.glob("*.log")).open("ab") as segment:
+            segment.write(b"\xf7EVT torn")
+        self.assert_readers_agree()
+
+    def test_both_readers_stop_at_damage(self):
+        self.use_fixture()
+        (self.store / "0000000000000006.log").unlink()
+        self.assert_readers_agree(status=4)
+
+    def test_the_second_reader_notices_a_cut_that_the_note_vouches_against(self):
+        self.use_fixture()
+        path = max(self.store.glob("*.log"))
+        content = path.read_bytes()
+        path.write_bytes(content[: content.rindex(b"\xf7EVT")])
+        self.assertEqual(self.second_reader(status=4).count("\n"), 10)

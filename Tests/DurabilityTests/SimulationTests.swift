@@ -1,0 +1,37 @@
+import Foundation
+import Fuzzing
+import Simulation
+import Testing
+
+/// A few rounds of what tools/simulate and tools/fuzz do at length.
+struct SimulationTests {
+    @Test(arguments: 1...8) func everyPromiseHolds(seed: Int) throws {
+        #expect(try Simulation.run(seed: seed).crashes > 0)
+    }
+
+    @Test func aSeedReplaysExactly() throws {
+        var (first, second) = ([String](), [String]())
+        _ = try Simulation.run(seed: 9) { first.append($0) }
+        _ = try Simulation.run(seed: 9) { second.append($0) }
+        let isSame = first == second
+        #expect(first.count > 100 && isSame)
+    }
+
+    @Test(arguments: SimulatedDisk.Defect.allCases) func aSyncThatDoesNothingIsCaught(defect: SimulatedDisk.Defect) {
+        #expect(throws: Violation.self) {
+            for seed in 1...10 { _ = try Simulation.run(seed: seed, defect: defect) }
+        }
+    }
+
+    @Test(arguments: 1...4) func segmentsWithForgedChecksumsCanBeRepaired(seed: Int) throws {
+        let store = URL(fileURLWithPath: #filePath + "/../../../Fixtures/format-1.store").standardized
+        let names = try FileManager.default.contentsOfDirectory(atPath: store.path).filter { $0.hasSuffix(".log") }
+        let segments = try names.sorted().flatMap { try Data(contentsOf: store.appendingPathComponent($0)) }
+        var dice = Dice(seed: seed)
+        for _ in 0..<25 {
+            var input = Array(segments.prefix(3000))
+            input[dice.below(input.count)] = UInt8(dice.below(256))
+            #expect(throws: Never.self) { try fuzzSegments(input) }
+        }
+    }
+}

@@ -1,0 +1,275 @@
+#!/usr/bin/env python3
+"""Prints the events of a store as `todolog read` does, without todolog. It follows docs/format.md and writes nothing.
+
+Usage: tools/read_store.py STORE
+Needs: pip install lz4 xxhash
+Exits with 2 if STORE is no store of format 1, and with 4, after the events before it, at any damage.
+"""
+
+import json
+import re
+import signal
+import struct
+import sys
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+from pathlib import Path
+
+import lz4.block  # type: ignore[import-untyped, unused-ignore]
+import xxhash
+
+SEGMENT_HEADER = struct.Struct("<16x16s16xQQ32xI4xI")
+FRAME_HEADER = struct.Struct("<4sBBBBIIQQI3I3II")
+NOTE = struct.Struct("<16x16s8xQ16xQ44x")
+MARKER = b"\xf7EVT"
+EVENTS, SEAL = 1, 2
+LEAVES_COMMIT_OPEN = 2
+ROLES = ("plain", "input", "derived", "report")
+
+
+class Unreadable(Exception):
+    """The folder is no store that this program understands."""
+
+
+class Damage(Exception):
+    """Bytes that were acknowledged are wrong or missing."""
+
+
+def checksum(data: bytes, seed: int = 0) -> int:
+    return xxhash.xxh64_intdigest(data, seed) & 0xFFFF_FFFF
+
+
+def is_record(data: bytes, kind: bytes, size: int) -> bool:
+    """Whether `data` starts with `size` intact bytes: a preamble of this kind, fields, and a checksum."""
+    if data[:8] != b"EVST" + kind + b"\n" or data[12:16] != struct.pack("<I", checksum(data[:12])):
+        return False
+    if (version := int.from_bytes(data[8:12], "little")) > 1:
+        raise Unreadable(f"the store is in format {version}, and this program reads format 1")
+    return data[size - 4 : size] == struct.pack("<I", checksum(data[: size - 4]))
+
+
+@dataclass(frozen=True)
+class Part:
+    codec: int
+    stored: bytes
+    unpacked_size: int
+    is_intact: bool
+
+    def unpack(self, dictionary: bytes = b"") -> bytes:
+        if self.codec == 0:
+            return self.stored
+        return bytes(lz4.block.decompress(self.stored, uncompressed_size=self.unpacked_size, dict=dictionary))
+
+
+@dataclass(frozen=True)
+class Frame:
+    kind: int
+    flags: int
+    previous: int
+    first: int
+    durable: int
+    count: int
+    envelope: Part
+    payload: Part
+    checksum: int
+    end: int
+
+
+class Segment:
+    def __init__(self, path: Path) -> None:
+        self.name, self.data = path.name, path.read_bytes()
+        if not is_record(self.data, b"LOG", SEGMENT_HEADER.size):
+            raise Damage(f"{self.name} has a bad header")
+        self.store, self.id, self.first, required, self.tie = SEGMENT_HEADER.unpack_from(self.data)
+        if required:
+            raise Unreadable(f"{self.name} needs features ({required:#x}) that this program lacks")
+
+    def frame(self, offset: int) -> Frame | None:
+        """The frame at `offset`, if a valid header is there."""
+        header = self.data[offset : offset + FRAME_HEADER.size]
+        if len(header) < FRAME_HEADER.size:
+            return None
+        marker, kind, flags, *fields, own = FRAME_HEADER.unpack(header)
+        codecs, (tie, previous, first, durable, count), sizes = fields[:2], fields[2:7], (fields[7:10], fields[10:])
+        if marker != MARKER or tie != self.tie or own != checksum(header[:-4], offset):
+            return None
+        parts, end = [], offset + FRAME_HEADER.size
+        for codec, (stored_size, unpacked_size, expected) in zip(codecs, sizes, strict=True):
+            stored, end = self.data[end : end + stored_size], end + stored_size
+            parts.append(Part(codec, stored, unpacked_size, end <= len(self.data) and checksum(stored) == expected))
+        return Frame(kind, flags, previous, first, durable, count, parts[0], parts[1], own, end)
+
+    def chain(self) -> Iterator[Frame]:
+        """The intact frames from the start, for as long as each follows from the one before."""
+        offset, link, position = SEGMENT_HEADER.size, self.tie, self.first
+        while frame := self.frame(offset):
+            if (frame.previous, frame.first) != (link, position):
+                return
+            if not (frame.envelope.is_intact and frame.payload.is_intact):
+                return
+            yield frame
+            offset, link, position = frame.end, frame.checksum, frame.first + frame.count
+
+    def was_synced(self, bad_offset: int, end_position: int) -> bool:
+        """Whether a later frame shows that the bad bytes at `bad_offset` had been durable."""
+        offset = bad_offset - 1
+        while (offset := self.data.find(MARKER, offset + 1)) >= 0:
+            frame = self.frame(offset)
+            if frame and (frame.durable > end_position or (frame.durable == frame.first - 1 and offset > bad_offset)):
+                return True
+        return False
+
+
+def whole_commits(segment: Segment, chain: list[Frame]) -> list[Frame]:
+    """The frames that count in a segment without a seal."""
+    whole = chain.copy()
+    while whole and whole[-1].flags & LEAVES_COMMIT_OPEN:
+        whole.pop()
+    end = whole[-1].first + whole[-1].count - 1 if whole else segment.first - 1
+    if segment.was_synced(chain[-1].end if chain else SEGMENT_HEADER.size, end):
+        raise Damage(f"{segment.name} has bad bytes after position {end}")
+    return whole
+
+
+def frames(folder: Path) -> Iterator[Frame]:
+    """Every frame of the log, in order."""
+    # The note is read first, so that it is not ahead of the segments even while a writer is at work.
+    note = (folder / "durable").read_bytes() if (folder / "durable").exists() else b""
+    store, _, vouched = NOTE.unpack_from(note) if is_record(note, b"END", NOTE.size) else (None, 1, 0)
+    paths = sorted(path for path in folder.iterdir() if re.fullmatch(r"\d{16}\.log", path.name))
+    if not paths and store is None:
+        raise Unreadable(f"there is no store at {folder}")
+    position, next_id = 1, None
+    for index, path in enumerate(paths):
+        segment = Segment(path)
+        store = store or segment.store
+        if (segment.store, segment.first) != (store, position) or next_id not in (None, segment.id):
+            raise Damage(f"{segment.name} is not the segment that starts at position {position}")
+        chain = list(segment.chain())
+        is_sealed = bool(chain) and chain[-1].kind == SEAL
+        may_be_open = all(later.stat().st_size == SEGMENT_HEADER.size for later in paths[index + 1 :])
+        for frame in chain if is_sealed or not may_be_open else whole_commits(segment, chain):
+            position = frame.first + frame.count
+            yield frame
+        if chain[-1].end != len(segment.data) if is_sealed else not may_be_open:
+            raise Damage(f"{segment.name} has bad or missing bytes after position {position - 1}")
+        next_id = int.from_bytes(chain[-1].envelope.stored[:8], "little") if is_sealed else None
+    if next_id is not None or position <= vouched or not paths:
+        raise Damage(f"the log is cut short after position {position - 1}")
+
+
+class Reader:
+    def __init__(self, data: bytes) -> None:
+        self.data, self.offset = data, 0
+
+    def take(self, count: int) -> bytes:
+        self.offset += count
+        return self.data[self.offset - count : self.offset]
+
+    def varint(self) -> int:
+        value = shift = 0
+        while (byte := self.take(1)[0]) & 0x80:
+            value, shift = value | (byte & 0x7F) << shift, shift + 7
+        return value | byte << shift
+
+    def column(self, count: int) -> list[int]:
+        descriptor = self.take(1)[0]
+        width = 64 if descriptor & 0x3F == 63 else descriptor & 0x3F
+        zigzag = self.varint() if descriptor & 0x40 else 0
+        base = zigzag >> 1 ^ -(zigzag & 1)
+        scale = self.varint() if descriptor & 0x80 else 1
+        bits = int.from_bytes(self.take((count * width + 7) // 8), "little")
+        return [base + scale * (bits >> index * width & (1 << width) - 1) for index in range(count)]
+
+
+def generated_id(position: int, recorded: int, seed: int) -> str:
+    def hashed(number: int, seed: int) -> int:
+        return xxhash.xxh64_intdigest((number % 2**64).to_bytes(8, "little"), seed)
+
+    high = hashed(position, hashed(recorded, seed)) & ~0xF000 | 0x8000
+    low = (position ^ hashed(high, 0)) & (2**62 - 1) | 2**63
+    return str(uuid.UUID(int=high << 64 | low))
+
+
+def rfc3339(microseconds: int) -> str:
+    # Python has no year 0, but the calendar repeats every 400 years.
+    cycles, rest = divmod(timedelta(microseconds=microseconds), timedelta(days=146_097))
+    time = datetime(1970, 1, 1) + rest
+    fraction = f".{time.microsecond:06}".removesuffix("000").removesuffix(".000")
+    return f"{time.year + 400 * cycles:04}-{time:%m-%dT%H:%M:%S}{fraction}Z"
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def lines(frame: Frame) -> Iterator[str]:
+    """The events of one frame. Data and metadata are passed on as text, so that no number is rounded."""
+    envelope, count = Reader(frame.envelope.unpack()), frame.count
+    table_sizes = [envelope.varint() for _ in range(3)]
+    name_lengths = envelope.column(sum(table_sizes))
+    stream, kind, flags, schema, ordinal, cause, sender, tag_count = (envelope.column(count) for _ in range(8))
+    tag_numbers = iter(envelope.column(sum(tag_count)))
+    id_length, data_length, metadata_length, time, version = (envelope.column(count) for _ in range(5))
+    commit_count = envelope.varint()
+    sizes, times, seeds, _ = (envelope.column(commit_count) for _ in range(4))
+    commits = [(at, seed) for size, at, seed in zip(sizes, times, seeds, strict=True) for _ in range(size)]
+    payload = Reader(frame.payload.unpack(dictionary=envelope.data[envelope.offset :]))
+    names = (envelope.take(length).decode() for length in name_lengths)
+    streams, labels, tags = (list(islice(names, size)) for size in table_sizes)
+
+    ids: list[str] = []
+    for row, (recorded, seed) in enumerate(commits):
+        position, request_row, role = frame.first + row, row - ordinal[row], ROLES[flags[row] & 3]
+        given = envelope.take(id_length[row]).decode()
+        ids.append(
+            f"{ids[request_row]}#{ordinal[row]}" if ordinal[row] else given or generated_id(position, recorded, seed)
+        )
+        data, metadata = payload.take(data_length[row]).decode(), payload.take(metadata_length[row]).decode()
+        members = [metadata[1:-1]] if metadata else []
+        if ordinal[row]:
+            lineage = {
+                "cause": ids[request_row + cause[row]],
+                "request": ids[request_row],
+                "sender": labels[sender[row]],
+            }
+            members.insert(0, compact(lineage)[1:-1])
+        fields = {
+            "position": str(position),
+            "stream": compact(streams[stream[row]]),
+            "version": str(version[row]),
+            "type": compact(labels[kind[row]]),
+            "id": compact(ids[row]),
+            "time": compact(rfc3339(time[row])),
+            "recorded": compact(rfc3339(recorded)),
+            "tags": compact([tags[number] for number in islice(tag_numbers, tag_count[row])]),
+            "metadata": "{" + ",".join(members) + "}",
+            "data": data or "null",
+            "role": role != "plain" and compact(role),
+            "cascade": role == "input" and str([*ordinal[row + 1 :], 0].index(0)),
+            "schema": schema[row] != 1 and str(schema[row]),
+            "erased": flags[row] & 4 != 0 and "true",
+        }
+        yield "{" + ",".join(f'"{key}":{value}' for key, value in fields.items() if value) + "}\n"
+
+
+def main(arguments: list[str]) -> int:
+    if len(arguments) != 1 or arguments[0].startswith("-"):
+        print(__doc__, end="", file=sys.stderr)
+        return 2
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        for frame in frames(Path(arguments[0])):
+            if frame.kind == EVENTS:
+                sys.stdout.buffer.write("".join(lines(frame)).encode())
+    except (Unreadable, Damage, OSError) as error:
+        print(f"read_store.py: {error}", file=sys.stderr)
+        return 4 if isinstance(error, Damage) else 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
