@@ -11,7 +11,9 @@ let package = Package(
         .library(name: "EventAnalytics", targets: ["EventAnalytics"]),
         .library(name: "EventBus", targets: ["EventBus"]),
         .library(name: "EventReplay", targets: ["EventReplay"]),
+        .library(name: "EventStoreJetStream", targets: ["EventStoreJetStream"]),
     ],
+    traits: [.trait(name: "JetStream", description: "Share a log among machines through NATS. Needs libnats-dev.")],
     targets: [
         .systemLibrary(name: "CLZ4", pkgConfig: "liblz4", providers: [.apt(["liblz4-dev"]), .brew(["lz4"])]),
         .target(name: "CPages", exclude: ["replay", "stats"]),
@@ -24,7 +26,13 @@ let package = Package(
         .testTarget(name: "EventJSONTests", dependencies: ["EventJSON"]),
 
         .target(name: "EventStore", dependencies: ["EventJSON", "CLZ4"]),
-        .testTarget(name: "EventStoreTests", dependencies: ["EventStore", "EventJSON"]),
+        .testTarget(name: "EventStoreTests", dependencies: ["EventStore", "EventJSON", "EventStoreJetStream"]),
+
+        .systemLibrary(name: "CNATS"),
+        .target(
+            name: "EventStoreJetStream",
+            dependencies: ["EventStore", "EventJSON", .target(name: "CNATS", condition: .when(traits: ["JetStream"]))]),
+        .testTarget(name: "EventStoreJetStreamTests", dependencies: ["EventStoreJetStream", "EventStore"]),
 
         .target(name: "Simulation", dependencies: ["EventStore", "EventJSON"], path: "Tests/Simulation"),
         .executableTarget(name: "Simulator", dependencies: ["Simulation"], path: "Tests/Simulator"),
@@ -70,6 +78,7 @@ let package = Package(
                 "EventJSON",
                 "EventReplay",
                 "EventStore",
+                "EventStoreJetStream",
                 "TodoTerminal",
                 "Todos",
             ]

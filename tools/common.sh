@@ -4,6 +4,9 @@
 root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." && pwd)
 release_binary=$root/.build/release/todolog
 strict_flags=(-Xswiftc -warnings-as-errors --explicit-target-dependency-import-check error)
+# A folder of its own, so that switching the trait on and off rebuilds nothing.
+cluster_build=$root/.build/cluster
+cluster_flags=(--traits JetStream --scratch-path "$cluster_build")
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -60,4 +63,19 @@ build_release() {
     swift build --package-path "$root" -c release --static-swift-stdlib --product todolog </dev/null >&2
     mv "$stamp.started" "$stamp"
     touch "$stamp.done"
+}
+
+# Builds the command with cluster support, and points $release_binary at it.
+build_cluster_release() {
+    need_build_tools
+    need_packages libnats-dev
+    say "Building todolog with cluster support. The first build takes a few minutes."
+    swift build --package-path "$root" "${cluster_flags[@]}" -c release --static-swift-stdlib --product todolog \
+        </dev/null >&2
+    release_binary=$cluster_build/release/todolog
+}
+
+need_nats_server() {
+    PATH=$PATH:/usr/sbin
+    command -v nats-server >/dev/null || need_packages nats-server
 }

@@ -1,5 +1,6 @@
 import EventFormats
 import EventStore
+import EventStoreJetStream
 
 /// Where the store is, and the only place that opens it.
 struct StoreLocation {
@@ -17,17 +18,22 @@ struct StoreLocation {
     let path: String
     /// Whether the user chose the path, in which case finding nothing there is probably a typing mistake.
     let isNamed: Bool
+    /// The shared log that the store is a cache of.
+    let cluster: Cluster?
 
     init(_ arguments: Arguments) throws {
         let named = arguments.value(.store) ?? Environment["TODOLOG_STORE"]
         isNamed = named != nil
+        cluster = try arguments.cluster()
+        // Caches have default folders of their own, so that the default store can be piped into a cluster.
+        let folder = cluster.map { "todolog-caches/\($0.address.name)" } ?? "todolog"
         if let named {
             guard !named.isEmpty else { throw Failure("--store needs the name of a folder") }
             path = named
         } else if let data = Environment["XDG_DATA_HOME"], data.hasPrefix("/") {
-            path = data + "/todolog"
+            path = "\(data)/\(folder)"
         } else if let home = Environment["HOME"] {
-            path = home + "/.local/share/todolog"
+            path = "\(home)/.local/share/\(folder)"
         } else {
             throw Failure("there is no $HOME to keep the store in; name a folder with --store or $TODOLOG_STORE")
         }
@@ -35,7 +41,8 @@ struct StoreLocation {
 
     func open(for access: Access) throws -> Store {
         var options = Store.Options()
-        options.create = access == .writing || access == .following && !isNamed
+        options.sharing = try cluster?.sharing()
+        options.create = cluster != nil || access == .writing || access == .following && !isNamed
         if let text = Environment["TODOLOG_SEGMENT_BYTES"] {
             guard let bytes = Int(text), bytes > 0 else {
                 throw Failure("$TODOLOG_SEGMENT_BYTES must be a number of bytes above 0, not '\(text)'")
@@ -44,9 +51,13 @@ struct StoreLocation {
         }
         do {
             let store = try Store.open(at: path, options: options)
-            if store.wasCreated { Console.note("Created a store in \(path)") }
+            if store.wasCreated {
+                Console.note("Created \(cluster.map { "a cache of \($0)" } ?? "a store") in \(path)")
+            }
             return store
-        } catch let error as EventStoreError where error.kind == .notAStore && access == .reading && !isNamed {
+        } catch let error as EventStoreError
+            where error.kind == .notAStore && !options.create && access == .reading && !isNamed
+        {
             return Store.inMemory()
         }
     }

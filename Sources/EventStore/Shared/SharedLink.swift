@@ -56,8 +56,9 @@ final class SharedLink: Sendable {
             try retrying(until: deadline) {
                 if try log.lastSequence(creatingIfMissing: true, within: deadline.attemptLimit) == 0 {
                     let first = SharedMessage(founding: LogID(low: files.random(), high: files.random() | 1)).encoded()
-                    // Whoever wins, and whatever is answered, the first message decides.
-                    _ = try log.publish(first.bytes, as: 1, within: deadline.attemptLimit)
+                    // Whoever wins, the first message decides.
+                    let answer = try log.publish(first.bytes, as: 1, within: deadline.attemptLimit)
+                    if case .unanswered(let outage) = answer { throw outage }
                 }
                 return try fetch(1...1, by: deadline)[0].tip
             }

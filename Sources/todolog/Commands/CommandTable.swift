@@ -22,7 +22,7 @@ extension Command {
 
 extension Option {
     /// The options that every command takes.
-    static let global: [Option] = [.store, .json, .help]
+    static let global: [Option] = [.store, .cluster, .json, .help]
 
     static let store = Option(
         "store", "DIR", help: "The store; by default $TODOLOG_STORE, or todolog in $XDG_DATA_HOME or ~/.local/share")

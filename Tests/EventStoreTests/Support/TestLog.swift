@@ -1,13 +1,28 @@
 import EventStore
+import EventStoreJetStream
+import Foundation
 
 /// A new, empty log, which any number of handles can be opened on. The behaviour tests get theirs only from here.
+///
+/// If `$TODOLOG_TEST_NODES` lists a cluster's nodes, it is a shared log there, and each handle has a cache of its own.
 struct TestLog: Sendable {
     let files = MemoryFileSystem()
+    private let name = "test-\(UInt64.random(in: 0 ... .max))"
 
     /// Segments are small, so that ordinary tests cross them.
     func open(segmentBytes: Int = 16 << 10) throws -> EventLog {
+        guard let nodes = ProcessInfo.processInfo.environment["TODOLOG_TEST_NODES"] else {
+            return try Self.open(in: files, segmentBytes: segmentBytes)
+        }
+        let sharing = try Cluster("\(nodes)/\(name)").sharing()
+        return try Self.open(in: MemoryFileSystem(), segmentBytes: segmentBytes, sharing: sharing)
+    }
+
+    static func open(in files: MemoryFileSystem, segmentBytes: Int = 16 << 10, sharing: Sharing? = nil) throws
+        -> EventLog
+    {
         var options = Store.Options(segmentBytes: segmentBytes)
-        options.files = files
+        (options.files, options.sharing) = (files, sharing)
         return EventLog(try Store.open(at: "/log", options: options))
     }
 }

@@ -1,0 +1,77 @@
+#if JetStream
+    import EventStore
+    import Synchronization
+
+    /// Keeps one connection to a cluster, and moves on to the next node when it fails.
+    ///
+    /// The client's own reconnection is off. It would hold a message back and send it later, unasked, and it would stay
+    /// with a frozen node for minutes.
+    final class Dialer: Sendable {
+        private struct State {
+            var connection: Connection?
+            var nextNode: Int
+            var subscription: (subject: String, receive: @Sendable (String) -> Void)?
+        }
+
+        private let cluster: Cluster
+        private let state: Mutex<State>
+
+        init(_ cluster: Cluster) {
+            self.cluster = cluster
+            state = Mutex(State(nextNode: Int.random(in: cluster.address.nodes.indices)))
+        }
+
+        var current: Connection? { state.withLock { $0.connection } }
+
+        /// Applies to every connection from now on.
+        func subscribe(to subject: String, _ receive: @escaping @Sendable (String) -> Void) {
+            state.withLock { $0.subscription = (subject, receive) }
+        }
+
+        /// Runs `body` on an open connection, which is given up if a request on it meets `Silence`.
+        func using<Result>(within limit: Duration, _ body: (Connection) throws -> Result) throws -> Result {
+            let connection = try state.withLock { state in
+                if let open = state.connection, open.isOpen { return open }
+                let opened = try dial(&state, within: limit)
+                state.connection = opened
+                return opened
+            }
+            do {
+                return try body(connection)
+            } catch let silence as Silence {
+                state.withLock { if $0.connection === connection { $0.connection = nil } }
+                throw silence
+            }
+        }
+
+        /// The same for requests that are safe to repeat, whose silence is one more outage.
+        func reading<Result>(within limit: Duration, _ body: (Connection) throws -> Result) throws -> Result {
+            do {
+                return try using(within: limit, body)
+            } catch let silence as Silence {
+                throw silence.outage
+            }
+        }
+
+        private func dial(_ state: inout State, within limit: Duration) throws -> Connection {
+            let (nodes, end) = (cluster.address.nodes, ContinuousClock.now + limit)
+            var failures: [Connection.Failure] = []
+            while failures.count < nodes.count, failures.isEmpty || .now < end {
+                let node = nodes[state.nextNode]
+                state.nextNode = (state.nextNode + 1) % nodes.count
+                do {
+                    let connection = try Connection(to: node, of: cluster, within: limit)
+                    if let (subject, receive) = state.subscription { try connection.subscribe(to: subject, receive) }
+                    return connection
+                } catch let failure as Connection.Failure {
+                    failures.append(failure)
+                }
+            }
+            // One node that breaks off a handshake may only be shutting down.
+            guard failures.count(where: \.isRefusal) == nodes.count else {
+                throw Outage(failures.map(\.reason).joined(separator: "; "))
+            }
+            throw EventStoreError(.unavailable, "Cannot connect to \(cluster): \(failures[0].reason).")
+        }
+    }
+#endif

@@ -1,0 +1,86 @@
+import EventJSON
+import EventStore
+
+#if canImport(Glibc)
+    import Glibc
+#else
+    import Darwin
+#endif
+
+/// A log that NATS JetStream holds for many machines, and how to reach it.
+///
+/// ```swift
+/// var cluster = try Cluster("tls://a.example:4222,b.example:4222,c.example:4222/bank")
+/// cluster.credentialsFile = "/etc/bank/nats.creds"
+/// let log = try await EventLog.open(at: "bank.cache", cluster: cluster)
+/// ```
+///
+/// Printing it, or any error that it leads to, never shows a password or a token.
+public struct Cluster: Sendable, CustomStringConvertible {
+    /// A NATS `.creds` file, which holds a user's JWT and seed.
+    public var credentialsFile: String?
+    /// PEM certificates to trust besides the system's. Setting it requires TLS, as `tls://` does.
+    public var certificateAuthorityFile: String?
+    /// A PEM certificate chain to show to servers that ask for one. Setting it requires TLS.
+    public var certificateFile: String?
+    /// The PEM key of `certificateFile`, if that file does not hold it too.
+    public var keyFile: String?
+    /// How long an append goes on without progress. By default 20 seconds, which outlasts an election.
+    public var timeout = Duration.seconds(20)
+    /// Told, on any thread, when reads start to come from the cache alone. By default it prints to stderr.
+    public var onWarning: @Sendable (String) -> Void = { message in
+        "warning: \(message)\n".withBytes { _ = write(STDERR_FILENO, $0.baseAddress, $0.count) }
+    }
+
+    package let address: Address
+
+    /// Parses `nats://[USER:PASSWORD@]HOST[:PORT][,HOST[:PORT]…]/NAME`, or the same with `tls://` or `TOKEN@`.
+    ///
+    /// Only the nodes that it names are contacted, so name them all. A mistake in it is the error `.invalidInput`.
+    public init(_ address: String) throws { self.address = try Address(parsing: address) }
+
+    /// The address, without its password or token.
+    public var description: String { address.description }
+
+    var requiresTLS: Bool { address.isTLS || certificateAuthorityFile != nil || certificateFile != nil }
+
+    /// Checks the settings. It connects only when it is first used.
+    package func sharing() throws -> Sharing {
+        #if JetStream
+            for case let path? in [credentialsFile, certificateAuthorityFile, certificateFile, keyFile]
+            where access(path, R_OK) != 0 {
+                throw EventStoreError(.invalidInput, "Cannot read \(path): \(String(cString: strerror(errno))).")
+            }
+            guard keyFile == nil || certificateFile != nil else {
+                throw EventStoreError(.invalidInput, "A TLS key was given without its certificate.")
+            }
+            return Sharing(JetStreamLog(self), timeout: timeout, warn: onWarning)
+        #else
+            throw EventStoreError(
+                .invalidInput,
+                "This program was built without cluster support. Get it with `tools/install --cluster`, or in a "
+                    + "package, by enabling the trait \"JetStream\" and installing libnats-dev.")
+        #endif
+    }
+}
+
+extension EventLog {
+    /// Opens a shared log, with the folder at `path` as this machine's cache of it, and catches up.
+    ///
+    /// Every other call then works as on one machine, except that erasing is refused and an append is acknowledged
+    /// once a majority of the nodes hold it. The first use creates the stream. If the cluster cannot be reached, a
+    /// cache that exists opens with a warning.
+    ///
+    /// It needs the package trait `JetStream`, and throws `.invalidInput` without it.
+    public static func open(at path: String, cluster: Cluster, options: Options = Options()) async throws -> EventLog {
+        var options = options
+        options.store.sharing = try cluster.sharing()
+        let log = try await open(at: path, options: options)
+        do {
+            _ = try await log.position
+        } catch let error as EventStoreError where error.damage != nil {
+            // A damaged cache must open, so that it can be repaired.
+        }
+        return log
+    }
+}

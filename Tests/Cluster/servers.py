@@ -1,0 +1,135 @@
+"""Starts and stops NATS servers on loopback, and asks them things behind the product's back."""
+
+import json
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+HOST = "127.0.0.1"
+PATIENCE_SECONDS = 120
+
+
+def wait_until(condition: Callable[[], Any], what: str) -> Any:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.05)
+    return result
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+
+
+class Node:
+    def __init__(self, folder: Path, port: int, config: str) -> None:
+        self.name = folder.name
+        self.port = port
+        self.folder = folder
+        self.log = folder / "log"
+        folder.mkdir()
+        (folder / "conf").write_text(
+            f'server_name: {self.name}\nlisten: "{HOST}:{port}"\njetstream {{ store_dir: "{folder}" }}\n{config}\n'
+        )
+        self.process = self._launch()
+
+    def _launch(self) -> subprocess.Popen[bytes]:
+        with self.log.open("w") as log:
+            return subprocess.Popen(["nats-server", "-c", self.folder / "conf"], stdout=log, stderr=log)
+
+    def wait_until_listening(self) -> None:
+        def is_listening() -> bool:
+            if self.process.poll() is not None:
+                raise RuntimeError(f"{self.name} ended: {self.log.read_text()}")
+            return "Server is ready" in self.log.read_text()
+
+        wait_until(is_listening, f"{self.name} to start")
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self) -> None:
+        self.process = self._launch()
+        self.wait_until_listening()
+
+    def pause(self) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+
+    def request(self, subject: str, body: str = "") -> dict[str, Any]:
+        """The JSON reply, or nothing if none came within a second."""
+        inbox = f"_INBOX.{time.monotonic_ns()}"
+        try:
+            with socket.create_connection((HOST, self.port), timeout=1) as link, link.makefile("rb") as replies:
+                greeting = f'CONNECT {{"verbose":false}}\r\nSUB {inbox} 1\r\n'
+                link.sendall(f"{greeting}PUB {subject} {inbox} {len(body.encode())}\r\n{body}\r\n".encode())
+                for line in replies:
+                    if line.startswith(b"MSG "):
+                        return dict(json.loads(replies.read(int(line.split()[-1]))))
+        except OSError:
+            pass
+        return {}
+
+
+class Servers:
+    """One server or a cluster. Leaving its `with` block kills them all and removes their files."""
+
+    def __init__(self, count: int, config: str = "") -> None:
+        self.count = count
+        self.config = config
+        self.nodes: list[Node] = []
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="todolog-nats-")))
+            ports = free_ports(2 * self.count)
+            routes = ", ".join(f'"nats://{HOST}:{port}"' for port in ports[self.count :])
+            for index in range(self.count):
+                cluster = f'cluster {{ name: test, listen: "{HOST}:{ports[self.count + index]}", routes: [{routes}] }}'
+                config = f"{cluster if self.count > 1 else ''}\n{self.config}"
+                self.nodes.append(Node(folder / f"node{index}", ports[index], config))
+                cleanup.callback(self.nodes[-1].kill)
+            for node in self.nodes:
+                node.wait_until_listening()
+            if self.count > 1:
+                wait_until(lambda: "streams" in self.nodes[0].request("$JS.API.STREAM.LIST"), "the first election")
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    @property
+    def hosts(self) -> str:
+        return ",".join(f"{HOST}:{node.port}" for node in self.nodes)
+
+    def address(self, name: str) -> str:
+        return f"nats://{self.hosts}/{name}"
+
+    def info(self, name: str) -> dict[str, Any]:
+        answers = (node.request(f"$JS.API.STREAM.INFO.{name}") for node in self.nodes)
+        return next((answer for answer in answers if "config" in answer), {})
+
+    def settled_leader(self, name: str) -> Node:
+        """The stream's leader, once every other replica has caught up with it."""
+
+        def leader() -> Node | None:
+            cluster = self.info(name).get("cluster", {})
+            followers = [peer for peer in cluster.get("replicas", []) if peer["current"] and not peer.get("offline")]
+            is_settled = len(followers) == self.count - 1
+            return next((node for node in self.nodes if is_settled and node.name == cluster.get("leader")), None)
+
+        found: Node = wait_until(leader, f"the replicas of {name} to agree")
+        return found

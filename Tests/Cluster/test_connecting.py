@@ -1,0 +1,78 @@
+"""Logins, TLS and clusters of other sizes."""
+
+from identities import Key, certificate, credentials, operator_config
+from servers import Servers
+from support import CommandTest
+
+
+class ConnectingTests(CommandTest):
+    def append_to(self, address, status=0):
+        done = self.todolog("append", "--type", "t", "--data", "{}", "--cluster", address, status=status)
+        return done.stdout + done.stderr
+
+    def test_a_lone_server_holds_one_replica_and_two_hold_two(self):
+        for count in (1, 2):
+            with self.subTest(count), Servers(count) as servers:
+                self.env["TODOLOG_STORE"] = str(self.folder / f"cache{count}")
+                self.append_to(servers.address("small"))
+                self.assertEqual(servers.info("small")["config"]["num_replicas"], count)
+
+    def test_a_cluster_with_a_node_down_gets_no_stream_with_fewer_replicas(self):
+        servers = self.enterContext(Servers(3))
+        servers.nodes[2].kill()
+        self.env["TODOLOG_CLUSTER_TIMEOUT"] = "3s"
+        self.append_to(servers.address("early"), status=5)
+        self.assertIn(servers.info("early").get("config", {}).get("num_replicas"), (None, 3))
+        self.assertFalse(self.store.exists())
+
+    def test_passwords_and_tokens_work_and_are_never_printed(self):
+        logins = {"ann:se%2Csame": 'user: ann, password: "se,same"', "sesame": "token: sesame"}
+        for number, (login, config) in enumerate(logins.items()):
+            with self.subTest(config), Servers(1, f"authorization {{ {config} }}") as servers:
+                self.env["TODOLOG_STORE"] = str(self.folder / f"cache{number}")
+                refusal = self.append_to(f"nats://{login}2@{servers.hosts}/x", status=5)
+                self.assertIn("Authorization Violation", refusal)
+                self.assertNotIn("same", refusal + self.append_to(f"nats://{login}@{servers.hosts}/x"))
+
+    def test_a_missing_permission_is_named(self):
+        user = '{ user: ann, password: sesame, permissions: { publish: { deny: "todolog.>" } } }'
+        servers = self.enterContext(Servers(1, f"authorization {{ users: [{user}] }}"))
+        self.env["TODOLOG_CLUSTER_TIMEOUT"] = "1s"
+        self.assertIn("Permissions Violation", self.append_to(f"nats://ann:sesame@{servers.hosts}/x", status=5))
+
+    def test_a_credentials_file_works_and_is_never_printed(self):
+        config, account = operator_config(self.folder)
+        address = self.enterContext(Servers(1, config)).address("x")
+        for issuer, status in ((Key(self.folder, "A"), 5), (account, 0)):
+            file, secret = credentials(self.folder, issuer)
+            self.env["TODOLOG_CLUSTER_CREDS"] = str(file)
+            self.assertNotIn(secret, self.append_to(address, status))
+        self.env["TODOLOG_CLUSTER_CREDS"] = "absent.creds"
+        self.assertIn("absent.creds", self.append_to(address, status=2))
+
+    def tls_server(self, valid_for, extra=""):
+        self.authority = certificate(self.folder, "authority")
+        pem = certificate(self.folder, "server", issuer="authority", valid_for=valid_for)
+        files = f'cert_file: "{pem}", key_file: "{pem.with_suffix(".key")}", ca_file: "{self.authority}"'
+        return self.enterContext(Servers(1, f"tls {{ {files}, timeout: 30 {extra} }}"))
+
+    def test_tls_checks_both_sides(self):
+        address = f"tls://{self.tls_server('IP:127.0.0.1', ', verify: true').hosts}/x"
+        self.env["TODOLOG_CLUSTER_TIMEOUT"] = "2s"
+        self.assertIn("certificate", self.append_to(address, status=5))
+        self.env["TODOLOG_CLUSTER_CA"] = str(self.authority)
+        self.append_to(address, status=5)
+        pem = certificate(self.folder, "client", issuer="authority")
+        self.env |= {"TODOLOG_CLUSTER_CERT": str(pem), "TODOLOG_CLUSTER_KEY": str(pem.with_suffix(".key"))}
+        del self.env["TODOLOG_CLUSTER_TIMEOUT"]
+        self.append_to(address)
+
+    def test_tls_refuses_a_certificate_for_another_host(self):
+        hosts = self.tls_server("DNS:elsewhere.invalid").hosts
+        self.env["TODOLOG_CLUSTER_CA"] = str(self.authority)
+        self.assertIn("mismatch", self.append_to(f"tls://{hosts}/x", status=5))
+
+    def test_tls_never_falls_back_to_plain_text(self):
+        servers = self.enterContext(Servers(1))
+        self.append_to(f"tls://{servers.hosts}/x", status=5)
+        self.assertEqual(servers.info("x"), {})

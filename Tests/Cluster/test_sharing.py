@@ -1,0 +1,122 @@
+"""What machines see of one another on a healthy cluster."""
+
+import base64
+import json
+import os
+import random
+import subprocess
+from pathlib import Path
+
+from servers import Servers
+from support import BINARY, ROOT, CommandTest, jsonl
+
+
+def noise(byte_count, seed=0):
+    return base64.b64encode(random.Random(seed).randbytes(byte_count * 3 // 4)).decode()
+
+
+class SharingTests(CommandTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.servers = cls.enterClassContext(Servers(3))
+
+    def setUp(self):
+        super().setUp()
+        self.name = self.id().rsplit(".", 1)[1]
+        self.env["TODOLOG_CLUSTER"] = self.servers.address(self.name)
+
+    def create_stream(self, **changes):
+        config = {"name": self.name, "subjects": [f"todolog.{self.name}.commits"], "num_replicas": 3, **changes}
+        self.servers.nodes[0].request(f"$JS.API.STREAM.CREATE.{self.name}", json.dumps(config))
+        self.servers.settled_leader(self.name)
+
+    def test_the_library_behaves_as_on_one_machine(self):
+        suites = [path.stem for path in (ROOT / "Tests/EventStoreTests/Behaviour").glob("*Tests.swift")]
+        build = ["--skip-build", "--traits", "JetStream", "--scratch-path", Path(BINARY).parents[2]]
+        done = subprocess.run(
+            ["swift", "test", *build, "--no-parallel", "--filter", rf"^EventStoreTests\.({'|'.join(suites)})/"],
+            cwd=ROOT,
+            env=os.environ | {"TODOLOG_TEST_NODES": f"nats://{self.servers.hosts}"},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        streams = self.servers.nodes[0].request("$JS.API.STREAM.NAMES")["streams"]
+        self.assertGreater(sum(name.startswith("test-") for name in streams), len(suites))
+
+    def test_the_first_use_makes_a_stream_that_drops_nothing(self):
+        self.assertEqual(self.read(), [])
+        config = self.servers.info(self.name)["config"]
+        expected = {"storage": "file", "num_replicas": 3, "max_msgs": -1, "max_bytes": -1, "max_age": 0}
+        self.assertEqual({key: config[key] for key in expected}, expected)
+
+    def test_a_stream_that_could_lose_events_is_refused(self):
+        self.create_stream(max_age=10**12, storage="memory")
+        self.assertRegex(self.complaint("append", stdin='{"type":"t"}'), "file storage.*max_age")
+        self.assertEqual(self.servers.info(self.name)["state"]["messages"], 0)
+
+    def test_a_full_stream_refuses_commits_and_keeps_what_it_has(self):
+        self.create_stream(max_msgs=2, discard="new")
+        self.append([{"type": "t"}])
+        self.assertIn("Nothing was written", self.complaint("append", stdin='{"type":"t"}', status=5))
+        self.assertEqual(len(self.read("--store", "other")), 1)
+
+    def test_conditions_and_duplicates_span_machines(self):
+        event = {"type": "paid", "stream": "order", "id": "p1"}
+        self.append([event], "--expect-version", 0)
+        self.assertEqual(self.append([event], "--store", "other")["duplicates"], 1)
+        self.complaint(
+            "append", "--store", "third", "--expect-version", 0, stdin=jsonl([event | {"id": "2"}]), status=3
+        )
+
+    def test_todos_replay_and_stats_span_machines(self):
+        todo = self.answer("add", "Buy milk")
+        self.todolog("done", todo["id"], "--store", "other")
+        self.assertIsNotNone(self.answer("list")[0]["completedAt"])
+        self.assertIsNone(self.answer("replay", "--store", "third")["diverged"])
+        self.assertEqual(self.answer("stats", "--store", "other"), self.answer("stats"))
+
+    def test_a_follower_hears_another_machine(self):
+        follower = self.spawn("read", "--follow", "--store", "other")
+        for position in (1, 2, 3):
+            self.append([{"type": "t"}])
+            self.assertEqual(json.loads(follower.stdout.readline())["position"], position)
+
+    def test_a_local_store_moves_in(self):
+        address = self.env.pop("TODOLOG_CLUSTER")
+        del self.env["TODOLOG_STORE"]
+        self.todolog("add", "Buy milk")
+        self.append({"type": "t", "stream": f"s{n % 7}", "data": {"n": n}} for n in range(2500))
+        self.todolog("append", "--cluster", address, "--batch", 1000, stdin=self.todolog("read").stdout)
+        moved = self.read("--cluster", address, "--store", "other")
+        self.assertEqual([e | {"recorded": 0} for e in moved], [e | {"recorded": 0} for e in self.read()])
+
+    def test_commits_up_to_the_message_limit_pass_and_larger_ones_name_it(self):
+        events = [{"type": "t", "data": noise(1_040_000, seed)} for seed in range(3)]
+        self.assertRegex(self.complaint("append", stdin=jsonl(events)), "max_payload allows 1048576.*--batch")
+        self.append(events, "--batch", 1)
+        for node in self.servers.nodes:
+            copy = self.read("--store", node.name, "--cluster", f"nats://127.0.0.1:{node.port}/{self.name}")
+            self.assertTrue([event["data"] for event in copy] == [event["data"] for event in events])
+
+    def test_a_cache_refuses_local_writes_and_erasing(self):
+        self.append([{"type": "t"}])
+        self.assertIn("cache", self.complaint("erase", "--stream", "default", "--yes"))
+        del self.env["TODOLOG_CLUSTER"]
+        self.assertIn("cache", self.complaint("append", stdin='{"type":"t"}'))
+        self.assertEqual(len(self.read()), 1)
+
+    def test_repair_fetches_again(self):
+        self.env["TODOLOG_SEGMENT_BYTES"] = "2000"
+        self.append(({"type": "t", "data": n} for n in range(60)), "--batch", 1)
+        before = self.read()
+        sorted(self.store.glob("*.log"))[1].write_bytes(b"overwritten")
+        self.complaint("verify", status=4)
+        self.assertEqual(self.answer("repair")["lost"], [])
+        self.assertEqual(self.read(), before)
+
+    def test_another_programs_message_stops_readers_and_is_named(self):
+        self.append([{"type": "t"}])
+        self.servers.nodes[0].request(f"todolog.{self.name}.commits", "hello")
+        self.assertIn("Message 3", self.complaint("read", status=4))
