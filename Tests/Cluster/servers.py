@@ -1,6 +1,7 @@
 """Starts and stops NATS servers on loopback, and asks them things behind the product's back."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -63,6 +64,8 @@ class Node:
 
     def pause(self) -> None:
         self.process.send_signal(signal.SIGSTOP)
+        # On a busy machine, its threads can run on for a moment.
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
 
     def resume(self) -> None:
         self.process.send_signal(signal.SIGCONT)
