@@ -23,7 +23,7 @@ let package = Package(
         .testTarget(name: "FeedbackLoopTests", dependencies: ["FeedbackLoop"]),
 
         .target(name: "EventJSON"),
-        .testTarget(name: "EventJSONTests", dependencies: ["EventJSON"]),
+        .testTarget(name: "EventJSONTests", dependencies: ["EventJSON", "TestSupport"]),
 
         .target(name: "EventStore", dependencies: ["EventJSON", "CLZ4"]),
         .testTarget(name: "EventStoreTests", dependencies: ["EventStore", "EventJSON", "EventStoreJetStream"]),
@@ -64,7 +64,8 @@ let package = Package(
 
         .target(name: "EventAnalytics", dependencies: ["EventBus", "EventFormats", "EventJSON", "EventStore"]),
         .testTarget(
-            name: "EventAnalyticsTests", dependencies: ["EventAnalytics", "EventFormats", "EventJSON", "EventStore"]),
+            name: "EventAnalyticsTests",
+            dependencies: ["EventAnalytics", "EventFormats", "EventJSON", "EventStore", "TestSupport"]),
 
         .target(name: "CHTTP"),
         .executableTarget(

@@ -28,21 +28,21 @@ package struct ByteBuffer: ~Copyable, @unchecked Sendable {
         return Bytes(start: storage + range.lowerBound, count: range.count)
     }
 
-    @inlinable package mutating func append(_ byte: UInt8) {
+    @inlinable @inline(__always) package mutating func append(_ byte: UInt8) {
         reserve(1)
         storage.storeBytes(of: byte, toByteOffset: length, as: UInt8.self)
         length &+= 1
     }
 
     /// Appends bytes that lie outside this buffer.
-    @inlinable package mutating func append(_ bytes: Bytes) {
+    @inlinable @inline(__always) package mutating func append(_ bytes: Bytes) {
         guard let source = bytes.baseAddress else { return }
         reserve(bytes.count)
         (storage + length).copyMemory(from: source, byteCount: bytes.count)
         length &+= bytes.count
     }
 
-    @inlinable package mutating func append(literal: StaticString) {
+    @inlinable @inline(__always) package mutating func append(literal: StaticString) {
         append(Bytes(start: literal.utf8Start, count: literal.utf8CodeUnitCount))
     }
 
@@ -86,11 +86,12 @@ package struct ByteBuffer: ~Copyable, @unchecked Sendable {
     }
 
     /// Makes room for `extra` more bytes.
-    @inlinable package mutating func reserve(_ extra: Int) {
+    @inlinable @inline(__always) package mutating func reserve(_ extra: Int) {
         if _slowPath(capacity &- length < extra) { grow(toHold: length + extra) }
     }
 
-    @usableFromInline mutating func grow(toHold needed: Int) {
+    /// Out of line, or every `append` would be too large to inline.
+    @usableFromInline @inline(never) mutating func grow(toHold needed: Int) {
         capacity = max(needed, capacity * 2)
         let larger = UnsafeMutableRawPointer.allocate(byteCount: capacity, alignment: 16)
         larger.copyMemory(from: storage, byteCount: length)

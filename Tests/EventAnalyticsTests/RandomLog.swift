@@ -1,5 +1,6 @@
 import EventAnalytics
 import EventStore
+import TestSupport
 
 /// A log of random events in no order of time, and the same events as plain values for brute force.
 struct RandomLog {
@@ -15,11 +16,8 @@ struct RandomLog {
     let view: LogView
 
     init(seed: UInt64, count: Int, users: Int, days: Int) throws {
-        var state = seed
-        func below(_ limit: Int) -> Int {
-            state = state &* 6_364_136_223_846_793_005 &+ 1_442_695_040_888_963_407
-            return Int(state >> 33) % limit
-        }
+        var random = SeededGenerator(seed: seed)
+        func below(_ limit: Int) -> Int { .random(in: 0..<limit, using: &random) }
         events = (0..<count).map { _ in
             Event(
                 type: ["A", "B", "C"][below(3)], user: below(10) == 0 ? nil : below(users),

@@ -1,5 +1,6 @@
 import EventJSON
 import Foundation
+import TestSupport
 import Testing
 
 private indirect enum Shape: Codable, Equatable {
@@ -20,7 +21,7 @@ private struct Sample: Codable, Equatable {
     var names: [String: String]
     var children: [Sample]
 
-    init(_ random: inout SeededRandom, depth: Int = 2) {
+    init(_ random: inout SeededGenerator, depth: Int = 2) {
         text = random.text()
         count = random.pick([0, -7, .min, .max, 999_999_999_999_999_999])
         small = random.pick([nil, 0, 255])
@@ -64,7 +65,7 @@ private func outcome(_ decode: () throws -> Sample) -> (Sample?, String) {
 
 @Suite struct CodingTests {
     @Test func eachSideReadsWhatTheOtherWrites() throws {
-        var random = SeededRandom(seed: 3)
+        var random = SeededGenerator(seed: 3)
         for _ in 0..<200 {
             let sample = Sample(&random)
             let theirs = String(decoding: try JSONEncoder().encode(sample), as: UTF8.self)
@@ -74,7 +75,7 @@ private func outcome(_ decode: () throws -> Sample) -> (Sample?, String) {
     }
 
     @Test func failsWhereAndHowFoundationDoes() throws {
-        var random = SeededRandom(seed: 4)
+        var random = SeededGenerator(seed: 4)
         let strangers = ["null", "true", "1.5", "2.0", "1e2", "-1", "300", "1e999", #""x""#, "[]", "[null]", "{}"]
         var failures = 0
         for _ in 0..<1000 {
@@ -92,7 +93,7 @@ private func outcome(_ decode: () throws -> Sample) -> (Sample?, String) {
         #expect(failures > 500)
     }
 
-    private func randomValue(in value: JSONSlice, _ random: inout SeededRandom) -> JSONSlice {
+    private func randomValue(in value: JSONSlice, _ random: inout SeededGenerator) -> JSONSlice {
         let children = value.members.map(\.value) + Array(value.elements)
         return children.isEmpty || random.next() % 8 == 0 ? value : randomValue(in: random.pick(children), &random)
     }
@@ -121,7 +122,7 @@ private func outcome(_ decode: () throws -> Sample) -> (Sample?, String) {
     }
 
     @Test func datesKeepEveryBit() throws {
-        var random = SeededRandom(seed: 5)
+        var random = SeededGenerator(seed: 5)
         let dates = (0..<500).map { _ in Date(timeIntervalSinceReferenceDate: .random(in: 1e8...2e9, using: &random)) }
         let all = dates + [.distantPast, .distantFuture]
         #expect(try decoded([Date].self, encoded(all)) == all)

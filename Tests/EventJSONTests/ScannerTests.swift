@@ -1,4 +1,5 @@
 import EventJSON
+import TestSupport
 import Testing
 
 @Suite struct ScannerTests {
@@ -34,7 +35,7 @@ import Testing
     }
 
     @Test func acceptsExactlyTheUTF8ThatSwiftDoes() {
-        var random = SeededRandom(seed: 1)
+        var random = SeededGenerator(seed: 1)
         let edges: [UInt8] = [0x41, 0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC1, 0xC2, 0xE0, 0xED, 0xF0, 0xF4, 0xF5]
         for _ in 0..<20_000 {
             let padding = [UInt8](repeating: 0x61, count: .random(in: 0...20, using: &random))
@@ -71,7 +72,7 @@ import Testing
     }
 
     @Test func escapingRoundTrips() throws {
-        var random = SeededRandom(seed: 2)
+        var random = SeededGenerator(seed: 2)
         for _ in 0..<500 {
             let text = random.text()
             var output = ByteBuffer()

@@ -35,8 +35,11 @@ enum ByteSearch {
         while index &+ 16 <= count {
             let mask = lanes(base.loadUnaligned(fromByteOffset: index, as: Lanes.self))
             let (low, high) = unsafeBitCast(mask, to: (UInt64, UInt64).self)
-            if low != 0 { return index &+ low.littleEndian.trailingZeroBitCount &>> 3 }
-            if high != 0 { return index &+ 8 &+ high.littleEndian.trailingZeroBitCount &>> 3 }
+            // One branch for both halves: where a string ends is hard to predict.
+            if low | high != 0 {
+                let (half, skipped) = low != 0 ? (low, 0) : (high, 8)
+                return index &+ skipped &+ half.littleEndian.trailingZeroBitCount &>> 3
+            }
             index &+= 16
         }
         while index < count, !matches(bytes[index]) { index &+= 1 }

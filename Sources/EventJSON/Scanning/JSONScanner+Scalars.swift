@@ -1,8 +1,8 @@
 extension JSONScanner {
+    /// Takes a number, `true`, `false` or `null`.
     @inline(__always)
-    mutating func skipScalar(startingWith byte: UInt8) throws(JSONError) {
+    mutating func skipWord(startingWith byte: UInt8) throws(JSONError) {
         switch byte {
-        case .quote: _ = try scanString()
         case UInt8(ascii: "t"): try skip(word: "true")
         case UInt8(ascii: "f"): try skip(word: "false")
         case UInt8(ascii: "n"): try skip(word: "null")

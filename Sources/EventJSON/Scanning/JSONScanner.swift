@@ -124,12 +124,21 @@ package struct JSONScanner {
     @inline(__always)
     private mutating func skipValue(depthLimit: Int) throws(JSONError) {
         var open: UInt64 = 0
-        var depth = 0
+        var (depth, wantsKey) = (0, false)
         repeat {
-            if open & 1 == 1 { _ = try scanKey() }
             guard let byte = peek() else { throw failure(.endedEarly) }
-            if !byte.opensContainer {
-                try skipScalar(startingWith: byte)
+            if byte == .quote {
+                // Keys and values share this call, which the compiler then inlines. It gives up on two.
+                _ = try scanString()
+                if wantsKey {
+                    guard take(.colon) else { throw failure(.expectedColon) }
+                    wantsKey = false
+                    continue
+                }
+            } else if wantsKey {
+                throw failure(.expectedKey)
+            } else if !byte.opensContainer {
+                try skipWord(startingWith: byte)
             } else if depth >= depthLimit {
                 throw failure(.tooDeep)
             } else if depth == UInt64.bitWidth {
@@ -139,7 +148,8 @@ package struct JSONScanner {
             } else {
                 offset &+= 1
                 if !take(byte == .openBrace ? .closeBrace : .closeBracket) {
-                    open = open &<< 1 | (byte == .openBrace ? 1 : 0)
+                    wantsKey = byte == .openBrace
+                    open = open &<< 1 | (wantsKey ? 1 : 0)
                     depth &+= 1
                     continue
                 }
@@ -148,6 +158,7 @@ package struct JSONScanner {
                 open &>>= 1
                 depth &-= 1
             }
+            wantsKey = open & 1 == 1
         } while depth > 0
     }
 

@@ -26,7 +26,7 @@ package struct JSONSlice {
         self.mayHaveEscapes = mayHaveEscapes
     }
 
-    @inlinable package var kind: Kind {
+    @inlinable @inline(__always) package var kind: Kind {
         switch bytes[0] {
         case .quote: .string
         case .openBrace: .object
@@ -38,7 +38,7 @@ package struct JSONSlice {
     }
 
     /// What lies between a string's quotes, still escaped.
-    @inlinable package var contents: Bytes { bytes.part(from: 1, to: max(1, bytes.count &- 1)) }
+    @inlinable @inline(__always) package var contents: Bytes { bytes.part(from: 1, to: max(1, bytes.count &- 1)) }
 
     /// The text of a string, or nil for another kind of value.
     package var string: String? {
@@ -61,7 +61,12 @@ package struct JSONSlice {
 
     /// Whether a string's text is `text`.
     @inlinable @inline(__always)
-    package func hasText(_ text: Bytes) -> Bool { withText { $0.hasSameBytes(as: text) } }
+    package func hasText(_ text: Bytes) -> Bool {
+        _slowPath(mayHaveEscapes) ? hasEscapedText(text) : contents.hasSameBytes(as: text)
+    }
+
+    @usableFromInline @inline(never)
+    func hasEscapedText(_ text: Bytes) -> Bool { withText { $0.hasSameBytes(as: text) } }
 
     @inlinable @inline(__always)
     package func hasText(_ text: StaticString) -> Bool {
@@ -76,9 +81,13 @@ package struct JSONSlice {
 
     /// The value of an object's member, by its unescaped key.
     package func member(_ key: Bytes) -> JSONSlice? {
-        var members = members
-        while let member = members.next() {
-            if member.key.hasText(key) { return member.value }
+        // Keys and values take turns at one call of `next`, which the compiler then inlines. It gives up on two.
+        var walk = JSONWalk(inside: self, if: .openBrace)
+        var (isKey, keyMatched) = (true, false)
+        while let item = walk.next() {
+            if keyMatched { return item }
+            keyMatched = isKey && item.hasText(key)
+            isKey.toggle()
         }
         return nil
     }

@@ -38,13 +38,18 @@ struct JSONWalk {
 
     @inlinable @inline(__always)
     static func endOfString(in bytes: Bytes, at start: Int) -> (end: Int, hasEscapes: Bool) {
-        var index = ByteSearch.quoteOrBackslash(in: bytes, from: start &+ 1)
-        var hasEscapes = false
-        while index < bytes.count, _slowPath(bytes[index] == .backslash) {
-            hasEscapes = true
+        let stop = ByteSearch.quoteOrBackslash(in: bytes, from: start &+ 1)
+        if _fastPath(stop < bytes.count && bytes[stop] == .quote) { return (stop &+ 1, false) }
+        return (endOfString(in: bytes, fromEscapeAt: stop), true)
+    }
+
+    @usableFromInline @inline(never)
+    static func endOfString(in bytes: Bytes, fromEscapeAt escape: Int) -> Int {
+        var index = escape
+        while index < bytes.count, bytes[index] == .backslash {
             index = ByteSearch.quoteOrBackslash(in: bytes, from: index &+ 2)
         }
-        return (min(index &+ 1, bytes.count), hasEscapes)
+        return min(index &+ 1, bytes.count)
     }
 
     /// The end of a number, `true`, `false` or `null`.

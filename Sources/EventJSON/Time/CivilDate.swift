@@ -49,7 +49,7 @@ package struct CivilDate: Hashable, Sendable {
 
 extension Int {
     /// Division by a positive number that rounds towards the past, as times before 1970 need.
-    @inlinable package func dividedRoundingDown(by divisor: Int) -> Int {
+    @inlinable @inline(__always) package func dividedRoundingDown(by divisor: Int) -> Int {
         self >= 0 ? self / divisor : (self + 1) / divisor - 1
     }
 }
