@@ -140,10 +140,11 @@ import Testing
 
     @Test func oneBadSendAmongManyFailsAloneAndRepeatsRunOnce() async throws {
         let bus = try await bank()
+        try await bus.send(Bank.requestStatement, id: "taken")
         let failures = await withTaskGroup(of: Bool.self) { group in
             for number in 0..<40 {
-                let input = number == 17 ? Bank.ping : Bank.requestDeposit(cents: 1)
-                group.addTask { (try? await bus.send(input, id: number == 17 ? nil : "d\(number / 4)")) == nil }
+                let id = number == 17 ? "taken" : "d\(number / 4)"
+                group.addTask { (try? await bus.send(Bank.requestDeposit(cents: 1), id: id)) == nil }
             }
             return await group.reduce(0) { $0 + ($1 ? 1 : 0) }
         }
