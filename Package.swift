@@ -55,7 +55,8 @@ let package = Package(
 
         .target(name: "Todos", dependencies: ["EventBus", "EventFormats", "EventStore", "EventJSON"]),
         .testTarget(
-            name: "TodosTests", dependencies: ["Todos", "EventBus", "EventFormats", "EventStore", "EventJSON"]),
+            name: "TodosTests",
+            dependencies: ["Todos", "EventBus", "EventFormats", "EventStore", "EventJSON", "TestSupport"]),
 
         .target(
             name: "TodoTerminal",

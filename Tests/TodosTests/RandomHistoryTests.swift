@@ -1,6 +1,7 @@
 import EventBus
 import EventJSON
 import EventStore
+import TestSupport
 import Testing
 import Todos
 
@@ -65,7 +66,7 @@ private struct SimpleModel {
     @Test(arguments: 1...8 as ClosedRange<UInt64>) func twoWritersARebuildAndAReplayAgreeWithTheModel(seed: UInt64)
         throws
     {
-        var random = SeededGenerator(state: seed)
+        var random = SeededGenerator(seed: seed)
         var model = SimpleModel()
         let store = Store.inMemory()
         let buses = [try TodoBus(store), try TodoBus(store)]

@@ -1,5 +1,6 @@
 import EventBus
 import EventStore
+import TestSupport
 import Todos
 
 func second(_ number: Int) -> Timestamp { Timestamp(microseconds: Int64(number) * 1_000_000) }
@@ -37,17 +38,7 @@ extension TodoEvent {
     static func open(_ id: String) -> TodoEvent { .requestTodoDetailViewModel(TodoReference(id: id)) }
 }
 
-/// SplitMix64, so that a failure replays from its seed.
-struct SeededGenerator: RandomNumberGenerator {
-    var state: UInt64
-
-    mutating func next() -> UInt64 {
-        state &+= 0x9E37_79B9_7F4A_7C15
-        var mixed = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
-        mixed = (mixed ^ mixed >> 27) &* 0x94D0_49BB_1331_11EB
-        return mixed ^ mixed >> 31
-    }
-
+extension SeededGenerator {
     mutating func pick<Value>(_ values: [Value]) -> Value { values[Int.random(in: values.indices, using: &self)] }
 
     /// Nil two times in three.

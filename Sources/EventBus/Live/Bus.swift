@@ -48,7 +48,8 @@ public final class Bus: Sendable {
 
     /// Runs an input's cascade and commits it. Observers have heard it by the time this returns.
     ///
-    /// If it throws, no state has changed and no observer has heard. Cancelling the task does not take a send back.
+    /// If it throws, no state has changed and no observer has heard; only after `outcomeUnknown` may the commit
+    /// turn up later. Cancelling the task does not take a send back.
     ///
     /// - Parameters:
     ///   - id: Makes a retry safe: an input with an id that the stream holds runs no server, and gets the recorded

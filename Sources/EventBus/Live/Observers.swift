@@ -51,9 +51,9 @@ final class Observer: Sendable {
             do {
                 switch source {
                 case .sent(let message):
-                    if let event = try message.value(using: codec) { handler(event, message.record) }
+                    if let event = try message.decoded(using: codec)?.value { handler(event, message.record) }
                 case .read(let record):
-                    if let event = try codec.decode(record) { handler(event, record) }
+                    if let event = try codec.decode(record)?.value { handler(event, record) }
                 }
             } catch {
                 onError(error)

@@ -19,8 +19,10 @@ protocol AnyServer: AnyObject {
     var readsOnlyEnvelopes: Bool { get }
     var server: any Server { get }
 
-    func apply(_ record: RecordedEvent, decoded: inout DecodedValues) throws
+    // These two leave the filter to the caller, who asks it once for all the servers that share it.
+    func apply(_ record: RecordedEvent, decodings: inout Decodings) throws
     func apply(_ message: Message) throws
+
     func respond(to message: Message, in cascade: inout [Message]) throws
 
     /// Whether `type` is one of the types that this server could answer.
@@ -42,7 +44,7 @@ final class ServerBox<Base: Server>: AnyServer {
     let filter: Query
     let readsOnlyEnvelopes = Base.self is any EnvelopeProjection.Type
 
-    private var base: Base
+    @exclusivity(unchecked) private var base: Base
     private let initial: Base
     private let noMetadata: JSON = [:]
     private let codec = EventCodec<Base.Event>()
@@ -57,40 +59,39 @@ final class ServerBox<Base: Server>: AnyServer {
 
     // MARK: Events
 
-    func apply(_ record: RecordedEvent, decoded: inout DecodedValues) throws {
-        guard filter.matches(record) else { return }
+    func apply(_ record: RecordedEvent, decodings: inout Decodings) throws {
         if readsOnlyEnvelopes { return try base.take(record) }
-        let event: Base.Event?
-        if let known = decoded.find(Base.Event.self) {
-            event = known.value
-        } else {
-            event = try codec.decode(record)
-            decoded.add(event)
-        }
-        if let event { base.apply(event, record) }
+        guard let event = try decodings.value(as: Base.Event.self, decode: { try codec.decode(record) }) else { return }
+        base.apply(event.value, record)
     }
 
     func apply(_ message: Message) throws {
-        guard filter.admits(type: message.event.type), filter.matches(message.record) else { return }
         if readsOnlyEnvelopes { return try base.take(message.record) }
-        guard message.event.lineage.role != .report, let event = try message.value(using: codec) else { return }
-        base.apply(event, message.record)
+        guard message.event.lineage.role != .report, let event = try message.decoded(using: codec) else { return }
+        base.apply(event.value, message.record)
     }
 
     func respond(to message: Message, in cascade: inout [Message]) throws {
-        guard !readsOnlyEnvelopes, let event = try message.value(using: codec) else { return }
-        for answer in base.respond(to: event, message.context) {
-            let (encoded, role) = try codec.encodeForLog(answer)
-            var new = NewEvent(
-                type: encoded.type, stream: message.event.stream, data: encoded.data, time: message.origin.time,
-                tags: answer.tags, metadata: noMetadata)
-            new.schemaVersion = encoded.schemaVersion
-            new.lineage = Lineage(role: role, cause: message.ordinal, sender: name)
-            let sent = Message(new, ordinal: cascade.count, origin: message.origin)
-            sent.values.add(answer)
-            if role == .report { sent.encodeReport = { [codec] in try codec.encode(answer).data } }
-            cascade.append(sent)
+        guard !readsOnlyEnvelopes, let event = try message.decoded(using: codec) else { return }
+        let answers = base.respond(to: event.value, message.context)
+        // By index, since an iterator over a generic array would cost more than most answers do.
+        for index in 0..<answers.count {
+            cascade.append(try send(answers[index], answering: message, ordinal: cascade.count))
         }
+    }
+
+    @inline(never)
+    private func send(_ answer: Base.Event, answering cause: Message, ordinal: Int) throws -> Message {
+        let (encoded, role) = try codec.encodeForLog(answer)
+        var event = NewEvent(
+            type: encoded.type, stream: cause.event.stream, data: encoded.data, time: cause.origin.time,
+            tags: answer.tags, metadata: noMetadata)
+        event.schemaVersion = encoded.schemaVersion
+        event.lineage = Lineage(role: role, cause: cause.ordinal, sender: name)
+        let message = Message(event, ordinal: ordinal, origin: cause.origin)
+        message.decodings.add(Decoded(answer))
+        if role == .report { message.encodeReport = { [codec] in try codec.encode(answer).data } }
+        return message
     }
 
     func knows(type: String) -> Bool {
@@ -98,8 +99,8 @@ final class ServerBox<Base: Server>: AnyServer {
     }
 
     func tags(ofInput message: Message) throws -> [String]? {
-        guard !readsOnlyEnvelopes else { return nil }
-        return try message.value(using: codec).map { codec.inputTags($0, message.context) }
+        guard !readsOnlyEnvelopes, let event = try message.decoded(using: codec) else { return nil }
+        return codec.tags(ofInput: event.value, in: message.context)
     }
 
     // MARK: State

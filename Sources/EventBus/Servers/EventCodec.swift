@@ -19,24 +19,20 @@ package protocol SubjectNamingEvent: DomainEvent {
 }
 
 /// How the bus treats one event type. Casts to protocols are slow, so they are made once, here.
-struct EventCodec<Event: DomainEvent>: Sendable {
+final class EventCodec<Event: DomainEvent>: Sendable {
     typealias Encoded = (type: String, data: JSON, schemaVersion: Int)
 
-    private var direct: Direct?
-    private(set) var report: @Sendable (Event) throws -> Report? = { _ in nil }
-    private(set) var inputTags: @Sendable (Event, Context) -> [String] = { event, _ in event.tags }
-
-    fileprivate struct Direct {
-        let type: @Sendable (Event) -> String
-        let write: @Sendable (Event, inout ByteBuffer) -> Void
-        let read: @Sendable (_ type: Bytes, _ data: Bytes) throws -> Event?
-    }
+    private let tagger: (@Sendable (Event, Context) -> [String])?
+    private let report: (@Sendable (Event) throws -> Report?)?
+    private let direct: DirectCoding<Event>?
 
     init() {
-        if let type = Event.self as? any DirectlyCodedEvent.Type { adoptDirectCoding(of: type) }
-        if let type = Event.self as? any ReportingEvent.Type { adoptReports(of: type) }
-        if let type = Event.self as? any SubjectNamingEvent.Type { adoptSubjects(of: type) }
+        direct = (Event.self as? any DirectlyCodedEvent.Type)?.coding(as: Event.self)
+        report = (Event.self as? any ReportingEvent.Type)?.reporter(as: Event.self)
+        tagger = (Event.self as? any SubjectNamingEvent.Type)?.tagger(as: Event.self)
     }
+
+    func tags(ofInput event: Event, in context: Context) -> [String] { tagger?(event, context) ?? event.tags }
 
     func encode(_ event: Event) throws -> Encoded {
         guard let direct else { return try EventCoding.encode(event) }
@@ -45,44 +41,63 @@ struct EventCodec<Event: DomainEvent>: Sendable {
 
     /// The event as it is recorded, which for a report is only a summary.
     func encodeForLog(_ event: Event) throws -> (encoded: Encoded, role: Role) {
-        guard let report = try report(event) else { return (try encode(event), .derived) }
+        guard let report = try report?(event) else { return (try encode(event), .derived) }
         return ((try direct?.type(event) ?? encode(event).type, report.json, 1), .report)
     }
 
     /// Returns nil for a type that is not one of `Event`'s.
-    func decode(_ encoded: Encoded) throws -> Event? {
+    func decode(_ encoded: Encoded) throws -> Decoded<Event>? {
         try encoded.type.withBytes { type in
             try encoded.data.bytes.withUnsafeBytes { data in
                 if let direct { return try direct.read(type, data) }
                 return try EventCoding.decode(Event.self, type: type, data: data, schemaVersion: encoded.schemaVersion)
+                    .map(Decoded.init)
             }
         }
     }
 
     /// Returns nil for unknown types, erased events and reports.
-    func decode(_ record: RecordedEvent) throws -> Event? {
-        guard let direct, !record.isErased, record.role != .report else { return try record.decodeIfKnown(Event.self) }
+    func decode(_ record: RecordedEvent) throws -> Decoded<Event>? {
+        guard let direct, !record.isErased, record.role != .report else {
+            return try record.decodeIfKnown(Event.self).map(Decoded.init)
+        }
         do {
             return try direct.read(record.typeBytes, record.dataBytes)
         } catch {
-            throw EventStoreError(.undecodable, "The event at position \(record.position) does not decode. \(error)")
+            throw EventStoreError(.undecodable, "The event at position \(record.position) does not decode: \(error)")
         }
     }
+}
 
-    // In these three, `Same` is `Event`, which the compiler cannot know.
+private final class DirectCoding<Event>: Sendable {
+    let type: @Sendable (Event) -> String
+    let write: @Sendable (Event, inout ByteBuffer) -> Void
+    let read: @Sendable (_ type: Bytes, _ data: Bytes) throws -> Decoded<Event>?
 
-    private mutating func adoptDirectCoding<Same: DirectlyCodedEvent>(of _: Same.Type) {
-        let coding = EventCodec<Same>.Direct(
-            type: { $0.type }, write: { $0.writeData(to: &$1) }, read: { try Same(type: $0, data: $1) })
-        direct = coding as? Direct
+    init() where Event: DirectlyCodedEvent {
+        type = { $0.type }
+        write = { $0.writeData(to: &$1) }
+        read = { try Event(type: $0, data: $1).map(Decoded.init) }
     }
+}
 
-    private mutating func adoptReports<Same: ReportingEvent>(of _: Same.Type) {
-        report = { try unsafeBitCast($0, to: Same.self).report() }
+// In these three, `Same` is `Self`, which the compiler cannot know at the call.
+
+extension DirectlyCodedEvent {
+    fileprivate static func coding<Same>(as _: Same.Type) -> DirectCoding<Same>? {
+        DirectCoding<Self>() as? DirectCoding<Same>
     }
+}
 
-    private mutating func adoptSubjects<Same: SubjectNamingEvent>(of _: Same.Type) {
-        inputTags = { unsafeBitCast($0, to: Same.self).tags(asInputIn: $1) }
+extension ReportingEvent {
+    fileprivate static func reporter<Same>(as _: Same.Type) -> @Sendable (Same) throws -> Report? {
+        { try unsafeBitCast($0, to: Self.self).report() }
+    }
+}
+
+extension SubjectNamingEvent {
+    fileprivate static func tagger<Same>(as _: Same.Type) -> @Sendable (Same, Context) -> [String] {
+        { unsafeBitCast($0, to: Self.self).tags(asInputIn: $1) }
     }
 }
 

@@ -21,13 +21,13 @@ package final class Message {
     }
 
     /// What is recorded. Its lineage names the sender and the cause.
-    package internal(set) var event: NewEvent
+    @exclusivity(unchecked) package internal(set) var event: NewEvent
 
     /// The event's place in its cascade, where the input is 0.
     package let ordinal: Int
 
     let origin: Origin
-    var values = DecodedValues()
+    @exclusivity(unchecked) var decodings = Decodings()
 
     /// Encodes a report in full, for a listener whose event type is not the sender's.
     var encodeReport: (() throws -> JSON)?
@@ -37,9 +37,9 @@ package final class Message {
         didSet { madeRecord = nil }
     }
 
-    private var madeRecord: RecordedEvent?
+    @exclusivity(unchecked) private var madeRecord: RecordedEvent?
 
-    init(_ event: NewEvent, ordinal: Int, origin: Origin) {
+    init(_ event: consuming NewEvent, ordinal: Int, origin: Origin) {
         self.event = event
         self.ordinal = ordinal
         self.origin = origin
@@ -59,57 +59,23 @@ package final class Message {
 
     /// The event as its sender made it, reports included. Nil if its type is not one of `Event`'s.
     package func value<Event: DomainEvent>(as _: Event.Type) throws -> Event? {
-        try values.find(Event.self)?.value ?? value(using: EventCodec())
+        try decodings.value(as: Event.self) { try decode(using: EventCodec()) }?.value
     }
 
     var context: Context { Context(time: origin.time, request: origin.request, ordinal: ordinal) }
 
-    func value<Event>(using codec: EventCodec<Event>) throws -> Event? {
-        if let known = values.find(Event.self) { return known.value }
+    @inline(__always)
+    func decoded<Event>(using codec: EventCodec<Event>) throws -> Decoded<Event>? {
+        try decodings.value(as: Event.self) { try decode(using: codec) }
+    }
+
+    @inline(never)
+    private func decode<Event>(using codec: EventCodec<Event>) throws -> Decoded<Event>? {
         do {
-            let value = try codec.decode((event.type, encodeReport?() ?? event.data, event.schemaVersion))
-            values.add(value)
-            return value
+            return try codec.decode((event.type, encodeReport?() ?? event.data, event.schemaVersion))
         } catch {
-            let place = "\(event.type) at position \(origin.position + ordinal)"
-            throw EventStoreError(.undecodable, "\(place) does not decode as \(Event.self). \(error)")
+            let place = "The \(event.type) event at position \(origin.position + ordinal)"
+            throw EventStoreError(.undecodable, "\(place) does not decode as \(Event.self): \(error)")
         }
-    }
-}
-
-/// One event as each event type reads it, so that servers that share a type share the decoding.
-struct DecodedValues {
-    class Link {
-        final var next: Link?
-        final let eventType: ObjectIdentifier
-
-        init(eventType: ObjectIdentifier) { self.eventType = eventType }
-    }
-
-    final class Value<Event>: Link {
-        /// Nil if the event is not one of this type's.
-        let value: Event?
-
-        init(_ value: Event?) {
-            self.value = value
-            super.init(eventType: ObjectIdentifier(Event.self))
-        }
-    }
-
-    private var first: Link?
-
-    func find<Event>(_: Event.Type) -> Value<Event>? {
-        var candidate = first
-        while let link = candidate {
-            if link.eventType == ObjectIdentifier(Event.self) { return unsafeDowncast(link, to: Value<Event>.self) }
-            candidate = link.next
-        }
-        return nil
-    }
-
-    mutating func add<Event>(_ value: Event?) {
-        let link = Value(value)
-        link.next = first
-        first = link
     }
 }

@@ -8,14 +8,16 @@ import EventStore
 extension ServerSet: Fold {
     /// Matches at least every event that some server applies.
     package var filter: Query {
-        let filters = Set(members.map(\.filter))
-        if filters.count == 1, let shared = filters.first { return shared }
-        return hearsOtherStreams ? .all : .stream(stream)
+        audiences.count == 1 ? audiences[0].filter : hearsOtherStreams ? .all : .stream(stream)
     }
 
     package var snapshotFamily: String { members.map(\.name).joined(separator: "+") }
 
-    package func take(_ record: RecordedEvent) throws { try apply(record) }
+    package func take(_ record: RecordedEvent) throws {
+        guard audiences.count == 1 else { return try apply(record) }
+        var decodings = Decodings()
+        try audiences[0].apply(matching: record, decodings: &decodings)
+    }
 
     package func pack(into buffer: inout ByteBuffer) throws {
         var parts: [Range<Int>] = []

@@ -26,6 +26,7 @@ package final class ServerSet {
     package let stream: String
 
     let members: [any AnyServer]
+    let audiences: [Audience]
     let hearsOtherStreams: Bool
 
     /// Names the servers as they started, which together with the log decides their states.
@@ -34,6 +35,7 @@ package final class ServerSet {
     package init(_ servers: [any Server], stream: String) throws {
         self.stream = stream
         members = servers.map { $0.boxed(on: stream) }
+        audiences = Audience.all(among: members)
         hearsOtherStreams = members.contains(where: \.readsOnlyEnvelopes)
         var names: Set<String> = []
         for member in members where !names.insert(member.name).inserted {
@@ -51,8 +53,10 @@ package final class ServerSet {
 
     /// Runs `apply` for an event that was recorded earlier. No server answers it.
     package func apply(_ record: RecordedEvent) throws {
-        var decoded = DecodedValues()
-        for member in members { try member.apply(record, decoded: &decoded) }
+        var decodings = Decodings()
+        for audience in audiences where audience.filter.matches(record) {
+            try audience.apply(matching: record, decodings: &decodings)
+        }
     }
 
     /// Runs a recorded input again. See ``run(_:at:)``.
@@ -67,14 +71,15 @@ package final class ServerSet {
     ///
     /// - Throws: ``RunawayCascade``, without starting states, since only the caller can know them.
     package func run(_ input: NewEvent, at origin: Message.Origin) throws -> [Message] {
-        var cascade = [try message(forInput: input, at: origin)]
+        var cascade: [Message] = []
         cascade.reserveCapacity(6)
+        cascade.append(try message(forInput: input, at: origin))
         let sessionTags = input.tags.filter { $0.utf8.starts(with: Self.sessionTagPrefix.utf8) }
         var delivered = 0
         while delivered < cascade.count {
             let message = cascade[delivered]
             if delivered > 0, !sessionTags.isEmpty { message.event.addTags(sessionTags) }
-            for member in members { try member.apply(message) }
+            for audience in audiences { try audience.apply(message) }
             for member in members { try member.respond(to: message, in: &cascade) }
             guard cascade.count - 1 <= RunawayCascade.limit else { throw runaway(cascade) }
             delivered += 1

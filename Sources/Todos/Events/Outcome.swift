@@ -51,7 +51,9 @@ package enum Outcome<Value: TodoSubject>: TodoSubject {
     }
 
     package init(_ json: JSONSlice) throws {
-        if let details = json.member("error") {
+        // A failure has two members, so a look at the first spares nearly every success a search.
+        let firstField = json.members.first { _ in true }.flatMap { Field($0.key) }
+        if firstField == .error || firstField == .id, let details = json.member("error") {
             self = .failure(try TodoError(details, id: TodoReference(json).id))
         } else {
             self = .success(try Value(json))

@@ -87,7 +87,8 @@ struct Member {
     }
 
     func time() throws -> Timestamp {
-        guard value.kind == .string, let time = try? value.withText({ try TimeParser(zone: .utc).parse($0) }) else {
+        let parse = { (text: Bytes) in try? Timestamp(rfc3339: text) ?? TimeParser(zone: .utc).parse(text) }
+        guard value.kind == .string, let time = value.withText(parse) else {
             throw mustBe("a time such as \"2026-03-01T14:00:00Z\"")
         }
         return time
@@ -117,10 +118,13 @@ extension ByteBuffer {
         append(UInt8(ascii: "}"))
     }
 
+    @inline(__always)
     mutating func key(_ name: StaticString) {
-        append(literal: bytes.last == UInt8(ascii: "{") ? "\"" : ",\"")
+        if bytes.last != UInt8(ascii: "{") { append(UInt8(ascii: ",")) }
+        append(UInt8(ascii: "\""))
         append(literal: name)
-        append(literal: "\":")
+        append(UInt8(ascii: "\""))
+        append(UInt8(ascii: ":"))
     }
 
     mutating func member(_ name: StaticString, _ text: String?) {

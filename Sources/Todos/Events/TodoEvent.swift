@@ -3,7 +3,9 @@ import EventJSON
 import EventStore
 
 /// Everything that the parts of the todo app say to each other.
-package enum TodoEvent: DomainEvent, Equatable {
+///
+/// It is indirect because the bus copies an event often, and a copy is then one retain.
+package indirect enum TodoEvent: DomainEvent, Equatable {
     // Between the servers.
     case requestReadTodos
     case responseTodos([Todo])
@@ -92,8 +94,8 @@ package enum TodoEvent: DomainEvent, Equatable {
     }
 
     package var tags: [String] {
-        guard let todoID else { return [] }
-        return refusal == nil ? [TodoApp.tag(for: todoID)] : [TodoApp.refusalTag, TodoApp.tag(for: todoID)]
+        guard let tag = todoID.map(TodoApp.tag) else { return [] }
+        return refusal == nil ? [tag] : [TodoApp.refusalTag, tag]
     }
 }
 
