@@ -73,3 +73,8 @@ struct Line: Equatable, Sendable, ExpressibleByStringLiteral {
         return kept
     }
 }
+
+extension String {
+    /// The text, or as much as fits with an ellipsis. It never looks at the rest, which can be megabytes.
+    func clipped(to width: Int) -> String { String(prefix(width + 1)).truncated(toWidth: width) }
+}

@@ -19,11 +19,11 @@ extension AppState {
     func pastPage(at moment: TodoMoment, _ cursor: ListCursor) -> Page {
         let time = moment.time.description.prefix("2026-03-01T14:00:00".count) + "Z"
         let subject =
-            moment.summary.hasPrefix("added") ? "" : moment.row.title.truncated(toWidth: size.columns / 2) + ": "
+            moment.summary.hasPrefix("added") ? "" : moment.row.title.clipped(to: size.columns / 2) + ": "
         return Page(
             heading: Line("Time travel", [.bold, .magenta]) + Line("  \(time) · position \(moment.position)", [.dim]),
             body: lines(for: moment.rows, cursor, accent: .magenta, ifEmpty: "The list was empty."),
-            status: Line(subject, [.bold]) + Line(moment.summary, [.magenta]),
+            status: Line(subject, [.bold]) + Line(moment.summary.clipped(to: size.columns), [.magenta]),
             place: Self.place(of: cursor, in: moment.rows),
             hints: [("←", "Earlier"), ("→", "Later"), ("home", "First"), ("end", "Latest"), ("u", "Undelete")],
             lastHint: ("esc", "Back to now"), accent: .magenta)
@@ -55,7 +55,6 @@ extension TodoViewModel {
         let looks: [Look] = (isSelected ? [.bold, accent] : completed ? [.dim] : []) + (completed ? [.struck] : [])
         let label = width >= Self.roomyColumns ? priority : isHighPriority ? "!" : ""
         let badge = Line(label + " ", isHighPriority && !completed ? [.bold, .red] : [.dim])
-        // A title can be megabytes long, and no more of it than this can be in sight.
-        return .spread(pointer + box + Line(String(title.prefix(width)), looks), badge, width: width)
+        return .spread(pointer + box + Line(title.clipped(to: width), looks), badge, width: width)
     }
 }

@@ -1,4 +1,3 @@
-import EventFormats
 import EventStore
 import Todos
 
@@ -48,7 +47,7 @@ extension AppState {
         if case .past = screen { isListStale = true }
         screen = .list
         select(row.id)
-        let title = row.title.truncated(toWidth: max(size.columns - 36, 12))
+        let title = row.title.clipped(to: max(size.columns - 36, 12))
         if row.deleted {
             deletedIDs.append(row.id)
             notice = Notice(text: "Deleted “\(title)”. Press u to undelete.")
