@@ -1,0 +1,18 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+let store = Target.Dependency.product(name: "EventStore", package: "todolog")
+let bus = Target.Dependency.product(name: "EventBus", package: "todolog")
+let replay = Target.Dependency.product(name: "EventReplay", package: "todolog")
+
+let package = Package(
+    name: "bank",
+    platforms: [.macOS(.v15)],
+    products: [.executable(name: "bank", targets: ["BankCommand"])],
+    dependencies: [.package(name: "todolog", path: "../..")],
+    targets: [
+        .target(name: "Bank", dependencies: [store, bus]),
+        .executableTarget(name: "BankCommand", dependencies: ["Bank", store, bus, replay]),
+        .testTarget(name: "BankTests", dependencies: ["Bank", store, bus, replay], exclude: ["Sessions"]),
+    ]
+)
