@@ -53,6 +53,8 @@ class App {
     const fields = parseExactly(event.line);
     const dataFirst = new Map([["type", event.type], ["data", fields.get("data")], ...fields]);
     byId("json").replaceChildren(prettyJSON(dataFirst, markedPath || null));
+    const mark = byId("json").querySelector("mark");
+    if (mark) reveal(byId("json"), mark.offsetTop - 24, mark.offsetTop + 48);
   }
 
   #followAddress() {

@@ -20,8 +20,9 @@ class EventList {
     this.current = 0;
     this.filter("", "");
     byId("rows").style.setProperty("--digits", `${String(session.events.at(-1).position).length + 1}ch`);
+    this.rows = new Map();
     byId("events").onscroll = () => this.#draw();
-    // A press, not a click: while playing, the row is replaced before the button comes up.
+    // A press, not a click: while playing, the row may be gone before the button comes up.
     byId("rows").onmousedown = (press) => {
       const row = press.target.closest(".row");
       if (row) select(Number(row.dataset.index));
@@ -72,25 +73,34 @@ class EventList {
     const { scrollTop, clientHeight } = byId("events");
     const first = Math.max(0, Math.floor(scrollTop / ROW_PIXELS) - 4);
     const visible = this.matches.slice(first, first + Math.ceil(clientHeight / ROW_PIXELS) + 8);
-    byId("rows").replaceChildren(...visible.map((index, offset) => this.#row(index, first + offset)));
+    // Rows that stay in view are kept, since laying out text is most of a frame's work.
+    const kept = new Map(visible.map((index) => [index, this.rows.get(index) ?? this.#row(index)]));
+    for (const [index, row] of this.rows) if (!kept.has(index)) row.remove();
+    this.rows = kept;
+    let previous = null;
+    visible.forEach((index, offset) => {
+      const row = kept.get(index);
+      row.style.top = `${(first + offset) * ROW_PIXELS}px`;
+      row.setAttribute("aria-selected", index === this.current);
+      if (!row.isConnected) previous ? previous.after(row) : byId("rows").prepend(row);
+      previous = row;
+    });
   }
 
-  #row(index, place) {
+  #row(index) {
     const event = this.session.events[index];
-    event.gist ??= shortened(gistOf(parseExactly(event.line).get("data")), 80);
+    const gist = shortened(gistOf(parseExactly(event.line).get("data")), 80);
     const row = element(
       "div",
       event.cause === null ? "row first" : "row",
       element("span", "number", event.position),
       element("span", "dot"),
       element("span", "name", event.type),
-      element("span", "gist", event.gist),
+      element("span", "gist", gist),
     );
     row.classList.toggle("diverged", index === this.session.divergence?.index);
     row.dataset.index = index;
     row.setAttribute("role", "option");
-    row.setAttribute("aria-selected", index === this.current);
-    row.style.top = `${place * ROW_PIXELS}px`;
     row.style.setProperty("--lane", laneColour(event.lane));
     return row;
   }

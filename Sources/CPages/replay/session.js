@@ -63,12 +63,22 @@ function indexAt(events, position) {
   return Math.max(0, events.findLastIndex((event) => event.position <= position));
 }
 
+const STEPS_PARSED_AT_ONCE = 250;
+
 /** The servers' states at any step. Moving costs only the patches in between, in either direction. */
 class StateHistory {
   constructor(session) {
     this.steps = session.steps;
     this.states = session.servers.map((server) => server.state);
     this.applied = 0;
+    this.#parseAhead(0);
+  }
+
+  /** Parses patches a few at a time between frames, so that the first long jump finds them ready. */
+  #parseAhead(start) {
+    const end = Math.min(start + STEPS_PARSED_AT_ONCE, this.steps.length);
+    for (let index = start; index < end; index++) this.#changes(index);
+    if (end < this.steps.length) setTimeout(() => this.#parseAhead(end));
   }
 
   /** Moves to just after `step`, and returns what that step changed. */

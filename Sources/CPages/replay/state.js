@@ -1,6 +1,6 @@
 // The state panel: each server's state as nested entries, with what the current step changed marked.
 
-const ENTRIES_SHOWN = 40;
+const ENTRIES_SHOWN = 24;
 const HEADLINE_KEYS = ["title", "name", "label"];
 
 /** Changes as a tree of `{children, change}` that mirrors the states. */
@@ -82,7 +82,7 @@ function entries(container, marks, depth) {
   function more(from, to) {
     if (from >= to) return [];
     const button = element("button", "more", `${numberFormat.format(to - from)} more`);
-    const step = Math.min(to - from, ENTRIES_SHOWN * 5);
+    const step = Math.min(to - from, ENTRIES_SHOWN * 10);
     button.onclick = () => {
       if (from === 0) button.replaceWith(...more(0, to - step), ...range(to - step, to));
       else button.replaceWith(...range(from, from + step), ...more(from + step, to));

@@ -1,0 +1,38 @@
+import EventBus
+import EventReplay
+import EventStore
+import Foundation
+import Testing
+
+/// What the page is given for any app's servers. Tests/CommandLine/test_page.py shows it in a browser.
+@Suite struct PageTests {
+    private func records(of session: Session, on server: any Server, starting letters: String) throws -> [String] {
+        let scratch = try Scratch()
+        try session.writePage(to: scratch.path("page.html"), on: [server])
+        let page = try String(contentsOfFile: scratch.path("page.html"), encoding: .utf8)
+        let lines = page.split(separator: "\n").drop { !$0.hasPrefix("H{") }.prefix { !$0.hasPrefix("</script>") }
+        return lines.filter { $0.first.map(letters.contains) ?? false }.map(String.init)
+    }
+
+    @Test func pastADivergenceTheStatesAreTheRecordedOnes() async throws {
+        let session = try await record([
+            .requestDeposit(cents: 10), .requestWithdrawal(cents: 7), .requestWithdrawal(cents: 9),
+            .requestDeposit(cents: 1),
+        ])
+        let patches = try records(of: session, on: Till<MiscountsSevens>(), starting: "P")
+        #expect(patches == [#"P[0,"cents",[10]]"#, #"P[0,"cents",[3]]"#, #"P[0,"cents",[4]]"#])
+    }
+
+    @Test func aStateTooLargeToFollowIsMarkedAndStillEndsRight() async throws {
+        struct Heavy: Server {
+            var padding = String(repeating: "x", count: 9 << 20)
+            var heard = 0
+            mutating func apply(_ event: Cash, _ record: RecordedEvent) { heard += 1 }
+            func respond(to event: Cash, _ context: Context) -> [Cash] { [] }
+        }
+        let scratch = try Scratch()
+        let session = try scratch.session(of: [String](repeating: #"{"type":"alerted"}"#, count: 6))
+        let found = try records(of: session, on: Heavy(), starting: "PG")
+        #expect(found.suffix(4) == [#"P[0,"heard",[3]]"#, "G0", "G0", #"P[0,"heard",[6]]"#])
+    }
+}
