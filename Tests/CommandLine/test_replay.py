@@ -143,6 +143,27 @@ class Replaying(SessionTest):
         self.todolog("replay", "-o", "anew.jsonl")
         self.assertEqual(self.answer("replay", "anew.jsonl")["unchecked"], 2)
 
+    def test_a_closed_pipe_does_not_hide_a_divergence(self):
+        self.lines[3]["data"]["title"] = "Z"
+        process = self.spawn("replay", "-", "--trace")
+        process.stdout.close()
+        process.stdin.write(jsonl(self.lines).encode())
+        process.stdin.close()
+        self.assertEqual(process.wait(), 1)
+
+    def test_events_lost_to_damage_leave_their_stretch_unchecked(self):
+        segment = self.store / self.answer("info")["segments"][0]["file"]
+        self.todolog("compact")
+        self.append([toggle("a"), write("c", title="C")])
+        content = bytearray(segment.read_bytes())
+        content[len(content) // 2] ^= 1
+        segment.write_bytes(content)
+        self.todolog("repair")
+        self.append([write("d", title="D")])
+        for replay in (self.answer("replay"), self.replay(self.export())):
+            self.assertEqual((replay["diverged"], replay["todos"]), (None, self.answer("list", "--at", "0s")))
+            self.assertGreater(replay["unchecked"], 0)
+
     def test_a_bad_line_is_named(self):
         text = jsonl(self.lines).replace(json.dumps(self.lines[4]), "{oops}")
         self.assertIn("line 5", self.complaint("replay", "-", stdin=text))

@@ -50,6 +50,9 @@ package final class Replayer {
 
     /// Its skips are struck off as they are met.
     private var plan: Plan
+
+    /// The header's unchecked ranges that do not lie behind, by their starts.
+    private var unchecked: ArraySlice<ClosedRange<Int>>
     private var tally = Replay()
     private var lastTurn: Turn?
     private var isOver = false
@@ -71,6 +74,7 @@ package final class Replayer {
         self.header = header
         self.servers = servers
         self.plan = plan
+        unchecked = header.unchecked.sorted { $0.lowerBound < $1.lowerBound }[...]
     }
 
     package var divergence: Divergence? { tally.divergence }
@@ -141,7 +145,7 @@ package final class Replayer {
 
     private func apply(_ step: Step) throws -> Turn {
         let isOrphan = step.first.role.isFromServer
-        guard !isOrphan || header.unchecked.contains(where: { $0.contains(step.first.position) }) else {
+        guard !isOrphan || touchesUncheckedRange(step) else {
             throw EventStoreError(
                 .invalidInput,
                 "The response at position \(step.first.position) comes without its input. Replay needs whole cascades.")
@@ -164,11 +168,15 @@ package final class Replayer {
     private func mustTrust(_ step: Step) -> Bool {
         let first = step.first
         guard plan.compares else { return first.position >= plan.trustedFrom || step.hasErasedEvent }
-        let span = first.position...max(first.position, first.position &+ first.cascadeCount)
-        if header.unchecked.contains(where: { $0.overlaps(span) }) { return true }
+        if touchesUncheckedRange(step) { return true }
         // Nothing says when this was erased, so any later cascade may have been computed with it.
         if step.hasErasedEvent { plan.trustedFrom = min(plan.trustedFrom, first.position) }
         return first.position >= plan.trustedFrom
+    }
+
+    private func touchesUncheckedRange(_ step: Step) -> Bool {
+        while let range = unchecked.first, range.upperBound < step.first.position { unchecked.removeFirst() }
+        return unchecked.first.map { $0.lowerBound <= step.first.position + step.first.cascadeCount } ?? false
     }
 
     private func isSkipped(_ step: Step, at position: Int) throws -> Bool {

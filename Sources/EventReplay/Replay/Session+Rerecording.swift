@@ -15,7 +15,9 @@ extension Session {
         var renewed = SessionHeader(name: header.name, stream: header.stream)
         while let turn = try replayer.nextTurn() {
             let step = turn.recorded
-            if turn.treatment == .applied, step.hasErasedEvent || step.first.role.isFromServer {
+            if turn.treatment == .applied,
+                step.first.role == .input && step.hasErasedEvent || step.first.role.isFromServer
+            {
                 renewed.unchecked.append(step.first.position...max(step.first.position, step.last.position))
             }
         }

@@ -91,7 +91,7 @@ private struct ReplayCommand {
         if replay.compared == 0, plan.compares, replay.divergence == nil, !replay.otherSenders.isEmpty {
             throw lacking(replay.otherSenders.sorted())
         }
-        try report(replay)
+        try whileAnyoneReads { try report(replay) }
         if let path = arguments.value(Self.output) { try record(to: path) }
         return replay.divergence == nil ? .done : .no
     }
@@ -111,12 +111,18 @@ private struct ReplayCommand {
                 if count & 0xFFF == 0 { progress?.update(count.counting("input")) }
             }
         }
-        do {
-            if traces { try loop(nil) } else { try Progress.show("Replaying", during: loop) }
-        } catch is ClosedPipe {
-            // The exit code is still owed to a script that reads only the start of the trace.
-        }
+        if traces { try whileAnyoneReads { try loop(nil) } } else { try Progress.show("Replaying", during: loop) }
         return try replayer.playToEnd()
+    }
+
+    /// A script that reads only the start of the output is still owed the right exit code, and its files.
+    private func whileAnyoneReads(_ print: () throws -> Void) throws {
+        do {
+            try print()
+            try call.output.flush()
+        } catch is ClosedPipe {
+            return
+        }
     }
 
     private func report(_ replay: Replay) throws {
