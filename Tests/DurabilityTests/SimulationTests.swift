@@ -23,6 +23,27 @@ struct SimulationTests {
         }
     }
 
+    @Test func aSealOfTheWrongSizeCanBeRepaired() throws {
+        let rig = try Rig.filled()
+        var sealed = rig.bytes(Rig.segment(1))
+        sealed[sealed.count - 88 + 36] += 1
+        rig.disk[Rig.segment(1)] = Restamping.segments(in: sealed + [0])[0].bytes
+        #expect(try !rig.open().verify().isIntact)
+        #expect(try rig.open().repair() == [])
+        try rig.expectUsable(holding: 1...200)
+    }
+
+    @Test func anOddEpochWithoutAnIntentCanBeRepaired() throws {
+        let rig = Rig()
+        try rig.open().add(1...3)
+        var segment = rig.bytes(Rig.segment(1))
+        segment[72] = 1
+        rig.disk[Rig.segment(1)] = Restamping.segments(in: segment)[0].bytes
+        #expect(failure { try rig.open().add(4...4) }?.kind == .damaged)
+        #expect(try rig.open().repair() == [])
+        try rig.expectUsable(holding: 1...3)
+    }
+
     @Test(arguments: 1...4) func segmentsWithForgedChecksumsCanBeRepaired(seed: Int) throws {
         let store = URL(fileURLWithPath: #filePath + "/../../../Fixtures/format-1.store").standardized
         let names = try FileManager.default.contentsOfDirectory(atPath: store.path).filter { $0.hasSuffix(".log") }

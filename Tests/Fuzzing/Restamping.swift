@@ -1,7 +1,7 @@
 import EventStore
 
 /// Makes the checksums of mutated segments right again. Otherwise a fuzzer would never get past them to the parsers.
-struct Restamping {
+package struct Restamping {
     private static let magic = Array("EVSTLOG\n".utf8)
     private static var headerSize: Int { 108 }
     private static var frameHeaderSize: Int { 64 }
@@ -9,7 +9,7 @@ struct Restamping {
     private var bytes: [UInt8]
 
     /// Splits the input wherever a segment's magic stands, and returns each piece with its file name.
-    static func segments(in input: [UInt8]) -> [(name: String, bytes: [UInt8])] {
+    package static func segments(in input: [UInt8]) -> [(name: String, bytes: [UInt8])] {
         let starts = input.indices.filter { $0 == 0 || input[$0] == magic[0] && input[$0...].starts(with: magic) }
         return zip(starts, starts.dropFirst() + [input.count]).prefix(8).map { start, end in
             var segment = Restamping(bytes: Array(input[start..<end]))

@@ -22,7 +22,7 @@ struct Seal {
 
 extension Seal {
     init?(_ frame: Frame) {
-        guard frame.header.kind == .seal,
+        guard frame.header.kind == .seal, frame.header.frameSize == Self.frameSize,
             let seal = frame.parseBody({
                 Seal(next: frame.header.first, nextID: try $0.read(), blocks: try $0.u64(), rawBytes: try $0.u64())
             })

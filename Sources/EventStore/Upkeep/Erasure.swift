@@ -38,14 +38,7 @@ extension Store {
 
     /// Does the work of an intent that another writer began. The caller holds the lock.
     func finishAlteration() throws {
-        let head = writer.head
-        var pending: Alteration?
-        try head.segment.forEachFrame(upTo: head.end.offset, through: head.end.position) { pending = Alteration($0) }
-        guard let pending else {
-            throw EventStoreError(
-                Damage(file: head.segment.name, from: head.end.position + 1, through: 0, "has lost an intent"))
-        }
-        try finish(pending, progress: { _ in })
+        if let pending = try writer.head.pendingAlteration() { try finish(pending, progress: { _ in }) }
     }
 
     /// Each step can be done again, so a crash anywhere only leaves the rest to the next writer.
@@ -99,6 +92,19 @@ extension Store {
             }
         }
         return (first, count, spans)
+    }
+}
+
+extension Head {
+    /// The erase or repair that has begun and not finished.
+    func pendingAlteration() throws -> Alteration? {
+        guard end.isBeingAltered else { return nil }
+        var pending: Alteration?
+        try segment.forEachFrame(upTo: end.offset, through: end.position) { pending = Alteration($0) }
+        guard let pending else {
+            throw EventStoreError(Damage(file: segment.name, from: end.position + 1, through: 0, "has lost an intent"))
+        }
+        return pending
     }
 }
 

@@ -32,7 +32,10 @@ struct Extent {
         let listed = try Segment.list(in: folder)
         firsts = listed.first == 1 ? listed : [1] + listed
         do {
-            (survey, surveyDamage) = (try Survey(folder, under: lock), nil)
+            let found = try Survey(folder, under: lock)
+            // No writer gets past an unfinished alteration whose intent cannot be read.
+            _ = try found.head.pendingAlteration()
+            (survey, surveyDamage) = (found, nil)
         } catch let error as EventStoreError where error.kind == .damaged {
             (survey, surveyDamage) = (nil, error.damage)
         }
@@ -125,7 +128,7 @@ struct Inspection {
             for erasure in erasures {
                 guard let query = erasure.query, !block.unerased(query).isEmpty else { continue }
                 isStale = isStale || erasure.epoch < epoch
-                if !outstandingErasures.contains(where: { $0.epoch == erasure.epoch }) {
+                if !outstandingErasures.contains(where: { $0.query == query }) {
                     outstandingErasures.append(erasure)
                 }
             }

@@ -78,11 +78,11 @@ extension Model {
     }
 
     private func check(_ record: RecordedEvent, is event: Event, at moment: Moment) throws {
-        let (sent, position) = (event.sent, record.position)
+        let (sent, position, id) = (event.sent, record.position, record.id)
         try require(
             record.time == sent.time && record.stream == sent.stream && record.type == sent.type
-                && record.tags == sent.tags && record.lineage == sent.lineage && record.id == sent.id ?? record.id
-                && event.assigned.map { $0 == (record.version, record.id, record.recorded) } == true,
+                && record.tags == sent.tags && record.lineage == sent.lineage && id == sent.id ?? id
+                && event.assigned.map { $0 == (record.version, id, record.recorded) } == true,
             "the envelope at position \(position) has changed")
         try require(!event.lost.isCertain(at: moment), "the lost position \(position) is back")
         if record.isErased {

@@ -64,8 +64,8 @@ struct Model {
 
     /// Invents a commit: mostly small, at times of many events or of several frames, at times a cascade.
     mutating func plan(withIDs: Bool, _ dice: inout Dice) -> Int {
-        let isHuge = dice.oneIn(60)
-        let count = isHuge ? 4 : dice.oneIn(12) ? dice.within(30...200) : dice.within(1...4)
+        let isHuge = dice.oneIn(80)
+        let count = isHuge ? 4 : dice.oneIn(25) ? dice.within(30...200) : dice.within(1...4)
         let cascadeStream = !withIDs && dice.oneIn(8) ? dice.pick(Selection.streams) : nil
         for index in 0..<count {
             let secret = dice.letters(Self.secretLength)

@@ -64,7 +64,7 @@ package final class Simulation {
     {
         let simulation = Simulation(seed: seed, defect: defect, trace: trace)
         do {
-            for _ in 0..<simulation.dice.pick([20, 60, 150]) { try simulation.advance() }
+            for _ in 0..<simulation.dice.pick([15, 30, 30, 60, 150]) { try simulation.advance() }
             try simulation.audit()
         } catch {
             throw Violation("Seed \(seed): \(error)")
@@ -88,13 +88,13 @@ package final class Simulation {
         if dice.oneIn(20) { try harm() }
         if dice.oneIn(20) { disk.writeBack() }
         odds = Odds(
-            crash: dice.pick([0, 0, 40, 6]), failure: dice.pick([0, 0, 0, 60, 8]), overlap: dice.pick([0, 25]))
+            crash: dice.pick([0, 0, 30, 6, 2]), failure: dice.pick([0, 0, 0, 60, 8]), overlap: dice.pick([0, 25]))
         disk.room = dice.oneIn(15) ? dice.pick([0, 100, 3000]) : .max
         disk.beforeCall = { [unowned self] in try disturb($0) }
         defer { disk.beforeCall = nil }
         try step(dice.pick(programs))
         if let innerFailure { throw innerFailure }
-        if dice.oneIn(12) { cutPower() }
+        if dice.oneIn(6) { cutPower() }
         disk.room = .max
         if hasRepaired { (model.isDamaged, hasRepaired) = (false, false) }
 
