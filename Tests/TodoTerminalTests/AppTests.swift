@@ -88,7 +88,11 @@ struct ListTests {
         let news = inbox.takeAll()
         #expect(news.count == Inbox.limit + 1)
         desk.state.reduce(.news(news))
-        #expect(desk.state.pending?.request == .send(.requestTodoViewModels))
+        desk.state.reduce(.news(news))
+        try desk.answer()
+        #expect(desk.requests == [.requestTodoViewModels, .requestTodoViewModels])
+        try desk.writeElsewhere(TodoChange(title: "later"))
+        #expect(desk.titles == ["later", "a"])
     }
 
     @Test(arguments: ["", "?", "e", "a\n", "t"])

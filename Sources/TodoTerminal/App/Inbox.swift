@@ -27,7 +27,7 @@ final class Inbox: Sendable {
             case .heard(.responseTodoViewModel), .trouble:
                 contents.rowCount += 1
                 if contents.rowCount <= Self.limit { contents.news.append(news) }
-                if contents.rowCount == Self.limit + 1 { contents.news.append(.listIsStale) }
+                if contents.rowCount == Self.limit + 1 { contents.news.append(.flooded) }
             case .heard:
                 // A whole list makes good the rows that were dropped, so later ones count again.
                 contents.rowCount = 0

@@ -7,6 +7,7 @@ extension AppState {
         for item in news {
             switch item {
             case .heard(let response): hear(response)
+            case .flooded: if !isFlooded { (isFlooded, isListStale) = (true, true) }
             case .listIsStale: isListStale = true
             case .trouble(let error): notice = Notice(error)
             case .answered(let response): if case .send(let request) = settle() { take(response, answering: request) }
@@ -22,11 +23,11 @@ extension AppState {
         let selected = selectedRow
         switch response {
         case .responseTodoViewModel(.success(let row)):
-            list.take(row)
+            if !isFlooded { list.take(row) }
             if !row.deleted { deletedIDs.removeAll { $0.utf8.elementsEqual(row.id.utf8) } }
         case .responseTodoViewModels(let rows):
             list.take(rows)
-            hasLoaded = true
+            (hasLoaded, isFlooded) = (true, false)
         default: return
         }
         if let selected { select(selected.id) }
@@ -85,7 +86,7 @@ extension AppState {
     }
 
     private mutating func fail(with error: any Error) {
-        _ = settle()
+        if settle() == .send(.requestTodoViewModels) { isFlooded = false }
         if !hasLoaded { (phase, failure) = (.finished, error) }
         interrupt(with: Notice(error))
     }

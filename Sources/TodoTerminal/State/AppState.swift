@@ -16,7 +16,9 @@ enum Request: Equatable, Sendable {
 enum News: Sendable {
     /// A response for any view, set off by this process or another.
     case heard(TodoEvent)
-    /// The list has changed in a way that single rows do not tell.
+    /// Too many rows came at once, and some were dropped.
+    case flooded
+    /// The list has changed in a way that no row tells, as by an erase.
     case listIsStale
     /// Other processes' changes could not be read.
     case trouble(any Error)
@@ -73,6 +75,8 @@ struct AppState: Sendable {
     var completedCount = 0
     var hasLoaded = false
     var isListStale = false
+    /// Whether a whole list is on its way after a flood. It will hold every row that is heard before it.
+    var isFlooded = false
     var cursor = ListCursor()
     /// The todos that were deleted here and can be brought back, latest last.
     var deletedIDs: [String] = []
