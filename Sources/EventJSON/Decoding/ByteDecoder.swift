@@ -42,15 +42,19 @@ package struct ByteDecoder: Decoder {
         if value.kind != kind { throw mismatch(expected: kind, for: type()) }
     }
 
-    private func mismatch(expected: JSONSlice.Kind, for type: Any.Type) -> DecodingError {
+    // Errors are boxed out of line, or each caller would look up the size of `DecodingError` before it begins.
+    @inline(never)
+    private func mismatch(expected: JSONSlice.Kind, for type: Any.Type) -> any Error {
         let context = DecodingError.Context(
             codingPath: codingPath, debugDescription: "expected \(expected), found \(value.kind)")
-        return value.kind == .null ? .valueNotFound(type, context) : .typeMismatch(type, context)
+        return value.kind == .null ? DecodingError.valueNotFound(type, context) : .typeMismatch(type, context)
     }
 
-    private func invalid(_ expectation: String) -> DecodingError {
+    @inline(never)
+    private func invalid(_ expectation: String) -> any Error {
         let found = String(decoding: value.bytes.prefix(60), as: UTF8.self)
-        return .dataCorrupted(.init(codingPath: codingPath, debugDescription: "\(found) is not \(expectation)"))
+        return DecodingError.dataCorrupted(
+            .init(codingPath: codingPath, debugDescription: "\(found) is not \(expectation)"))
     }
 }
 
@@ -104,11 +108,19 @@ extension ByteDecoder: SingleValueDecodingContainer {
         // Each cast is between equal types. `as!` would ask the runtime the same question again, slowly.
         if type == String.self { return unsafeBitCast(try decode(String.self), to: type) }
         if type == Int.self { return unsafeBitCast(try decode(Int.self), to: type) }
+        return try Self.isFoundationValue(type) ? decodeFoundationValue(type) : Value(from: self)
+    }
+
+    private static func isFoundationValue(_ type: Any.Type) -> Bool {
+        type == Date.self || type == Data.self || type == URL.self || type == Decimal.self
+    }
+
+    @inline(never)
+    private func decodeFoundationValue<Value>(_ type: Value.Type) throws -> Value {
         if type == Date.self { return unsafeBitCast(try decodeDate(), to: type) }
         if type == Data.self { return unsafeBitCast(try decodeText("Base64") { Data(base64Encoded: $0) }, to: type) }
         if type == URL.self { return unsafeBitCast(try decodeText("a URL") { URL(string: $0) }, to: type) }
-        if type == Decimal.self { return unsafeBitCast(try decodeDecimal(), to: type) }
-        return try Value(from: self)
+        return unsafeBitCast(try decodeDecimal(), to: type)
     }
 
     private func decodeText<Value>(_ expectation: String, parse: (String) -> Value?) throws -> Value {

@@ -1,29 +1,48 @@
 /// Decodes an enum whose case name is stored apart from its values.
 ///
-/// The enum sees the `{"name": values}` that it expects, though that text is never built. The values are not read
-/// until it has accepted the name, so a name that it lacks costs little.
+/// The enum sees the `{"name": values}` that it expects, though that text is never built. Making the containers that
+/// lead to the values costs more than decoding them, so each thread keeps a decoder for each case, containers and all.
 package final class CaseDecoder: Decoder {
     private enum Outcome: Error { case unknownCase, knownCase }
 
-    private let name: String
-    /// Nil when only the name is in question, and once decoding is over, since the bytes are borrowed.
-    @exclusivity(unchecked) private var values: Bytes?
-    @exclusivity(unchecked) private var readAsRawValue = false
-
-    private init(name: String, values: Bytes?) {
-        self.name = name
-        self.values = values
+    private struct Identity: Hashable {
+        let type: ObjectIdentifier
+        let name: String
     }
 
+    private final class Shelf {
+        @exclusivity(unchecked) var decoders: [Identity: CaseDecoder] = [:]
+    }
+
+    private static let shelves = ThreadLocal { Shelf() }
+    /// A log can hold any number of types.
+    private static var shelfCapacity: Int { 1024 }
+
+    private let current: CurrentCase
+    /// Borrowed for the length of one decoding. Nil when only the name is in question.
+    @exclusivity(unchecked) private var text: Bytes?
+    @exclusivity(unchecked) private var container = KeptContainer()
+    @exclusivity(unchecked) private var readAsRawValue = false
+    @exclusivity(unchecked) private var isUnknown = false
+
+    private init(name: String) { current = CurrentCase(name: name) }
+
     /// Decodes the case from valid, compact JSON, or returns nil if the enum has no such case.
-    package static func decode<Enum: Decodable>(_: Enum.Type, case name: String, values: Bytes?) throws -> Enum? {
-        let decoder = CaseDecoder(name: name, values: values)
-        defer { decoder.values = nil }
+    package static func decode<Enum: Decodable>(_ type: Enum.Type, case name: String, values: Bytes?) throws -> Enum? {
+        let decoder = decoder(for: Identity(type: ObjectIdentifier(type), name: name))
+        if decoder.isUnknown { return nil }
+        // An initialiser may decode another event of its own case.
+        let outer = (decoder.text, decoder.current.values)
+        defer { (decoder.text, decoder.current.values) = outer }
+        decoder.text = values
         do {
             return try Enum(from: decoder)
         } catch {
-            if decoder.readAsRawValue || error as? Outcome == .unknownCase { return nil }
-            throw error
+            guard decoder.container.isEmpty, decoder.readAsRawValue || error as? Outcome == .unknownCase else {
+                throw error
+            }
+            decoder.isUnknown = true
+            return nil
         }
     }
 
@@ -31,13 +50,23 @@ package final class CaseDecoder: Decoder {
         do { return try decode(type, case: name, values: nil) != nil } catch { return true }
     }
 
+    private static func decoder(for identity: Identity) -> CaseDecoder {
+        let shelf = shelves.value
+        if let kept = shelf.decoders[identity] { return kept }
+        if shelf.decoders.count == shelfCapacity { shelf.decoders.removeAll() }
+        let decoder = CaseDecoder(name: identity.name)
+        shelf.decoders[identity] = decoder
+        return decoder
+    }
+
     package var codingPath: [any CodingKey] { [] }
     package var userInfo: [CodingUserInfoKey: Any] { [:] }
 
-    package func container<Key: CodingKey>(keyedBy _: Key.Type) throws -> KeyedDecodingContainer<Key> {
-        guard let key = Key(stringValue: name) else { throw Outcome.unknownCase }
-        guard let values else { throw Outcome.knownCase }
-        return KeyedDecodingContainer(Case(key: key, values: ByteDecoder(tape: try Tape(validated: values), node: 0)))
+    package func container<Key: CodingKey>(keyedBy type: Key.Type) throws -> KeyedDecodingContainer<Key> {
+        if !container.isKeyed(by: type) { try makeContainer(keyedBy: type) }
+        guard let text else { throw Outcome.knownCase }
+        current.values = ByteDecoder(tape: try Tape(validated: text), node: 0)
+        return container.get()
     }
 
     package func unkeyedContainer() throws -> any UnkeyedDecodingContainer { throw Outcome.unknownCase }
@@ -46,43 +75,13 @@ package final class CaseDecoder: Decoder {
     package func singleValueContainer() throws -> any SingleValueDecodingContainer {
         readAsRawValue = true
         var text = ByteBuffer()
-        JSONString.write(name, to: &text)
+        JSONString.write(current.name, to: &text)
         return ByteDecoder(tape: try Tape(validated: text.bytes), node: 0)
     }
 
-    private struct Case<Key: CodingKey>: KeyedDecodingContainerProtocol {
-        let key: Key
-        let values: ByteDecoder
-
-        var codingPath: [any CodingKey] { [] }
-        var allKeys: [Key] { [key] }
-
-        func contains(_ other: Key) -> Bool { other.stringValue == key.stringValue }
-        func decodeNil(forKey key: Key) throws -> Bool { try values(for: key).decodeNil() }
-
-        func decode<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value {
-            try values(for: key).decode(type)
-        }
-
-        func nestedContainer<Nested>(keyedBy type: Nested.Type, forKey key: Key) throws
-            -> KeyedDecodingContainer<Nested>
-        {
-            guard Nested.isSoleUnlabelledValue else { return try values(for: key).container(keyedBy: type) }
-            return KeyedDecodingContainer(ObjectDecoder(object: try values(for: key), isTransparent: true))
-        }
-
-        func nestedUnkeyedContainer(forKey key: Key) throws -> any UnkeyedDecodingContainer {
-            try values(for: key).unkeyedContainer()
-        }
-
-        func superDecoder() -> any Decoder { values }
-        func superDecoder(forKey key: Key) throws -> any Decoder { try values(for: key) }
-
-        private func values(for key: Key) throws -> ByteDecoder {
-            guard contains(key) else {
-                throw DecodingError.keyNotFound(key, .init(codingPath: [], debugDescription: "this is another case"))
-            }
-            return values
-        }
+    @inline(never)
+    private func makeContainer<Key: CodingKey>(keyedBy _: Key.Type) throws {
+        guard let key = Key(stringValue: current.name) else { throw Outcome.unknownCase }
+        container.keep(CaseContainer(allKeys: [key], current: current, nested: NestedCaseContainer()))
     }
 }

@@ -1,8 +1,6 @@
 /// Decodes the members of an object.
 struct ObjectDecoder<Key: CodingKey>: KeyedDecodingContainerProtocol {
     let object: ByteDecoder
-    /// Makes every key stand for the value itself, which is how an enum case's one unlabelled value is stored.
-    var isTransparent = false
 
     var codingPath: [any CodingKey] { object.codingPath }
 
@@ -49,7 +47,7 @@ struct ObjectDecoder<Key: CodingKey>: KeyedDecodingContainerProtocol {
     }
 
     @inline(__always)
-    private func find(_ key: Key) -> ByteDecoder? { isTransparent ? object : find(name: key.stringValue) }
+    private func find(_ key: Key) -> ByteDecoder? { find(name: key.stringValue) }
 
     @inline(__always)
     private func find(name: String) -> ByteDecoder? {
@@ -65,7 +63,9 @@ struct ObjectDecoder<Key: CodingKey>: KeyedDecodingContainerProtocol {
         return member
     }
 
-    private func missing(_ key: Key) -> DecodingError {
-        .keyNotFound(key, .init(codingPath: codingPath, debugDescription: "the key \"\(key.stringValue)\" is missing"))
+    @inline(never)
+    private func missing(_ key: Key) -> any Error {
+        DecodingError.keyNotFound(
+            key, .init(codingPath: codingPath, debugDescription: "the key \"\(key.stringValue)\" is missing"))
     }
 }

@@ -26,7 +26,14 @@ package enum EventCoding {
         let name = Event.formerNames[storedName] ?? storedName
         let currentVersion = Event.schemaVersion(of: name)
         if schemaVersion == currentVersion { return try decode(Event.self, named: name, data: data) }
+        return try upcast(Event.self, named: name, data: data, from: schemaVersion, to: currentVersion)
+    }
 
+    /// Out of line, since its temporaries would cost every call a look-up of their types.
+    @inline(never)
+    private static func upcast<Event: DomainEvent>(
+        _: Event.Type, named name: String, data: Bytes, from schemaVersion: Int, to currentVersion: Int
+    ) throws -> Event? {
         guard knows(Event.self, type: name) else { return nil }
         guard schemaVersion < currentVersion else {
             let reason = "its schema version is \(schemaVersion), and this program reads up to \(currentVersion)"

@@ -81,6 +81,14 @@ private enum Wallet: DomainEvent, Equatable {
         #expect(try EventCoding.encode(Wallet.deposited(cents: 1)).schemaVersion == 3)
     }
 
+    @Test func oneEventLeavesNothingBehindForTheNext() throws {
+        for number in 0..<1100 {
+            #expect(try decode(Ledger.self, "unknown \(number % 1050)", "1") == nil)
+            #expect(throws: DecodingError.self) { try decode(Ledger.self, "limited", "true") }
+            #expect(try decode(Ledger.self, "limited", "\(number)") == .limited(number))
+        }
+    }
+
     @Test func aLaterSchemaIsRefused() {
         #expect(throws: DecodingError.self) { try decode(Wallet.self, "deposited", #"{"cents":1}"#, version: 4) }
     }
