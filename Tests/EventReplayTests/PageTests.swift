@@ -9,8 +9,10 @@ import Testing
     private func records(of session: Session, on server: any Server, starting letters: String) throws -> [String] {
         let scratch = try Scratch()
         try session.writePage(to: scratch.path("page.html"), on: [server])
-        let page = try String(contentsOfFile: scratch.path("page.html"), encoding: .utf8)
-        let lines = page.split(separator: "\n").drop { !$0.hasPrefix("H{") }.prefix { !$0.hasPrefix("</script>") }
+        let page = try Data(contentsOf: URL(filePath: scratch.path("page.html")))
+        let firstEvent = try #require(page.range(of: Data("\nE{".utf8))).lowerBound
+        let rest = String(decoding: page[firstEvent...], as: UTF8.self)
+        let lines = rest.split(separator: "\n").prefix { !$0.hasPrefix("</script>") }
         return lines.filter { $0.first.map(letters.contains) ?? false }.map(String.init)
     }
 

@@ -38,7 +38,7 @@ struct CascadeComparison {
             && same(new.type, old.typeBytes) && same(new.stream, old.streamBytes)
             && new.lineage == old.lineage && new.schemaVersion == old.schemaVersion && new.time == old.time
             && old.metadataBytes.isEmpty && new.tags.count == old.tagCount
-            && (0..<old.tagCount).allSatisfy { index in new.tags.contains { same($0, old.tagBytes(at: index)) } }
+            && new.tags.indices.allSatisfy { index in new.tags.contains { same($0, old.tagBytes(at: index)) } }
     }
 
     private func difference(_ old: RecordedEvent, _ new: RecordedEvent) throws -> JSONChange? {
