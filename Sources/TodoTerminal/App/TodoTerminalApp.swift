@@ -1,5 +1,4 @@
 import EventFormats
-import EventJSON
 import EventStore
 import FeedbackLoop
 import Todos
@@ -47,7 +46,6 @@ package final class TodoTerminalApp {
         guard state.phase == .running else { return }
         if state.repaints != repaints { painter.forget() }
         repaints = state.repaints
-        // A terminal that cannot be written to has hung up, and the keyboard reports that.
-        painter.paint(state.frame).withBytes { try? Descriptor.standardOutput.write($0) }
+        RawMode.draw(painter.paint(state.frame))
     }
 }

@@ -1,3 +1,5 @@
+import EventFormats
+import EventJSON
 import Synchronization
 
 #if canImport(Glibc)
@@ -22,6 +24,7 @@ enum RawMode {
     ]
 
     private static let isActive = Atomic(false)
+    private static let isDrawing = Atomic(false)
     // Both are written only while `isActive` is false, or before the handler that reads them is installed.
     nonisolated(unsafe) private static var original = termios()
     nonisolated(unsafe) private static var formerActions = Array(repeating: sigaction(), count: Int(NSIG))
@@ -43,8 +46,21 @@ enum RawMode {
         return true
     }
 
+    /// Writes a frame, unless the terminal has been given back.
+    @MainActor
+    static func draw(_ output: String) {
+        isDrawing.store(true, ordering: .sequentiallyConsistent)
+        defer { isDrawing.store(false, ordering: .sequentiallyConsistent) }
+        guard isActive.load(ordering: .sequentiallyConsistent) else { return }
+        // A terminal that cannot be written to has hung up, and the keyboard reports that.
+        output.withBytes { try? Descriptor.standardOutput.write($0) }
+    }
+
     static func leave() {
-        guard isActive.exchange(false, ordering: .acquiringAndReleasing) else { return }
+        guard isActive.exchange(false, ordering: .sequentiallyConsistent) else { return }
+        // A frame that is under way must not land on the shell's screen. The wait has an end, since a crash may have
+        // come in the middle of that very frame.
+        for _ in 0..<500 where isDrawing.load(ordering: .sequentiallyConsistent) { poll(nil, 0, 1) }
         send(tearDown)
         tcsetattr(STDIN_FILENO, TCSANOW, &original)
     }
