@@ -35,7 +35,7 @@ package struct Field: Hashable, Sendable, CustomStringConvertible {
     package var description: String { path.text.isEmpty ? root.rawValue : "\(root.rawValue).\(path.text)" }
 
     /// Whether a scan must read more than envelopes to find the value.
-    package var needsPayload: Bool { root != .type && root != .stream }
+    package var needsPayload: Bool { root == .data || root == .metadata }
 
     /// The value, or nil if the event lacks the field. It is valid until `scratch` is used again.
     package func value(in event: RecordedEvent, scratch: inout ByteBuffer) -> Value? {

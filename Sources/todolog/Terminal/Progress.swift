@@ -4,12 +4,18 @@ import Synchronization
 
 /// A status line for work that lasts over a second. It costs nothing unless stderr is a terminal.
 final class Progress: Sendable {
-    private let isVisible = Descriptor.standardError.isTerminal
+    private let isVisible: Bool
     private let detail = Mutex("")
 
+    private init(isVisible: Bool) { self.isVisible = isVisible }
+
     /// Runs `work`, and shows `label` and the time taken while it lasts.
-    static func show<Result>(_ label: String, during work: (Progress) throws -> Result) rethrows -> Result {
-        let progress = Progress()
+    ///
+    /// - Parameter isShared: Whether a pager or the user's typing may have the screen, in which case nothing shows.
+    static func show<Result>(_ label: String, unless isShared: Bool = false, during work: (Progress) throws -> Result)
+        rethrows -> Result
+    {
+        let progress = Progress(isVisible: !isShared && Descriptor.standardError.isTerminal)
         guard progress.isVisible else { return try work(progress) }
         let queue = DispatchQueue(label: "progress")
         let timer = DispatchSource.makeTimerSource(queue: queue)

@@ -45,7 +45,7 @@ extension Command {
     private static func commit(_ options: AppendOptions, in call: Invocation) throws -> ExitCode {
         let committer = Committer(options, call: call)
         do {
-            let report = try Progress.show("Appending") { progress in
+            let report = try Progress.show("Appending", unless: options.readsKeyboard) { progress in
                 if options.commitsInBatches {
                     return try BatchPipeline.run(
                         read: { try options.load(progress, deliver: $0) }, commit: committer.commit)

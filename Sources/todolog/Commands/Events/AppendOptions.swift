@@ -44,6 +44,8 @@ struct AppendOptions: Sendable {
     private let paths: [String]
     private var importing: ImportOptions
 
+    var readsKeyboard: Bool { paths.contains("-") && Descriptor.standardInput.isTerminal }
+
     var commitsInBatches: Bool { single == nil && importing.batchSize != nil }
 
     init(_ arguments: Arguments) throws {
@@ -66,6 +68,7 @@ struct AppendOptions: Sendable {
         } else {
             single = nil
             paths = try Self.paths(arguments)
+            if readsKeyboard { Console.note("Reading events from the keyboard, until Ctrl-D.") }
         }
     }
 
@@ -141,9 +144,6 @@ struct AppendOptions: Sendable {
             let problem =
                 arguments.operands.isEmpty ? "needs --type" : "describes one event, and cannot be used with a FILE"
             throw Failure("\(option.spelling) \(problem)")
-        }
-        if arguments.operands.isEmpty && Descriptor.standardInput.isTerminal {
-            Console.note("Reading events from the keyboard, until Ctrl-D. See 'todolog append --help'.")
         }
         // With --batch, a mistyped last name would otherwise show only after the first files were committed.
         try arguments.operands.forEach(Descriptor.checkReadable)

@@ -76,7 +76,7 @@ private struct Read {
         guard printer.count < limit else { return start }
         let query = filter.query.after(start)
         var scan = view.scan(filter.tests.isEmpty ? query.limit(limit - printer.count) : query)
-        let stop: Int? = try Progress.show("Reading") { progress in
+        let stop: Int? = try Progress.show("Reading", unless: Descriptor.standardOutput.kind == .pipe) { progress in
             do {
                 while let run = try scan.next() {
                     if let last = try printer.print(run) { return last }
