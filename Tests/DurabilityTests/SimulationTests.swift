@@ -44,6 +44,18 @@ struct SimulationTests {
         try rig.expectUsable(holding: 1...3)
     }
 
+    @Test func anIntentThatClaimsToBePartOfACommitCanBeRepaired() throws {
+        let (rig, path) = (Rig(), Rig.segment(4))
+        try rig.open().add(1...3)
+        try rig.open().erase(.stream("s"))
+        var segment = rig.bytes(path)
+        segment[108 + 5] = 1
+        rig.disk[path] = Restamping.segments(in: segment)[0].bytes
+        rig.disk["/store/durable"] = nil
+        #expect(try rig.open().repair() == [])
+        try rig.expectUsable(holding: [0, 0, 0])
+    }
+
     @Test(arguments: 1...4) func segmentsWithForgedChecksumsCanBeRepaired(seed: Int) throws {
         let store = URL(fileURLWithPath: #filePath + "/../../../Fixtures/format-1.store").standardized
         let names = try FileManager.default.contentsOfDirectory(atPath: store.path).filter { $0.hasSuffix(".log") }

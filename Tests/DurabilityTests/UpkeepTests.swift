@@ -125,6 +125,14 @@ struct UpkeepTests {
         #expect(failure { try rig.open().backup(to: "/copy") }?.kind == .invalidInput)
     }
 
+    @Test func aBackupDoesNotTakeAnUnfinishedRollForDamage() throws {
+        let rig = try Rig.filled()
+        rig.before(.truncate) { _ in rig.disk.cutPower() }
+        #expect(throws: Death.self) { try rig.open().compact() }
+        #expect(rig.failing(.truncate) { failure { try rig.open().backup(to: "/copy") } }?.kind == .io)
+        #expect(try rig.open().backup(to: "/copy") == 200)
+    }
+
     @Test func aViewReadsOnAcrossARepack() throws {
         let rig = try Rig.filled()
         let (store, before) = (try rig.open(), rig.frames(of: Rig.segment(151)).count)

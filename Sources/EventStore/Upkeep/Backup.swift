@@ -34,7 +34,9 @@ extension Store {
         // Cursors come first, so that none is ahead of the copied log.
         let cursors = try copyCursors(to: target)
         var view = try view()
-        if view.head.end.isBeingAltered { view = try locked { LogView(self, head: $0) } }
+        if try view.head.end.isBeingAltered || lacksSeal(before: view.head) {
+            view = try locked { LogView(self, head: $0) }
+        }
         let segments = SealedSegments(in: folder)
         let erased = try view.alterations().compactMap(\.query)
         var (drafts, next) = ([DraftFile](), 1)
@@ -59,6 +61,12 @@ extension Store {
             try target.sync()
             return view.position
         }
+    }
+
+    /// A reader that could not finish a dead writer's roll reads on regardless, but a copy needs the seal.
+    private func lacksSeal(before head: Head) throws -> Bool {
+        guard head.end.offset == SegmentHeader.size else { return false }
+        return try lock.holding { if case .unsealed = try Survey(folder, under: lock).roll { true } else { false } }
     }
 
     private func check(_ span: SealedSegments.Span, isSealed: Bool, lacks erased: [Query]) throws {

@@ -98,7 +98,8 @@ struct SegmentInspection {
 
 extension Frame {
     fileprivate var isIntactControlFrame: Bool {
-        switch header.kind {
+        guard !header.continuesCommit && !header.leavesCommitOpen else { return false }
+        return switch header.kind {
         case .events: false
         case .seal: Seal(self) != nil
         case .lost: isIntact
