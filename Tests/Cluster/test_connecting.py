@@ -1,5 +1,7 @@
 """Logins, TLS and clusters of other sizes."""
 
+import json
+
 from identities import Key, certificate, credentials, operator_config
 from servers import Servers
 from support import CommandTest
@@ -33,6 +35,14 @@ class ConnectingTests(CommandTest):
                 refusal = self.append_to(f"nats://{login}2@{servers.hosts}/x", status=5)
                 self.assertIn("Authorization Violation", refusal)
                 self.assertNotIn("same", refusal + self.append_to(f"nats://{login}@{servers.hosts}/x"))
+
+    def test_the_documented_permissions_are_enough(self):
+        publish = ["todolog.x.*", *(f"$JS.API.STREAM.{verb}.x" for verb in ("INFO", "CREATE", "MSG.GET"))]
+        permissions = {"publish": publish, "subscribe": ["todolog.x.notices", "_INBOX.>"]}
+        users = json.dumps([{"user": "ann", "password": "sesame", "permissions": permissions}])
+        address = f"nats://ann:sesame@{self.enterContext(Servers(1, f'authorization {{ users: {users} }}')).hosts}/x"
+        self.append([{"type": "t"}] * 3, "--batch", 1, "--cluster", address)
+        self.assertEqual(len(self.read("--store", "other", "--cluster", address)), 3)
 
     def test_a_missing_permission_is_named(self):
         user = '{ user: ann, password: sesame, permissions: { publish: { deny: "todolog.>" } } }'

@@ -7,7 +7,7 @@ import random
 import subprocess
 from pathlib import Path
 
-from servers import Servers
+from servers import Servers, wait_until
 from support import BINARY, ROOT, CommandTest, jsonl
 
 
@@ -88,7 +88,8 @@ class SharingTests(CommandTest):
         del self.env["TODOLOG_STORE"]
         self.todolog("add", "Buy milk")
         self.append({"type": "t", "stream": f"s{n % 7}", "data": {"n": n}} for n in range(2500))
-        self.todolog("append", "--cluster", address, "--batch", 1000, stdin=self.todolog("read").stdout)
+        for _ in ("once", "and again, which adds nothing"):
+            self.todolog("append", "--cluster", address, "--batch", 1000, stdin=self.todolog("read").stdout)
         moved = self.read("--cluster", address, "--store", "other")
         self.assertEqual([e | {"recorded": 0} for e in moved], [e | {"recorded": 0} for e in self.read()])
 
@@ -106,6 +107,20 @@ class SharingTests(CommandTest):
         del self.env["TODOLOG_CLUSTER"]
         self.assertIn("cache", self.complaint("append", stdin='{"type":"t"}'))
         self.assertEqual(len(self.read()), 1)
+
+    def test_a_backup_of_a_cache_starts_another_machine(self):
+        self.append([{"type": "t"}])
+        self.todolog("backup", "other")
+        self.assertEqual(self.append([{"type": "t"}], "--store", "other")["position"], 2)
+        self.assertEqual(self.read(), self.read("--store", "other"))
+
+    def test_a_stream_that_was_made_anew_is_not_taken_for_the_old_one(self):
+        self.append([{"type": "t"}])
+        self.servers.nodes[0].request(f"$JS.API.STREAM.DELETE.{self.name}")
+        wait_until(lambda: not self.servers.info(self.name), "the stream to go")
+        self.assertIn("no stream named", self.todolog("read").stderr)
+        self.append([{"type": "t"}], "--store", "other")
+        self.assertIn("another shared log", self.complaint("append", stdin='{"type":"t"}'))
 
     def test_repair_fetches_again(self):
         self.env["TODOLOG_SEGMENT_BYTES"] = "2000"

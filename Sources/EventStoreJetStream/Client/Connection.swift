@@ -118,7 +118,9 @@
                 throw Failure(reason: "\(node) failed: \(status.explanation)", isRefusal: false)
             }
             // A delivery can outlast the subscription, so only the client knows when the receiver may go.
-            let release: natsOnCompleteCB = { if let context = $0 { Unmanaged<Receiver>.fromOpaque(context).release() } }
+            let release: natsOnCompleteCB = { context in
+                if let context { Unmanaged<Receiver>.fromOpaque(context).release() }
+            }
             _ = natsSubscription_SetOnCompleteCB(subscription, release, receiver.toOpaque())
         }
 
