@@ -56,6 +56,16 @@ struct SimulationTests {
         try rig.expectUsable(holding: [0, 0, 0])
     }
 
+    @Test func anEpochThatCannotBeRaisedIsRefusedBeforeAnythingIsWritten() throws {
+        let (rig, path) = (Rig(), Rig.segment(1))
+        try rig.open().add(1...3)
+        var segment = rig.bytes(path)
+        segment[72..<79] = [0xFE, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF]
+        rig.disk[path] = Restamping.segments(in: segment)[0].bytes
+        #expect(failure { try rig.open().erase(.stream("s")) }?.kind == .unsupportedFormat)
+        try rig.expectUsable(holding: 1...3)
+    }
+
     @Test(arguments: 1...4) func segmentsWithForgedChecksumsCanBeRepaired(seed: Int) throws {
         let store = URL(fileURLWithPath: #filePath + "/../../../Fixtures/format-1.store").standardized
         let names = try FileManager.default.contentsOfDirectory(atPath: store.path).filter { $0.hasSuffix(".log") }

@@ -8,6 +8,7 @@ final class SegmentDraft {
     private(set) var end: LogEnd
 
     init(_ header: SegmentHeader, in folder: Folder) throws {
+        try requireRoom(toRaise: max(header.epoch, header.generation))
         let encoded = header.encoded()
         let tie = SegmentHeader.tie(of: encoded.bytes)
         draft = try folder.draft(Segment.name(first: header.first))
@@ -39,4 +40,11 @@ final class SegmentDraft {
         try draft.append(output.bytes)
         output.truncate()
     }
+}
+
+/// Only a forged file has an epoch or a generation this high. Raising it would write what no reader accepts.
+func requireRoom(toRaise count: Int) throws {
+    guard count >= ByteReader.numberLimit / 2 else { return }
+    throw EventStoreError(
+        .unsupportedFormat, "The store claims \(count) erases, repairs or rewrites, which is more than it can count.")
 }

@@ -32,6 +32,7 @@ extension Store {
 
     /// Commits an intent at the start of a segment, so that all its work is on sealed ones. The caller holds the lock.
     func begin(_ alteration: Alteration) throws {
+        try requireRoom(toRaise: alteration.epoch)
         if writer.head.segmentHasEvents { try writer.roll() } else { try writer.clearTail() }
         try writer.append([alteration.frame])
     }
@@ -43,6 +44,7 @@ extension Store {
 
     /// Each step can be done again, so a crash anywhere only leaves the rest to the next writer.
     func finish(_ alteration: Alteration, progress: ProgressHandler) throws {
+        try requireRoom(toRaise: alteration.epoch)
         // An earlier attempt may have died between a rename and its sync.
         try folder.sync()
         let erasures = alteration.target == nil ? try mend(progress: progress) : [alteration]
