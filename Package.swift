@@ -68,6 +68,9 @@ let package = Package(
             name: "EventAnalyticsTests",
             dependencies: ["EventAnalytics", "EventFormats", "EventJSON", "EventStore", "TestSupport"]),
 
+        .executableTarget(
+            name: "LibraryBenchmark", dependencies: ["EventBus", "EventStore"], path: "tools/benchmark/library"),
+
         .target(name: "CHTTP"),
         .executableTarget(
             name: "todolog",

@@ -1,0 +1,120 @@
+import EventStore
+
+#if canImport(FoundationEssentials)
+    import FoundationEssentials
+#else
+    import Foundation
+#endif
+
+/// Touches each payload as the peers' program does: its length and its last byte.
+private struct Tally: Equatable {
+    var events = 0
+    var bytes = 0
+
+    mutating func add(_ event: RecordedEvent) {
+        events += 1
+        bytes += event.withDataBytes { $0.count + Int($0[$0.count - 1]) }
+    }
+}
+
+func measureReading(log: EventLog, streamsFile: String) async throws -> [String: Double] {
+    let streams = try String(contentsOfFile: streamsFile, encoding: .utf8).split(separator: "\n").map(String.init)
+    var figures: [String: Double] = [:]
+    for (name, queries) in [("scan", [Query.all]), ("stream", streams.map(Query.stream))] {
+        var (inView, awaited) = (Tally(), Tally())
+        let viewTime = try await seconds {
+            inView = try await log.withView { view in
+                var tally = Tally()
+                for query in queries { try view.forEach(query) { tally.add($0) } }
+                return tally
+            }
+        }
+        let awaitTime = try await seconds {
+            for query in queries {
+                for try await event in log.read(query) { awaited.add(event) }
+            }
+        }
+        precondition(inView == awaited && inView.events >= queries.count)
+        let count = Double(name == "scan" ? inView.events : queries.count)
+        (figures[name], figures["async " + name]) = (count / viewTime, count / awaitTime)
+    }
+    return figures
+}
+
+private struct TaskData: Codable {
+    let id, title, user: String
+    let priority: Int
+    let done: Bool
+}
+
+private enum TaskEvent: DomainEvent {
+    case created(TaskData)
+    case renamed(TaskData)
+    case completed(TaskData)
+    case reopened(TaskData)
+    case viewed(TaskData)
+
+    enum CodingKeys: String, CodingKey {
+        case created = "Created"
+        case renamed = "Renamed"
+        case completed = "Completed"
+        case reopened = "Reopened"
+        case viewed = "Viewed"
+    }
+}
+
+private struct Priorities: Projection {
+    /// No snapshot of an earlier run matches.
+    var run = Int.random(in: 0..<1 << 50)
+    var sum = 0
+
+    mutating func apply(_ event: TaskEvent, _ record: RecordedEvent) {
+        switch event {
+        case .created(let data), .renamed(let data), .completed(let data), .reopened(let data), .viewed(let data):
+            sum += data.priority
+        }
+    }
+}
+
+/// Ours reads the log, unpacks it and decodes an enum. Foundation gets the payloads ready in memory.
+func measureDecoding(log: EventLog) async throws -> [String: Double] {
+    var (ours, theirs) = (0, 0)
+    let ourTime = try await seconds { ours = try await log.state(of: Priorities()).sum }
+    let payloads = try await log.withView { view in
+        var payloads: [Data] = []
+        try view.forEach(.streams(prefix: "task")) { payloads.append($0.withDataBytes { Data($0) }) }
+        return payloads
+    }
+    let decoder = JSONDecoder()
+    let theirTime = try await seconds {
+        for payload in payloads { theirs += try decoder.decode(TaskData.self, from: payload).priority }
+    }
+    precondition(ours == theirs)
+    return ["decode": Double(payloads.count) / ourTime, "foundation": Double(payloads.count) / theirTime]
+}
+
+/// The median time of each small job, at random places in a log of `count` events with ids and tags.
+func measureLookups(path: String, count: Int) async throws -> [String: Double] {
+    let log = try await EventLog.open(at: path)
+    // Through a handle of its own, so that picking the samples warms nothing for the other.
+    let samples = try await EventLog.open(at: path).withView { view in
+        try (0..<1000).flatMap { _ in try view.events(.all.after(.random(in: 0..<count)).limit(1)) }
+            .map { NewEvent(type: $0.type, stream: $0.stream, data: $0.data, id: $0.id, tags: $0.tags) }
+    }
+    func median(_ job: (NewEvent) async throws -> Bool) async throws -> Double {
+        var times: [Double] = []
+        for sample in samples {
+            var isRight = false
+            times.append(try await seconds { isRight = try await job(sample) })
+            precondition(isRight)
+        }
+        return times.sorted()[times.count / 2]
+    }
+    return [
+        "open": try await median { _ in try await EventLog.open(at: path).position >= count },
+        "read one stream": try await median { sample in try await log.withView { try !$0.events(.stream(sample.stream)).isEmpty } },
+        "tag query": try await median { sample in try await log.withView { try $0.events(.tags(sample.tags)).count == 10 } },
+        "id check": try await median { try await log.append([$0]).duplicates == 1 },
+        "append": try await median { try await log.append([NewEvent(type: "t", stream: $0.stream)]).appended == 1 },
+    ]
+}

@@ -1,0 +1,20 @@
+// The benchmark's rows that only a Swift program can measure. It uses nothing but the public API, and prints JSON.
+import EventStore
+
+let arguments = Array(CommandLine.arguments.dropFirst())
+let figures =
+    switch arguments.first {
+    case "read": try await measureReading(log: .open(at: arguments[1]), streamsFile: arguments[2])
+    case "decode": try await measureDecoding(log: .open(at: arguments[1]))
+    case "lookups": try await measureLookups(path: arguments[1], count: Int(arguments[2]) ?? 0)
+    case "tasks": try await measureTasks(folder: arguments[1])
+    case "observers": try await measureObservers()
+    default: fatalError("Run this through tools/bench.")
+    }
+print(try JSON(encoding: figures))
+
+func seconds(_ work: () async throws -> Void) async rethrows -> Double {
+    let start = ContinuousClock.now
+    try await work()
+    return start.duration(to: .now) / .seconds(1)
+}

@@ -1,0 +1,33 @@
+"""Runs the benchmark. Start it through tools/bench. Exits with 1 if a ratio to a peer is under its floor."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import growth
+import peers
+import todos
+from bench import Bench
+
+PARTS = {"peers": peers.run, "growth": growth.run, "shapes": growth.run_shapes, "todos": todos.run}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("todolog", type=Path)
+    parser.add_argument("library", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--events", type=int, default=1_000_000, help="at most 4,000,000")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_intermixed_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"there is no part named {', '.join(unknown)}")
+    with tempfile.TemporaryDirectory(prefix="todolog-bench-") as folder:
+        bench = Bench(args.todolog.resolve(), args.library.resolve(), Path(folder), args.events, args.rounds)
+        verdicts = [PARTS[part](bench) for part in args.parts or PARTS]
+    return int(False in verdicts)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
