@@ -11,17 +11,18 @@ enum Codec: UInt8 {
         self == .plain ? stored == raw : stored < raw && raw <= stored * 255 && raw <= LZ4_MAX_INPUT_SIZE
     }
 
-    /// Fills `target` exactly. Matches may reach into the `dictionaryCount` bytes that lie just before it.
-    /// LZ4 checks nothing, so the caller has verified a checksum first.
-    func unpack(_ stored: Bytes, into target: UnsafeMutableRawBufferPointer, dictionaryCount: Int = 0) throws(Malformed)
-    {
+    /// Fills `target` exactly, or at least its first `wanted` bytes. Matches may reach into the `dictionaryCount` bytes
+    /// that lie just before it. LZ4 checks nothing, so the caller has verified a checksum first.
+    func unpack(
+        _ stored: Bytes, into target: UnsafeMutableRawBufferPointer, wanted: Int = .max, dictionaryCount: Int = 0
+    ) throws(Malformed) {
         guard allows(stored: stored.count, raw: target.count) else { throw Malformed() }
         guard self == .lz4 else { return target.copyMemory(from: stored) }
-        let output = target.assumingMemoryBound(to: CChar.self).baseAddress
-        let unpacked = LZ4_decompress_safe_usingDict(
-            stored.assumingMemoryBound(to: CChar.self).baseAddress, output, Int32(stored.count), Int32(target.count),
-            output.map { $0 - dictionaryCount }, Int32(dictionaryCount))
-        guard unpacked == target.count else { throw Malformed() }
+        let needed = Int32(min(wanted, target.count))
+        let unpacked = lz4_unpack_prefix(
+            stored.assumingMemoryBound(to: CChar.self).baseAddress, Int32(stored.count),
+            target.assumingMemoryBound(to: CChar.self).baseAddress, needed, Int32(target.count), Int32(dictionaryCount))
+        guard unpacked >= needed else { throw Malformed() }
     }
 }
 

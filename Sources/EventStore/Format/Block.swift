@@ -43,15 +43,18 @@ final class Block: @unchecked Sendable {
 
     deinit { memory.deallocate() }
 
-    func unpackPayload(of frame: Frame) throws(Malformed) {
+    /// With a `lastRow`, it stops there: on average that halves the work of reading one stream.
+    func unpackPayload(of frame: Frame, through lastRow: Int? = nil) throws(Malformed) {
         let part = frame.header.payload
-        let envelope = envelope
-        let starts = Offsets(count: count, from: envelopeCount) {
-            envelope.dataCounts[$0] &+ envelope.metadataCounts[$0]
+        let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
+        let rows = lastRow.map { $0 + 1 } ?? count
+        let starts = Offsets(count: rows, from: envelopeCount) { data[$0] &+ metadata[$0] }
+        let wanted = starts.end - envelopeCount
+        guard part.matches(frame.payload), rows == count ? wanted == part.rawCount : wanted <= part.rawCount else {
+            throw Malformed()
         }
-        guard part.matches(frame.payload), starts.end == envelopeCount + part.rawCount else { throw Malformed() }
-        let target = UnsafeMutableRawBufferPointer(rebasing: memory[envelopeCount..<starts.end])
-        try part.codec.unpack(frame.payload, into: target, dictionaryCount: envelope.names.count)
+        let target = UnsafeMutableRawBufferPointer(rebasing: memory[envelopeCount..<envelopeCount + part.rawCount])
+        try part.codec.unpack(frame.payload, into: target, wanted: wanted, dictionaryCount: envelope.names.count)
         payloadStarts = starts
     }
 

@@ -25,7 +25,9 @@ struct Column {
         if descriptor & 0x80 != 0 { scale = Int64(try reader.count(atMost: 1_000_000)) }
         bits = try reader.bytes((count * width + 7) / 8).baseAddress
         if let bounds, allowed.contains(bounds.lowerBound), allowed.contains(bounds.upperBound) { return }
-        for index in 0..<count where !allowed.contains(self[index]) { throw Malformed() }
+        var (least, most) = (Int.max, Int.min)
+        for index in 0..<count { (least, most) = (min(least, self[index]), max(most, self[index])) }
+        guard count == 0 || allowed.contains(least) && allowed.contains(most) else { throw Malformed() }
     }
 
     /// A range that holds every number, found without reading them.

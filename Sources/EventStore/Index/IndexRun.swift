@@ -20,6 +20,8 @@ final class IndexRun: @unchecked Sendable {
     let count: Int
     private let file: any File
     @exclusivity(unchecked) private var pages: [[UInt64]] = []
+    /// Of each page that has ever been read, or else 0.
+    @exclusivity(unchecked) private var firstEntries: [UInt64] = []
     private var cachedPageCount = 0
 
     var name: String { Self.name(after: start.position, through: end.position) }
@@ -86,18 +88,19 @@ final class IndexRun: @unchecked Sendable {
 
     /// How many entries are smaller than `target`.
     func rank(of target: UInt64) throws -> Int {
-        guard count > 0 else { return 0 }
-        // Keys are hashes, so their distance predicts the distance in the file. Frequent keys bend that, hence the rounds.
-        let density = Double(count) / 0x1p32
-        var guess = min(Int(Double(target >> 32) * density), count - 1)
-        for _ in 0..<3 {
-            guess = min(
-                max(guess + Int(Double(Int(target >> 32) - Int(try self[guess] >> 32)) * density), 0), count - 1)
+        let next = try (0..<pageCount).partitionPoint { page in
+            if page >= firstEntries.count || firstEntries[page] == 0 { try cache(page) }
+            return firstEntries[page] >= target
         }
-        var (low, high, step) = (guess, guess, 2)
-        while low > 0, try self[low] >= target { (high, low, step) = (low, max(0, low - step), step * 4) }
-        while high < count, try self[high] < target { (low, high, step) = (high, min(count, high + step), step * 4) }
-        return try (low..<high).partitionPoint { try self[$0] >= target }
+        guard next > 0 else { return 0 }
+        if pages[next - 1].isEmpty { try cache(next - 1) }
+        let page = pages[next - 1]
+        // Keys are hashes, so they are spread evenly enough to guess the place, which saves most cache misses.
+        let ceiling = next < pageCount ? firstEntries[next] : .max
+        var index = min(Int(Double(target - page[0]) / Double(ceiling - page[0]) * Double(page.count)), page.count)
+        while index < page.count, page[index] < target { index += 1 }
+        while index > 0, page[index - 1] >= target { index -= 1 }
+        return (next - 1) * Self.pageEntries + index
     }
 
     subscript(index: Int) -> UInt64 {
@@ -118,7 +121,9 @@ final class IndexRun: @unchecked Sendable {
         if pages.isEmpty || cachedPageCount == Self.cachedPageLimit {
             (pages, cachedPageCount) = (Array(repeating: [], count: pageCount), 0)
         }
+        if firstEntries.isEmpty { firstEntries = Array(repeating: 0, count: pageCount) }
         pages[page] = try read(page)
+        firstEntries[page] = pages[page][0]
         cachedPageCount += 1
     }
 

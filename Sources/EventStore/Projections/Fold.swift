@@ -8,8 +8,11 @@ package protocol Fold {
     var snapshotFamily: String { get throws }
     var filter: Query { get }
     var readsPayloads: Bool { get }
+    /// Decoding to do ahead, on another core, for `take(_ run:)` to use.
+    var preparation: Scan.Preparation? { get }
 
     mutating func take(_ record: RecordedEvent) throws
+    mutating func take(_ run: EventRun) throws
     /// Returns to the initial state.
     mutating func reset()
     func pack(into output: inout ByteBuffer) throws
@@ -19,10 +22,17 @@ package protocol Fold {
 extension Fold {
     package var snapshotFamily: String { get throws { try snapshotKey } }
     package var readsPayloads: Bool { true }
+    package var preparation: Scan.Preparation? { nil }
+
+    package mutating func take(_ run: EventRun) throws {
+        for record in run { try take(record) }
+    }
 }
 
 /// One projection, with JSON for its snapshots.
 package struct ProjectionFold<State: Projection>: Fold, Sendable {
+    private typealias Decoded = Result<[State.Event?], any Error>
+
     package var state: State
     package let filter: Query
     private let initial: State
@@ -44,6 +54,22 @@ package struct ProjectionFold<State: Projection>: Fold, Sendable {
     package var readsPayloads: Bool { !State.readsOnlyEnvelopes }
 
     package mutating func take(_ record: RecordedEvent) throws { try state.take(record) }
+
+    package var preparation: Scan.Preparation? {
+        guard State.Event.self != AnyEvent.self else { return nil }
+        return { run in Decoded { try run.map { try $0.decodeIfKnown(State.Event.self) } } }
+    }
+
+    package mutating func take(_ run: EventRun) throws {
+        guard let decoded = run.prepared as? Decoded else {
+            for record in run { try state.take(record) }
+            return
+        }
+        let events = try decoded.get()
+        for index in run.indices {
+            if let event = events[index] { state.apply(event, run[index]) }
+        }
+    }
 
     package mutating func reset() { state = initial }
 

@@ -26,9 +26,9 @@ package struct Projector<State: Fold> {
         do {
             if epoch == nil { try start(in: view) }
             guard position < view.position else { return }
-            var scan = view.scan(fold.filter.unordered.after(position), payloads: fold.readsPayloads)
+            var scan = view.scan(fold.filter.unordered.after(position), payloads: fold.readsPayloads, preparing: fold.preparation)
             while let run = try scan.next() {
-                for record in run { try fold.take(record) }
+                try fold.take(run)
                 unsaved += run.count
                 changeCount += 1
             }

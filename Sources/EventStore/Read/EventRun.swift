@@ -2,7 +2,10 @@ import EventJSON
 
 /// The events of one block that match a query, in the query's order.
 package struct EventRun: RandomAccessCollection, Sendable {
-    let block: Block
+    /// What the scan's preparation made of these events, before any limit cut them short.
+    package internal(set) var prepared: (any Sendable)?
+
+    private let block: Block
     private var rows: Range<Int>
     /// If not nil, `rows` counts within this list.
     private var picks: [UInt16]?
@@ -56,6 +59,7 @@ extension Query {
         }
         let numbers = block.envelope.streams
         var matching: [UInt16] = []
+        matching.reserveCapacity(stream == nil ? rows.count : 16)
         for row in rows where stream == nil || numbers[row] == stream {
             if matches(RecordedEvent(block, row: row)) { matching.append(UInt16(row)) }
         }

@@ -58,7 +58,9 @@ public struct LogView: Sendable {
     package var epoch: Int { head.end.epoch }
 
     /// Without `payloads`, asking an event for its data or metadata is a bug.
-    package func scan(_ query: Query, payloads: Bool = true) -> Scan { Scan(self, query, payloads: payloads) }
+    package func scan(_ query: Query, payloads: Bool = true, preparing prepare: Scan.Preparation? = nil) -> Scan {
+        Scan(self, query, payloads: payloads, prepare: prepare)
+    }
 
     package func upTo(_ position: Int) -> LogView {
         LogView(store, head: head, position: min(max(position, 0), self.position), isLocked: isLocked)

@@ -58,9 +58,9 @@ public struct Query: Hashable, Sendable {
     public static func any(of clauses: [Clause]) -> Query { all.any(of: clauses) }
 
     /// Only this stream.
-    public func stream(_ name: String) -> Query { with { $0.streams.append(Array(name.utf8)) } }
+    public func stream(_ name: String) -> Query { with { $0.streams.include(name) } }
     /// Only streams whose name starts with `prefix`. The index helps if it holds a `-`, `:`, `/`, `.` or `_`.
-    public func streams(prefix: String) -> Query { with { $0.prefixes.append(Array(prefix.utf8)) } }
+    public func streams(prefix: String) -> Query { with { $0.prefixes.include(prefix) } }
     /// Only these types.
     public func types(_ types: String...) -> Query { self.types(types) }
     /// Only these types. An empty list narrows nothing.
@@ -103,7 +103,7 @@ public struct Query: Hashable, Sendable {
     /// False only if no event of this type can match.
     package func admits(type: String) -> Bool {
         alternatives.allSatisfy {
-            $0.contains { $0.types.isEmpty || $0.types.contains { $0.elementsEqual(type.utf8) } }
+            $0.contains { $0.types.isEmpty || $0.types.contains { name in type.withBytes { $0.equals(name) } } }
         }
     }
 
@@ -142,5 +142,12 @@ public struct Query: Hashable, Sendable {
         var copy = self
         change(&copy)
         return copy
+    }
+}
+
+extension [[UInt8]] {
+    fileprivate mutating func include(_ name: String) {
+        let bytes = [UInt8](name.utf8)
+        if !contains(bytes) { append(bytes) }
     }
 }

@@ -3,12 +3,20 @@
 /// A short scan runs on the caller's thread alone. A long one has its next blocks unpacked on another core.
 /// An error comes after every event that precedes it.
 package struct Scan: Sendable {
+    /// Work to do on each run by whichever thread unpacks it. The result arrives as the run's `prepared`.
+    package typealias Preparation = @Sendable (EventRun) -> any Sendable
+
+    struct Request {
+        let query: Query
+        let payloads: Bool
+        let prepare: Preparation?
+    }
+
     private static var largestJobBytes: Int { 512 << 10 }
     private static var jobsAhead: Int { 4 }
 
     private let view: LogView
-    private let query: Query
-    private let payloads: Bool
+    private let request: Request
     private var cursor: FrameCursor
     /// The positions still to read, with the next at the end. Nil until the index has been asked.
     private var ranges: [Range<Int>]?
@@ -21,10 +29,9 @@ package struct Scan: Sendable {
     /// How many events the blocks read so far hold, whether or not they match.
     private(set) var examinedCount = 0
 
-    init(_ view: LogView, _ query: Query, payloads: Bool) {
+    init(_ view: LogView, _ query: Query, payloads: Bool, prepare: Preparation?) {
         self.view = view
-        self.query = query.through(view.position)
-        self.payloads = payloads
+        request = Request(query: query.through(view.position), payloads: payloads, prepare: prepare)
         cursor = view.cursor()
         remaining = query.maximumCount
         jobBytes = query.maximumCount < 256 ? 1024 : 64 << 10
@@ -35,8 +42,8 @@ package struct Scan: Sendable {
             if let run = nextIfReady() { return run }
             if let failure { throw failure }
             if ranges == nil {
-                let candidates = try view.candidates(for: query)
-                ranges = query.isBackward ? candidates : candidates.reversed()
+                let candidates = try view.candidates(for: request.query)
+                ranges = request.query.isBackward ? candidates : candidates.reversed()
             }
             readAhead()
             guard !jobs.isEmpty else { break }
@@ -70,25 +77,25 @@ package struct Scan: Sendable {
         var (frames, rawBytes, failure) = ([(frame: Frame, segment: Segment)](), 0, (any Error)?.none)
         do {
             while rawBytes < jobBytes, let range = ranges?.last {
-                let position = query.isBackward ? range.upperBound - 1 : range.lowerBound
-                let found = try cursor.frame(holding: position, withPayload: payloads)
+                let position = request.query.isBackward ? range.upperBound - 1 : range.lowerBound
+                let found = try cursor.frame(holding: position, withPayload: request.payloads)
                 let header = found.frame.header
                 pass(header)
                 guard header.kind == .events else { continue }
                 frames.append(found)
                 examinedCount += header.count
                 // Small frames cost more in bookkeeping than in bytes.
-                rawBytes += 512 + header.envelope.rawCount + (payloads ? header.payload.rawCount : 0)
+                rawBytes += 512 + header.envelope.rawCount + (request.payloads ? header.payload.rawCount : 0)
             }
         } catch {
             (failure, ranges) = (error, [])
         }
-        return UnpackJob(frames, rawBytes: rawBytes, query: query, payloads: payloads, then: failure)
+        return UnpackJob(frames, rawBytes: rawBytes, request: request, then: failure)
     }
 
     /// Takes a frame's positions out of what is still to read.
     private mutating func pass(_ header: FrameHeader) {
-        let unread = query.isBackward ? 0..<header.first : header.last + 1..<Int.max
+        let unread = request.query.isBackward ? 0..<header.first : header.last + 1..<Int.max
         while let range = ranges?.popLast() {
             let rest = range.clamped(to: unread)
             if !rest.isEmpty { return ranges?.append(rest) ?? () }

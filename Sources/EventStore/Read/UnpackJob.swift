@@ -7,19 +7,17 @@ final class UnpackJob: Sendable {
     typealias Outcome = (runs: [EventRun], failure: (any Error)?)
 
     let rawBytes: Int
-    private let query: Query
-    private let payloads: Bool
+    private let request: Scan.Request
     private let laterFailure: (any Error)?
     private let unclaimed: Mutex<Frames?>
     private let finished = Mutex<Outcome?>(nil)
     private let finishing = DispatchSemaphore(value: 0)
 
     /// `failure` is what ended the reading after these frames.
-    init(_ frames: Frames, rawBytes: Int, query: Query, payloads: Bool, then failure: (any Error)?) {
+    init(_ frames: Frames, rawBytes: Int, request: Scan.Request, then failure: (any Error)?) {
         unclaimed = Mutex(frames)
         self.rawBytes = rawBytes
-        self.query = query
-        self.payloads = payloads
+        self.request = request
         laterFailure = failure
     }
 
@@ -41,9 +39,10 @@ final class UnpackJob: Sendable {
         var outcome: Outcome = ([], laterFailure)
         for (frame, segment) in frames {
             do {
-                let block = try Block(frame, reservingPayload: payloads)
-                guard let run = EventRun(block, matching: query) else { continue }
-                if payloads { try block.unpackPayload(of: frame) }
+                let block = try Block(frame, reservingPayload: request.payloads)
+                guard var run = EventRun(block, matching: request.query) else { continue }
+                if request.payloads { try block.unpackPayload(of: frame, through: run.lastRow) }
+                run.prepared = request.prepare?(run)
                 outcome.runs.append(run)
             } catch {
                 outcome.failure = segment.damage(in: frame.header)
