@@ -26,7 +26,8 @@ let package = Package(
         .testTarget(name: "EventJSONTests", dependencies: ["EventJSON", "TestSupport"]),
 
         .target(name: "EventStore", dependencies: ["EventJSON", "CLZ4"]),
-        .testTarget(name: "EventStoreTests", dependencies: ["EventStore", "EventJSON", "EventStoreJetStream"]),
+        .testTarget(
+            name: "EventStoreTests", dependencies: ["EventStore", "EventJSON", "EventStoreJetStream", "TestSupport"]),
 
         .systemLibrary(name: "CNATS"),
         .target(

@@ -55,7 +55,11 @@ def run(bench: Bench) -> None:
 def at_size(bench: Bench, copies: int) -> Figures:
     source, store = bench.write("grown.jsonl", with_ids_and_tags(bench.workload(), copies)), bench.empty("store")
     found: Figures = {}
-    commands = {"`append --batch 1000`": ("append", source, "--batch", 1000), "`read`": ("read",), "`verify`": ("verify",)}
+    commands = {
+        "`append --batch 1000`": ("append", source, "--batch", 1000),
+        "`read`": ("read",),
+        "`verify`": ("verify",),
+    }
     for name, arguments in (commands | ANALYSES).items():
         found[name], found[f"{name} MB"] = bench.with_memory(*arguments, "--store", store)
     source.unlink()

@@ -113,6 +113,9 @@ def report(found: Figures) -> bool:
     show("Beside the peers", ["work", "todolog", "compared with", "times better", "floor"], table)
     works = list(itertools.product(PEERS, ["bulk", "single", "scan", "stream"]))
     cells = {work: rate(found[" ".join(work)]) for work in works}
-    peers = [[name, *(cells[w] for w in works if w[0] == peer), bytes_each(found[f"{peer} bytes"])] for peer, name in PEERS.items()]
+    peers = [
+        [name, *(cells[w] for w in works if w[0] == peer), bytes_each(found[f"{peer} bytes"])]
+        for peer, name in PEERS.items()
+    ]
     show("The peers", ["store", "bulk", "single commits", "scan", "streams", "an event"], peers)
     return holds

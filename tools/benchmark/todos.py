@@ -17,7 +17,9 @@ def requests() -> Iterator[str]:
     for n in range(INPUTS):
         todo = f"t{n if n < TODOS else rng.randrange(TODOS)}"
         if n < TODOS or rng.random() < 0.5:
-            yield compact({"type": "RequestWriteTodo", "data": {"id": todo, "title": " ".join(rng.choices(WORDS, k=4))}})
+            yield compact(
+                {"type": "RequestWriteTodo", "data": {"id": todo, "title": " ".join(rng.choices(WORDS, k=4))}}
+            )
         else:
             yield compact({"type": "RequestToggleCompleteTodoViewModel", "data": {"id": todo}})
 
@@ -42,6 +44,9 @@ def run(bench: Bench) -> None:
         ["`rebuild`, in inputs", rate(INPUTS / found["rebuild"])],
         ["`replay` of the session file, in inputs", rate(INPUTS / found["replay"])],
         [f"`add` with {TODOS:,} todos, whole process", f"{duration(found['add'])}, {add:.1f}× a plain append"],
-        ["Sends in memory with 1,000 observers of other cases", f"{rate(found['1,000 observers'])}, {crowd:.2f}× the time with none"],
+        [
+            "Sends in memory with 1,000 observers of other cases",
+            f"{rate(found['1,000 observers'])}, {crowd:.2f}× the time with none",
+        ],
     ]
     show("Todos", ["work", "result"], rows)

@@ -26,7 +26,8 @@ package struct Projector<State: Fold> {
         do {
             if epoch == nil { try start(in: view) }
             guard position < view.position else { return }
-            var scan = view.scan(fold.filter.unordered.after(position), payloads: fold.readsPayloads, preparing: fold.preparation)
+            var scan = view.scan(
+                fold.filter.unordered.after(position), payloads: fold.readsPayloads, preparing: fold.preparation)
             while let run = try scan.next() {
                 try fold.take(run)
                 unsaved += run.count

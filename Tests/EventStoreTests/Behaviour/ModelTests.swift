@@ -1,4 +1,5 @@
 import EventStore
+import TestSupport
 import Testing
 
 /// Many tasks on two handles append and read at random. Afterwards each answer must be one that a plain array,
@@ -41,7 +42,8 @@ struct ModelTests {
         let observations = try await withThrowingTaskGroup { group in
             for task in 0..<8 {
                 group.addTask {
-                    try await Self.act(on: handles[task % 2], task: task, dice: Dice(state: seed << 8 | UInt64(task)))
+                    try await Self.act(
+                        on: handles[task % 2], task: task, dice: SeededGenerator(seed: seed << 8 | UInt64(task)))
                 }
             }
             return try await group.reduce(into: []) { $0 += $1 }
@@ -84,7 +86,7 @@ struct ModelTests {
         return 0
     }
 
-    private static func act(on log: EventLog, task: Int, dice given: Dice) async throws -> [Observation] {
+    private static func act(on log: EventLog, task: Int, dice given: SeededGenerator) async throws -> [Observation] {
         var (dice, observations) = (given, [Observation]())
         for step in 0..<30 {
             let question = question(&dice, end: try await log.position, ordered: true)
@@ -100,7 +102,9 @@ struct ModelTests {
         return observations
     }
 
-    private static func append(_ events: [Plain], to log: EventLog, _ dice: inout Dice) async throws -> Observation {
+    private static func append(_ events: [Plain], to log: EventLog, _ dice: inout SeededGenerator) async throws
+        -> Observation
+    {
         let version = dice.oneIn(3) ? try await log.version(of: events[0].stream) : nil
         var question = dice.oneIn(3) ? question(&dice, end: 0, ordered: false) : nil
         let after = max(0, try await log.position - dice.below(400))
@@ -126,7 +130,7 @@ struct ModelTests {
         }
     }
 
-    private static func event(_ dice: inout Dice, serial: Int) -> Plain {
+    private static func event(_ dice: inout SeededGenerator, serial: Int) -> Plain {
         let id = dice.oneIn(4) ? dice.below(30) : nil
         return Plain(
             stream: "\(dice.oneIn(30) ? "rare" : "user")-\(dice.below(20))",
@@ -135,7 +139,7 @@ struct ModelTests {
             id: id.map { "id\($0)" }, time: dice.below(1000), serial: serial)
     }
 
-    private static func question(_ dice: inout Dice, end: Int, ordered: Bool) -> Question {
+    private static func question(_ dice: inout SeededGenerator, end: Int, ordered: Bool) -> Question {
         var question = Question()
         func narrow(_ query: Query, _ admits: @escaping @Sendable (Plain, Int) -> Bool) {
             question.query = query

@@ -1,5 +1,6 @@
 import EventStore
 import Synchronization
+import TestSupport
 import Testing
 
 /// Counts calls of `apply` outside its state, to show which events a snapshot spared it.
@@ -45,7 +46,7 @@ struct ProjectionTests {
     }
 
     @Test func stateAsOfAnyPositionEqualsAFullReplay() async throws {
-        var (dice, truth) = (Dice(state: 1), [Balances()])
+        var (dice, truth) = (SeededGenerator(seed: 1), [Balances()])
         for _ in 0..<12 {
             let events = try (0..<dice.below(300)).map { _ in
                 try NewEvent(Posting.deposited(cents: dice.below(100)), stream: "account-\(dice.below(5))")

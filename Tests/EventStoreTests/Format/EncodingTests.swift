@@ -1,4 +1,5 @@
 import EventJSON
+import TestSupport
 import Testing
 
 @testable import EventStore
@@ -19,7 +20,7 @@ struct EncodingTests {
     }
 
     @Test(arguments: 0...61) func aColumnOfAnyWidthReadsBack(width: Int) throws {
-        var dice = Dice(state: UInt64(width))
+        var dice = SeededGenerator(seed: UInt64(width))
         for scale in width < 40 ? [1, 1000, 1_000_000] : [1] {
             let values = (0..<1 + dice.below(70)).map { _ in dice.below(1 << width) * scale - 12345 }
             var buffer = ByteBuffer()

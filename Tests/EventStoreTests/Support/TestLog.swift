@@ -1,6 +1,7 @@
 import EventStore
 import EventStoreJetStream
 import Foundation
+import TestSupport
 
 /// A new, empty log, which any number of handles can be opened on. The behaviour tests get theirs only from here.
 ///
@@ -67,17 +68,7 @@ struct Balances: Projection, Equatable {
     }
 }
 
-/// SplitMix64.
-struct Dice: RandomNumberGenerator {
-    var state: UInt64
-
-    mutating func next() -> UInt64 {
-        state &+= 0x9E37_79B9_7F4A_7C15
-        var mixed = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
-        mixed = (mixed ^ mixed >> 27) &* 0x94D0_49BB_1331_11EB
-        return mixed ^ mixed >> 31
-    }
-
+extension SeededGenerator {
     mutating func below(_ limit: Int) -> Int { Int(next() % UInt64(limit)) }
     mutating func oneIn(_ count: Int) -> Bool { below(count) == 0 }
 }

@@ -112,8 +112,12 @@ func measureLookups(path: String, count: Int) async throws -> [String: Double] {
     }
     return [
         "open": try await median { _ in try await EventLog.open(at: path).position >= count },
-        "read one stream": try await median { sample in try await log.withView { try !$0.events(.stream(sample.stream)).isEmpty } },
-        "tag query": try await median { sample in try await log.withView { try $0.events(.tags(sample.tags)).count == 10 } },
+        "read one stream": try await median { sample in
+            try await log.withView { try !$0.events(.stream(sample.stream)).isEmpty }
+        },
+        "tag query": try await median { sample in
+            try await log.withView { try $0.events(.tags(sample.tags)).count == 10 }
+        },
         "id check": try await median { try await log.append([$0]).duplicates == 1 },
         "append": try await median { try await log.append([NewEvent(type: "t", stream: $0.stream)]).appended == 1 },
     ]

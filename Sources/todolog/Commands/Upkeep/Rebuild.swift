@@ -1,5 +1,7 @@
+import EventAnalytics
 import EventFormats
 import EventStore
+import Todos
 
 extension Command {
     static let rebuild = Command(
@@ -11,6 +13,11 @@ extension Command {
         let store = try call.store(for: .existing)
         try Progress.show("Rebuilding the index") { try store.rebuild(progress: $0.update(fraction:)) }
         let view = try store.view()
+        try Progress.show("Replaying the log") { _ in
+            let bus = try TodoBus(store)
+            _ = try (bus.todos(), TodoStatistics(in: view), view.state(of: Counters()))
+            bus.finish()
+        }
         if call.wantsJSON {
             try call.output.line(json: ["position": JSON(view.position)])
         } else {
