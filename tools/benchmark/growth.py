@@ -4,7 +4,7 @@ import itertools
 import json
 import random
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import Bench, Figures, duration, figures, rate, seconds, show, size
@@ -22,7 +22,7 @@ def with_ids_and_tags(source: Path, copies: int = 1) -> Iterator[str]:
     numbers = itertools.count()
     for copy in range(copies):
         with source.open() as lines:
-            for line, n in zip(lines, numbers):
+            for line, n in zip(lines, numbers, strict=False):
                 yield f'{{"id":"e{n}","tags":["g{n // 10}"],' + line[1:-1].replace('"task-', f'"task-{copy}', 1)
 
 
@@ -71,7 +71,7 @@ def at_size(bench: Bench, copies: int) -> Figures:
 
 def run_shapes(bench: Bench) -> None:
     source = bench.workload()
-    shapes = {
+    shapes: dict[str, Callable[[], Iterator[str]]] = {
         "The workload": lambda: iter(source.read_text().splitlines()),
         "Streams scattered across the log": lambda: scattered(source),
         "An id and a tag on every event": lambda: with_ids_and_tags(source),

@@ -29,7 +29,8 @@ def run(bench: Bench) -> bool:
 
 
 def one_round(bench: Bench) -> Figures:
-    work, found = bench.work, {}
+    work = bench.work
+    found: Figures = {}
     for peer in PEERS:
         measured = figures(work / "peers", peer, work / "all.tsv", bench.empty(peer))
         found |= {f"{peer} {name}": value for name, value in measured.items()}
@@ -50,7 +51,7 @@ def grouping(bench: Bench, store: Path) -> Figures:
     start = time.perf_counter()
     printed = output(bench.todolog, "stats", "--by", "data.user", "--until", "2026-06-01", "--json", "--store", store)
     middle = time.perf_counter()
-    truth = duckdb.sql(f"select data.user, count(*) from '{bench.workload()}' group by 1").fetchall()
+    truth = duckdb.execute(f"select data.user, count(*) from '{bench.workload()}' group by 1").fetchall()
     end = time.perf_counter()
     if {row["key"][0]: row["count"] for row in json.loads(printed)["rows"]} != dict(truth):
         raise SystemExit("stats disagrees with DuckDB")

@@ -1,3 +1,4 @@
+import TestSupport
 import Testing
 
 @testable import EventStore
@@ -81,7 +82,7 @@ struct PublishingTests {
 
     @Test func aGroupTooLargeForOneMessageIsSplit() throws {
         let log = try cluster.open()
-        var dice = Dice(state: 1)
+        var dice = SeededGenerator(seed: 1)
         let requests = try [60, 60, 600, 60].map { count in
             let noise = JSON(elements: (0..<count).map { _ in JSON(dice.below(1 << 40)) })
             return Store.Request(batch: try EventBatch([NewEvent(type: "t", stream: "s", data: noise)]), conditions: [])
@@ -93,7 +94,7 @@ struct PublishingTests {
     @Test(arguments: 1...4 as ClosedRange<UInt64>)
     func racingMachinesThatLoseAnswersAgreeOnOneHistory(seed: UInt64) async throws {
         let logs = try (0..<3).map { _ in try cluster.open(segmentBytes: 2048) }
-        var dice = Dice(state: seed)
+        var dice = SeededGenerator(seed: seed)
         let fates: [FakeCluster.Fate] = [.requestLost, .answerLost, .delayed]
         cluster[\.fates] = (0..<200).map { _ in dice.oneIn(4) ? fates[dice.below(3)] : .delivered }
         try await withThrowingDiscardingTaskGroup { group in
