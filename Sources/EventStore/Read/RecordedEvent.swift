@@ -98,7 +98,7 @@ public struct RecordedEvent: Sendable {
     package var streamBytes: Bytes { pick({ $0.stream(at: row) }, { $0.field(1) }) }
     /// Empty for `{}`.
     package var metadataBytes: Bytes { pick({ $0.metadata(at: row) }, { $0.field(3) }) }
-    package var tagCount: Int { pick({ $0.tagCount(at: row) }, \.event.tags.count) }
+    package var tagCount: Int { pick({ $0.tagCount(at: row) }, { $0.event.tags.count }) }
     package func tagBytes(at index: Int) -> Bytes { pick({ $0.tag(index, at: row) }, { $0.field(4 + index) }) }
 
     @usableFromInline package var dataBytes: UnsafeRawBufferPointer {
