@@ -23,6 +23,8 @@ package final class Simulation {
         var crash = 0
         var failure = 0
         var overlap = 0
+        /// Without a bound, a backup lets in steps that add segments, which make the backups within it longer still.
+        var overlapsLeft = 40
     }
 
     static var path: String { "/store" }
@@ -134,7 +136,10 @@ package final class Simulation {
 
     private func disturb(_ call: Call) throws {
         let idle = programs.filter { !$0.isBusy }
-        if innerFailure == nil, !idle.isEmpty, dice.oneIn(odds.overlap * (idle.count == 1 ? 8 : 1)) {
+        if innerFailure == nil, !idle.isEmpty, odds.overlapsLeft > 0,
+            dice.oneIn(odds.overlap * (idle.count == 1 ? 8 : 1))
+        {
+            odds.overlapsLeft -= 1
             tally.count("overlaps")
             do { try step(dice.pick(idle)) } catch { innerFailure = error }
             guard call.process.isAlive else { return }
