@@ -15,6 +15,8 @@ public struct Analysis: Sendable {
     let view: LogView
     let filter: EventFilter
     let zone: Zone
+    /// What one core may spend on the names of actors.
+    package var actorByteLimit = 128 << 20
 
     /// Selects events.
     ///

@@ -27,11 +27,16 @@ extension Analysis {
         let actor = try Field(actor)
         let steps = Analysis(
             of: view, filter: EventFilter(query: filter.query.types(types), tests: filter.tests), zone: zone)
-        var found = try steps.gather(reading: [actor]) { FunnelGatherer(types: types, actor: actor) }
-        try steps.requireActors(in: found.journeys)
-
-        var funnel = Funnel(kinds: found.kindOfStep, window: window)
-        found.journeys.drain { funnel.add($0) }
+        var funnel = Funnel(kinds: FunnelGatherer.kinds(of: types), window: window)
+        try forEachSliceOfActors { slice in
+            var found = try steps.gather(reading: [actor]) {
+                FunnelGatherer(types: types, journeys: Journeys(actor: actor, slice: slice))
+            }
+            try steps.requireActors(in: found.journeys)
+            guard !found.journeys.isOverfull else { return false }
+            found.journeys.drain { funnel.add($0) }
+            return true
+        }
         return types.indices.map {
             FunnelStep(type: types[$0], actors: funnel.actors[$0], medianGap: funnel.medianGap(before: $0))
         }
@@ -40,12 +45,17 @@ extension Analysis {
 
 private struct FunnelGatherer: Gatherer, ~Copyable {
     private var kinds = NameTable()
-    private(set) var kindOfStep: [Int] = []
     var journeys: Journeys
 
-    init(types: [String], actor: Field) {
-        journeys = Journeys(actor: actor)
-        for type in types { kindOfStep.append(type.withBytes { kinds.intern($0) }) }
+    init(types: [String], journeys: consuming Journeys) {
+        self.journeys = journeys
+        for type in types { type.withBytes { _ = kinds.intern($0) } }
+    }
+
+    /// The number that each step's type has in a gatherer.
+    static func kinds(of types: [String]) -> [Int] {
+        var table = NameTable()
+        return types.map { type in type.withBytes { table.intern($0) } }
     }
 
     mutating func take(_ event: RecordedEvent) {

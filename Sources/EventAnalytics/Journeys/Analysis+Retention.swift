@@ -21,19 +21,22 @@ extension Analysis {
     /// Cohorts are in order, and a period in which nobody began has none.
     public func retention(actor: String = "stream", period: Period = .week) throws -> [Cohort] {
         let actor = try Field(actor)
-        var found = try gather(reading: [actor]) {
-            RetentionGatherer(period: period, zone: zone, journeys: Journeys(actor: actor))
-        }
-        try requireActors(in: found.journeys)
-
-        let last = found.lastPeriod
         var grid: [Int: [Int]] = [:]
-        var cells = 0
-        found.journeys.drain { visits in
-            let first = visits[visits.startIndex].moment
-            if grid[first] == nil { cells += last - first + 1 }
-            guard cells <= Self.largestGrid else { return }
-            Self.count(visits, in: &grid[first, default: Array(repeating: 0, count: last - first + 1)])
+        var (cells, last) = (0, 0)
+        try forEachSliceOfActors { slice in
+            var found = try gather(reading: [actor]) {
+                RetentionGatherer(period: period, zone: zone, journeys: Journeys(actor: actor, slice: slice))
+            }
+            try requireActors(in: found.journeys)
+            guard !found.journeys.isOverfull else { return false }
+            last = found.lastPeriod
+            found.journeys.drain { visits in
+                let first = visits[visits.startIndex].moment
+                if grid[first] == nil { cells += last - first + 1 }
+                guard cells <= Self.largestGrid else { return }
+                Self.count(visits, in: &grid[first, default: Array(repeating: 0, count: last - first + 1)])
+            }
+            return true
         }
         guard cells <= Self.largestGrid else {
             throw EventStoreError(

@@ -12,26 +12,46 @@ struct Journeys: ~Copyable, Sendable {
         var kind: UInt32
     }
 
+    /// The actors that one pass over the log deals with: those whose hash leaves this remainder.
+    struct Slice: Sendable {
+        let index: Int
+        let count: Int
+        /// The memory for actors' names beyond which the pass gives up.
+        let byteLimit: Int
+    }
+
     /// Visits are kept in pages, since one array would need up to three times its size while it grows.
     private static var pageVisits: Int { 1 << 16 }
 
     private(set) var reader: FieldReader
     private(set) var sawEvents = false
+    private(set) var isOverfull = false
+    private let slice: Slice
     private var actors = NameTable()
+    private var actorBytes = 0
     private var fullPages: [[Visit]] = []
     private var page: [Visit] = []
     private var key = ByteBuffer()
     private var scratch = ByteBuffer()
 
-    init(actor: Field) { reader = FieldReader(actor) }
+    init(actor: Field, slice: Slice) {
+        reader = FieldReader(actor)
+        self.slice = slice
+    }
 
     /// Leaves out an event that has no actor.
     mutating func add(_ event: RecordedEvent, moment: Int, kind: Int = 0) {
         sawEvents = true
-        guard let value = reader.value(in: event, scratch: &scratch), !value.isEmpty else { return }
+        guard !isOverfull, let value = reader.value(in: event, scratch: &scratch), !value.isEmpty else { return }
         key.truncate()
         ValueKey.write(value, to: &key)
-        page.append(Visit(moment: moment, actor: UInt32(actors.intern(key.bytes)), kind: UInt32(kind)))
+        guard slice.count == 1 || XXHash.hash(key.bytes) % UInt64(slice.count) == slice.index else { return }
+        let (known, actor) = (actors.count, actors.intern(key.bytes))
+        if actor == known {
+            actorBytes += key.count + 32
+            isOverfull = actorBytes > slice.byteLimit && actor > 0
+        }
+        page.append(Visit(moment: moment, actor: UInt32(actor), kind: UInt32(kind)))
         if page.count == Self.pageVisits {
             fullPages.append(page)
             page = []
@@ -41,6 +61,8 @@ struct Journeys: ~Copyable, Sendable {
     mutating func merge(_ other: inout Journeys) {
         reader.merge(other.reader)
         sawEvents = sawEvents || other.sawEvents
+        isOverfull = isOverfull || other.isOverfull
+        guard !isOverfull else { return }
         let numbers = actors.intern(contentsOf: other.actors)
         while var theirs = other.takePage() {
             for index in theirs.indices { theirs[index].actor = UInt32(numbers[Int(theirs[index].actor)]) }
@@ -83,6 +105,15 @@ struct Journeys: ~Copyable, Sendable {
 }
 
 extension Analysis {
+    /// Runs `pass` once for all actors or, if it finds too many names to hold, once for each of several slices of them.
+    /// A pass returns false, having counted nothing, if its journeys are overfull.
+    func forEachSliceOfActors(_ pass: (Journeys.Slice) throws -> Bool) rethrows {
+        var count = 1
+        while try !pass(Journeys.Slice(index: 0, count: count, byteLimit: actorByteLimit)) { count *= 4 }
+        // Hashes spread actors evenly, so the other slices are about as large as the first.
+        for index in 1..<count { _ = try pass(Journeys.Slice(index: index, count: count, byteLimit: .max)) }
+    }
+
     func requireActors(in journeys: borrowing Journeys) throws {
         if journeys.sawEvents, !journeys.reader.wasFound { throw try missing(journeys.reader.field) }
     }
