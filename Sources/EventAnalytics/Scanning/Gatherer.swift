@@ -59,7 +59,7 @@ extension Analysis {
         var scratch = ByteBuffer()
         let hasTests = !filter.tests.isEmpty
         while let run = try scan.next() {
-            for event in run where !hasTests || filter.admits(event, scratch: &scratch) { part.take(event) }
+            run.forEachEvent { if !hasTests || filter.admits($0, scratch: &scratch) { part.take($0) } }
         }
     }
 }

@@ -12,10 +12,11 @@ struct ByteReader {
 
     init(_ bytes: Bytes) { rest = bytes }
 
-    mutating func bytes(_ count: Int) throws(Malformed) -> Bytes {
+    @inline(__always) mutating func bytes(_ count: Int) throws(Malformed) -> Bytes {
         guard count >= 0, count <= rest.count else { throw Malformed() }
-        defer { rest = rest.part(from: count) }
-        return rest.part(from: 0, count: count)
+        let taken = rest.part(from: 0, count: count)
+        rest = rest.part(from: count)
+        return taken
     }
 
     @inline(__always)

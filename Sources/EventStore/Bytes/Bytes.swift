@@ -22,12 +22,12 @@ extension Bytes {
         isEmpty || self[0] == 0 && sameBytes(part(from: 1), part(from: 0, count: count - 1))
     }
 
-    func part(from offset: Int, count length: Int) -> Bytes {
+    @inline(__always) func part(from offset: Int, count length: Int) -> Bytes {
         precondition(offset >= 0 && length >= 0 && offset + length <= count)
         return Bytes(start: baseAddress.map { $0 + offset }, count: length)
     }
 
-    func part(from offset: Int) -> Bytes { part(from: offset, count: count - offset) }
+    @inline(__always) func part(from offset: Int) -> Bytes { part(from: offset, count: count - offset) }
 
     func equals(_ other: [UInt8]) -> Bool { other.withUnsafeBytes { sameBytes(self, $0) } }
 

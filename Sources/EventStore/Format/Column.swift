@@ -24,24 +24,37 @@ struct Column {
         if descriptor & 0x40 != 0 { base = Int64(zigzag: try reader.varint()) }
         if descriptor & 0x80 != 0 { scale = Int64(try reader.count(atMost: 1_000_000)) }
         bits = try reader.bytes((count * width + 7) / 8).baseAddress
-        if let bounds, allowed.contains(bounds.lowerBound), allowed.contains(bounds.upperBound) { return }
-        var (least, most) = (Int.max, Int.min)
-        for index in 0..<count { (least, most) = (min(least, self[index]), max(most, self[index])) }
-        guard count == 0 || allowed.contains(least) && allowed.contains(most) else { throw Malformed() }
+        guard count == 0 || lies(within: allowed, count: count) else { throw Malformed() }
     }
 
     /// A range that holds every number, found without reading them.
-    var bounds: ClosedRange<Int>? {
+    var bounds: ClosedRange<Int>? { bounds(largestPacked: mask) }
+
+    private func bounds(largestPacked: UInt64) -> ClosedRange<Int>? {
         guard width <= 40, base.magnitude < 1 << 62 else { return nil }
-        return Int(base)...Int(base + Int64(mask) * scale)
+        return Int(base)...Int(base + Int64(largestPacked) * scale)
+    }
+
+    /// Tries the cheapest proof first. Most columns need no reading at all.
+    private func lies(within allowed: Range<Int>, count: Int) -> Bool {
+        func holds(_ bounds: ClosedRange<Int>?) -> Bool {
+            bounds.map { allowed.contains($0.lowerBound) && allowed.contains($0.upperBound) } ?? false
+        }
+        if holds(bounds) { return true }
+        var largest: UInt64 = 0
+        for index in 0..<count { largest = max(largest, packed(at: index)) }
+        return holds(bounds(largestPacked: largest)) || (0..<count).allSatisfy { allowed.contains(self[$0]) }
     }
 
     var isAllZeros: Bool { width == 0 && base == 0 }
 
     @inline(__always) subscript(index: Int) -> Int {
+        Int(truncatingIfNeeded: base &+ scale &* Int64(truncatingIfNeeded: packed(at: index)))
+    }
+
+    @inline(__always) private func packed(at index: Int) -> UInt64 {
         let bit = index &* width
-        let packed = bits.unsafelyUnwrapped.word(at: bit &>> 3) &>> UInt64(truncatingIfNeeded: bit & 7) & mask
-        return Int(truncatingIfNeeded: base &+ scale &* Int64(truncatingIfNeeded: packed))
+        return bits.unsafelyUnwrapped.word(at: bit &>> 3) &>> UInt64(truncatingIfNeeded: bit & 7) & mask
     }
 
     /// Appends `values`. For times, `scales` names units to try, so that whole milliseconds cost no microsecond bits.

@@ -19,6 +19,15 @@ package struct EventRun: RandomAccessCollection, Sendable {
         return RecordedEvent(block, row: picks.map { Int($0[row]) } ?? row)
     }
 
+    /// Faster than iterating, since the block is retained once and not for each event.
+    @inline(__always) package func forEachEvent(_ body: (RecordedEvent) throws -> Void) rethrows {
+        var event = RecordedEvent(block, row: 0)
+        for index in rows {
+            event.row = picks.map { Int($0[index]) } ?? index
+            try body(event)
+        }
+    }
+
     /// Nil if no event of the block matches.
     init?(_ block: Block, matching query: Query) {
         guard query.lowerPosition < block.last, query.upperPosition >= block.first else { return nil }
@@ -43,6 +52,10 @@ package struct EventRun: RandomAccessCollection, Sendable {
 }
 
 extension Query {
+    private var filtersOnlyByStream: Bool {
+        prefixes.isEmpty && alternatives.isEmpty && !onlyInputs && since == .min && until == .max
+    }
+
     fileprivate func matchesAll(of block: Block) -> Bool {
         guard streams.isEmpty, prefixes.isEmpty, alternatives.isEmpty, !onlyInputs || block.envelope.ordinals.isAllZeros
         else { return false }
@@ -58,10 +71,11 @@ extension Query {
             if stream == nil { return [] }
         }
         let numbers = block.envelope.streams
+        let isDecided = streams.count == 1 && filtersOnlyByStream
         var matching: [UInt16] = []
         matching.reserveCapacity(stream == nil ? rows.count : 16)
         for row in rows where stream == nil || numbers[row] == stream {
-            if matches(RecordedEvent(block, row: row)) { matching.append(UInt16(row)) }
+            if isDecided || matches(RecordedEvent(block, row: row)) { matching.append(UInt16(row)) }
         }
         return matching
     }

@@ -42,7 +42,7 @@ public struct EventSequence: AsyncSequence, Sendable {
     public struct AsyncIterator: AsyncIteratorProtocol {
         fileprivate let feed: Feed
         private var run: EventRun?
-        private var index = 0
+        private var (index, count) = (0, 0)
 
         fileprivate init(feed: Feed) { self.feed = feed }
 
@@ -56,13 +56,14 @@ public struct EventSequence: AsyncSequence, Sendable {
         @inlinable public mutating func next() async throws -> RecordedEvent? { try await next(isolation: nil) }
 
         @usableFromInline mutating func nextIfReady() -> RecordedEvent? {
-            guard index < run?.count ?? 0 else { return nil }
+            guard index < count else { return nil }
             defer { index += 1 }
             return run?[index]
         }
 
         @usableFromInline mutating func refill(isolation: isolated (any Actor)?) async throws -> RecordedEvent? {
-            (run, index) = (try await feed.nextRun(isolation: isolation), 0)
+            run = try await feed.nextRun(isolation: isolation)
+            (index, count) = (0, run?.count ?? 0)
             return nextIfReady()
         }
     }
@@ -91,6 +92,7 @@ private final class Feed: @unchecked Sendable {
         }
         while !Task.isCancelled {
             var run = scan?.nextIfReady()
+            if run == nil, rest == nil, scan?.isFinished != false { return nil }
             if run == nil { run = try await EventLog.offload { try self.read() } }
             deliveredCount += run?.count ?? 0
             guard run == nil, rest != nil, let signal else { return run }

@@ -29,7 +29,7 @@ public struct LogView: Sendable {
     public func forEach(_ query: Query, _ body: (RecordedEvent) throws -> Void) throws {
         var scan = scan(query)
         while let run = try scan.next() {
-            for event in run { try body(event) }
+            try run.forEachEvent(body)
         }
     }
 

@@ -11,7 +11,7 @@ public struct RecordedEvent: Sendable {
     }
 
     private let storage: Storage
-    private let row: Int
+    var row: Int
 
     @inline(__always) init(_ block: Block, row: Int) {
         storage = .block(block)

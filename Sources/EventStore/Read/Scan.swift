@@ -53,6 +53,11 @@ package struct Scan: Sendable {
         return nil
     }
 
+    /// Whether `next` is known to return nil.
+    var isFinished: Bool {
+        remaining == 0 || ranges?.isEmpty == true && jobs.isEmpty && ready.isEmpty && failure == nil
+    }
+
     /// The next run, if that takes no reading and no waiting.
     mutating func nextIfReady() -> EventRun? {
         guard remaining > 0, var run = ready.popFirst() else { return nil }
