@@ -1,5 +1,4 @@
 import EventJSON
-import Synchronization
 
 /// One handle on a store, with calls that block. `EventLog` is its async face, and the command line uses it directly.
 ///
@@ -35,7 +34,7 @@ package final class Store: Sendable {
     let index: Index
     let chores = Chores()
     let decider: Decider
-    let changeSignal = Mutex(ChangeSignal.Holder())
+    let changeSignal = Guarded(ChangeSignal.Holder())
     let link: SharedLink?
 
     private init(_ folder: Folder, options: Options, lock: StoreLock, link: SharedLink?, wasCreated: Bool) {

@@ -1,6 +1,5 @@
 import Dispatch
 import EventStore
-import Synchronization
 
 /// Does a bus's work in order, off the cooperative pool. Sends that arrive during a commit share the next one.
 ///
@@ -27,7 +26,7 @@ final class Dispatcher: @unchecked Sendable {
     /// Bounds the time that one commit keeps other processes waiting.
     private static let sendsPerCommit = 1024
 
-    private let queue = Mutex(Queue())
+    private let queue = Guarded(Queue())
     private let core: BlockingBus
     private let thread = DispatchQueue(label: "EventBus")
     private let observers: Observers

@@ -64,7 +64,7 @@ final class Observer: Sendable {
 
 /// A bus's observers, filed by event type, so that an event costs nothing for those who wait for others.
 final class Observers: Sendable {
-    private let byType = Mutex<[String?: [Observer]]>([:])
+    private let byType = Guarded<[String?: [Observer]]>([:])
 
     var isEmpty: Bool { byType.withLock { $0.isEmpty } }
 

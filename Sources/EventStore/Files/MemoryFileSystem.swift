@@ -1,5 +1,4 @@
 import EventJSON
-import Synchronization
 
 #if canImport(Darwin)
     import Darwin
@@ -9,8 +8,8 @@ import Synchronization
 
 /// Files in memory, so that a log for tests runs the same engine as a log on disk.
 package final class MemoryFileSystem: FileSystem {
-    private let nodes = Mutex<[String: Node]>(["/": Node()])
-    private let watches = Mutex<[WeakWatch]>([])
+    private let nodes = Guarded<[String: Node]>(["/": Node()])
+    private let watches = Guarded<[WeakWatch]>([])
     private let system = PosixFileSystem()
 
     package init() {}
@@ -78,7 +77,7 @@ package final class MemoryFileSystem: FileSystem {
     }
 
     private final class Node: Sendable {
-        let state = Mutex((bytes: [UInt8](), isLinked: true, lockHolder: ObjectIdentifier?.none))
+        let state = Guarded((bytes: [UInt8](), isLinked: true, lockHolder: ObjectIdentifier?.none))
     }
 
     private final class Handle: File {

@@ -1,13 +1,11 @@
-import Synchronization
-
 /// Says in which buckets of positions a stream, type, tag or id may occur.
 ///
 /// It is a cache: a chain of runs on disk, each about half the size of the one before, and entries in memory for the
 /// rest of the log. Any handle may extend the chain, and whatever is missing or wrong is read from the log again.
 final class Index: Sendable {
-    private let state: Mutex<IndexState>
+    private let state: Guarded<IndexState>
 
-    init(in folder: Folder) { state = Mutex(IndexState(folder: folder.index)) }
+    init(in folder: Folder) { state = Guarded(IndexState(folder: folder.index)) }
 
     /// Runs `body` with an index that covers at least the view.
     func consult<Result: Sendable>(for view: LogView, _ body: (borrowing IndexState) throws -> Result) throws -> Result

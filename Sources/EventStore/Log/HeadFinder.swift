@@ -1,5 +1,3 @@
-import Synchronization
-
 /// Tells readers where the durable log ends. It takes the lock only to clear up after a writer that died.
 final class HeadFinder: Sendable {
     private struct Known {
@@ -12,7 +10,7 @@ final class HeadFinder: Sendable {
     private let folder: Folder
     private let lock: StoreLock
     private let writer: Writer
-    private let known = Mutex(Known())
+    private let known = Guarded(Known())
 
     init(_ folder: Folder, lock: StoreLock, writer: Writer) {
         self.folder = folder

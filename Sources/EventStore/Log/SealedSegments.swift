@@ -1,5 +1,3 @@
-import Synchronization
-
 /// Finds the sealed segment that holds a position, and keeps a bounded number of them open.
 final class SealedSegments: Sendable {
     /// A segment with the bounds within which to read it.
@@ -17,7 +15,7 @@ final class SealedSegments: Sendable {
 
     private static var openLimit: Int { 64 }
     private let folder: Folder
-    private let state = Mutex(State())
+    private let state = Guarded(State())
 
     init(in folder: Folder) { self.folder = folder }
 

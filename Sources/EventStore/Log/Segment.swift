@@ -1,5 +1,4 @@
 import EventJSON
-import Synchronization
 
 /// One open file of the log. It stays readable even after a repack has replaced it.
 final class Segment: Sendable {
@@ -15,7 +14,7 @@ final class Segment: Sendable {
     let tie: UInt32
     let file: any File
     /// In order. Scans and searches leave these behind, so a store needs no table of frames on disk.
-    private let landmarks = Mutex<[Landmark]>([])
+    private let landmarks = Guarded<[Landmark]>([])
 
     var first: Int { header.first }
     var name: String { Self.name(first: first) }

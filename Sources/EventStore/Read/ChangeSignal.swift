@@ -1,5 +1,4 @@
 import Dispatch
-import Synchronization
 
 /// Wakes a handle's followers when a store may have changed. They share one, which watches only while they hold it.
 ///
@@ -18,7 +17,7 @@ final class ChangeSignal: Sendable {
         var watches: [any AnyObject & Sendable] = []
     }
 
-    private let state = Mutex(State())
+    private let state = Guarded(State())
 
     init(watching folder: Folder, and peers: Peers?) {
         let fire: @Sendable () -> Void = { [weak self] in self?.fire() }

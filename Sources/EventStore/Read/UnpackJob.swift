@@ -1,5 +1,4 @@
 import Dispatch
-import Synchronization
 
 /// Checks, unpacks and filters some frames, once, on whichever thread gets to them first.
 final class UnpackJob: Sendable {
@@ -9,13 +8,13 @@ final class UnpackJob: Sendable {
     let rawBytes: Int
     private let request: Scan.Request
     private let laterFailure: (any Error)?
-    private let unclaimed: Mutex<Frames?>
-    private let finished = Mutex<Outcome?>(nil)
+    private let unclaimed: Guarded<Frames?>
+    private let finished = Guarded<Outcome?>(nil)
     private let finishing = DispatchSemaphore(value: 0)
 
     /// `failure` is what ended the reading after these frames.
     init(_ frames: Frames, rawBytes: Int, request: Scan.Request, then failure: (any Error)?) {
-        unclaimed = Mutex(frames)
+        unclaimed = Guarded(frames)
         self.rawBytes = rawBytes
         self.request = request
         laterFailure = failure

@@ -1,5 +1,4 @@
 import Dispatch
-import Synchronization
 
 /// What handles on one shared log tell each other. No promise rests on it, so any notice may be lost.
 ///
@@ -34,7 +33,7 @@ final class Peers: Sendable {
     private let log: any SharedLog
     private let files: any FileSystem
     private let id: UInt64
-    private let state = Mutex(State())
+    private let state = Guarded(State())
 
     init(on log: any SharedLog, files: any FileSystem) {
         self.log = log

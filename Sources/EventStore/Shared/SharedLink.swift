@@ -1,5 +1,4 @@
 import EventJSON
-import Synchronization
 
 /// One handle's dealings with a shared log: it turns single attempts into answers, and bytes into checked messages.
 final class SharedLink: Sendable {
@@ -14,7 +13,7 @@ final class SharedLink: Sendable {
 
     let sharing: Sharing
     let peers: Peers
-    let state = Mutex(State())
+    let state = Guarded(State())
     private let files: any FileSystem
 
     var log: any SharedLog { sharing.log }

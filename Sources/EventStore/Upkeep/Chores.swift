@@ -1,5 +1,4 @@
 import Dispatch
-import Synchronization
 
 /// The work that commits leave for later: extending the index, and repacking sealed segments of small commits.
 ///
@@ -12,7 +11,7 @@ final class Chores: Sendable {
     }
 
     private let thread = DispatchQueue(label: "EventStore.chores", qos: .utility)
-    private let state = Mutex((due: Work(), isScheduled: false, hasUsedThread: false))
+    private let state = Guarded((due: Work(), isScheduled: false, hasUsedThread: false))
 
     /// Call this without the lock.
     func note(_ work: Work, in store: Store) {

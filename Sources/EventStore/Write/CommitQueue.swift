@@ -1,5 +1,4 @@
 import Dispatch
-import Synchronization
 
 /// Group commit: appends that arrive while the disk is syncing all share the next sync.
 ///
@@ -11,7 +10,7 @@ final class CommitQueue: Sendable {
 
     private let store: Store
     private let thread = DispatchQueue(label: "EventStore.commit")
-    private let state = Mutex((waiting: [Waiter](), isDraining: false))
+    private let state = Guarded((waiting: [Waiter](), isDraining: false))
 
     init(_ store: Store) { self.store = store }
 
