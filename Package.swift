@@ -25,7 +25,8 @@ let package = Package(
         .target(name: "EventJSON"),
         .testTarget(name: "EventJSONTests", dependencies: ["EventJSON", "TestSupport"]),
 
-        .target(name: "EventStore", dependencies: ["EventJSON", "CLZ4"]),
+        .systemLibrary(name: "CFileStatus"),
+        .target(name: "EventStore", dependencies: ["EventJSON", "CFileStatus", "CLZ4"]),
         .testTarget(
             name: "EventStoreTests", dependencies: ["EventStore", "EventJSON", "EventStoreJetStream", "TestSupport"]),
 

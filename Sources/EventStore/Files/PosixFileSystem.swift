@@ -1,3 +1,4 @@
+import CFileStatus
 import EventJSON
 
 #if canImport(Darwin)
@@ -114,10 +115,10 @@ private final class PosixFile: File {
     }
 
     func status() throws -> FileStatus {
-        var status = stat()
-        try call("examine", path) { fstat(descriptor, &status) }
-        let identity = Int(truncatingIfNeeded: status.st_ino) ^ Int(truncatingIfNeeded: status.st_dev) &<< 40
-        return FileStatus(size: Int(status.st_size), isLinked: status.st_nlink > 0, identity: identity)
+        var status = file_status()
+        try call("examine", path) { get_file_status(descriptor, &status) }
+        let identity = Int(truncatingIfNeeded: status.inode ^ status.device &<< 40)
+        return FileStatus(size: Int(status.size), isLinked: status.links > 0, identity: identity)
     }
 
     func tryLock() throws -> Bool {

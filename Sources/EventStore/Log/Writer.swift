@@ -144,10 +144,14 @@ final class Writer: @unchecked Sendable {
         guard end > active.fileSize else { return }
         active.fileSize = end
         guard count < 16 << 10 else { return }
-        var zeros = ByteBuffer()
-        zeros.append(zeros: min(max(end, 8 << 10), 256 << 10))
-        // Spare room only saves time, so a commit that fits on the disk does not fail for want of it.
-        if (try? active.segment.write(zeros.bytes, at: end)) != nil { active.fileSize += zeros.count }
+        // A page at a time, because the kernel caches a large write in large pages, which are slower to sync.
+        var page = ByteBuffer()
+        page.append(zeros: 4096)
+        for _ in 0..<min(max(end / page.count, 2), 64) {
+            // Spare room only saves time, so a commit that fits on the disk does not fail for want of it.
+            guard (try? active.segment.write(page.bytes, at: active.fileSize)) != nil else { return }
+            active.fileSize += page.count
+        }
     }
 
     private func write(_ head: Head, to note: any File, isRolling: Bool = false) throws {
