@@ -31,7 +31,9 @@ extension Analysis {
         DispatchQueue.concurrentPerform(iterations: shares.count) { index in
             do {
                 var part = makePart()
-                try feed(&part, from: view.scan(shares[index], payloads: payloads))
+                var scan = view.scan(shares[index], payloads: payloads)
+                scan.readsAhead = shares.count == 1
+                try feed(&part, from: scan)
                 var finished: Part? = consume part
                 total.withLock { total in
                     guard let part = finished.take() else { return }

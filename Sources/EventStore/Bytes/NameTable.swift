@@ -15,7 +15,7 @@ package struct NameTable: ~Copyable, Sendable {
     var bytes: Bytes { storage.bytes }
 
     /// The name with this number, valid until the next change.
-    package subscript(number: Int) -> Bytes {
+    @inline(__always) package subscript(number: Int) -> Bytes {
         storage[(number == 0 ? 0 : ends[number - 1])..<ends[number]]
     }
 

@@ -26,6 +26,9 @@ package struct Scan: Sendable {
     private var failure: (any Error)?
     private var remaining: Int
 
+    /// A caller that keeps every core busy itself turns this off, and each block then stays in one core's cache.
+    package var readsAhead = true
+
     /// How many events the blocks read so far hold, whether or not they match.
     private(set) var examinedCount = 0
 
@@ -75,7 +78,7 @@ package struct Scan: Sendable {
             if isLong { job.startInBackground() }
             jobs.append(job)
         }
-        if !isLong { jobBytes *= 2 }
+        if !isLong && readsAhead { jobBytes *= 2 }
     }
 
     private mutating func nextJob() -> UnpackJob {
