@@ -71,6 +71,36 @@ import Testing
         #expect(kinds == [.number, .string])
     }
 
+    @Test func aMemberIsWhatAWalkFindsFirst() throws {
+        var dice = SeededGenerator(seed: 1)
+        let names = ["user", "use", "u", "", ",", ":", "é", "a long key of many bytes"]
+        let keys = names.map { #""\#($0)""# } + [#""\u0075ser""#, #""u\":1,\"u""#]
+        let plainValues = keys.prefix(names.count) + ["1", "null", #""some words to push the rest further along""#]
+        let tricky = [#"{"user":0}"#, #"[{"u":0}]"#, #""\"user\":0""#, #""{""#]
+        for _ in 0..<1500 {
+            let members = dice.list(upTo: 9) {
+                "\($0.pick(keys)):\($0.pick($0.next() % 9 == 0 ? tricky : Array(plainValues)))"
+            }
+            try "{\(members.joined(separator: ","))}".withBytes { text in
+                let object = try JSONScanner.validate(text)
+                for name in names + [#"u":1,"u"#] {
+                    let walked = object.members.first { $0.key.string == name }?.value.bytes
+                    let found = object.member(name)?.bytes
+                    #expect(found?.baseAddress == walked?.baseAddress && found?.count == walked?.count)
+                }
+            }
+        }
+    }
+
+    @Test(arguments: 0...25) func bytesDifferWhereverOneDoes(count: Int) {
+        let plain = [UInt8](repeating: 7, count: count)
+        for changed in 0...count {
+            let other = plain.indices.map { $0 == changed ? 8 : plain[$0] }
+            let isSame = plain.withUnsafeBytes { left in other.withUnsafeBytes { left.hasSameBytes(as: $0) } }
+            #expect(isSame == (changed == count))
+        }
+    }
+
     @Test func escapingRoundTrips() throws {
         var random = SeededGenerator(seed: 2)
         for _ in 0..<500 {

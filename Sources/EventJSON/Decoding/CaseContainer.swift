@@ -70,10 +70,14 @@ final class NestedCaseContainer {
 
 /// A keyed container of any key type, which comes back out without a dynamic cast.
 struct KeptContainer {
-    private final class Box<Key: CodingKey> {
-        let container: KeyedDecodingContainer<Key>
+    /// Generic over the whole container, and not inlined, so that copying it out looks up no type. Each look-up writes
+    /// to a table that all threads share.
+    private final class Box<Container> {
+        private let container: Container
 
-        init(_ container: KeyedDecodingContainer<Key>) { self.container = container }
+        init(_ container: Container) { self.container = container }
+
+        @inline(never) func get() -> Container { container }
     }
 
     private var kept: (keyType: ObjectIdentifier, box: AnyObject)?
@@ -88,6 +92,6 @@ struct KeptContainer {
 
     func get<Key>() -> KeyedDecodingContainer<Key> {
         guard let kept, isKeyed(by: Key.self) else { preconditionFailure("no container is kept for these keys") }
-        return unsafeDowncast(kept.box, to: Box<Key>.self).container
+        return unsafeDowncast(kept.box, to: Box<KeyedDecodingContainer<Key>>.self).get()
     }
 }

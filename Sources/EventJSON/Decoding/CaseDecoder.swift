@@ -5,31 +5,34 @@
 package final class CaseDecoder: Decoder {
     private enum Outcome: Error { case unknownCase, knownCase }
 
-    private struct Identity: Hashable {
-        let type: ObjectIdentifier
-        let name: String
-    }
-
+    /// One thread's decoders, each within reach of the slot that its hash picks. A log can hold any number of types,
+    /// so where all those slots are taken, a new decoder replaces an old one.
     private final class Shelf {
-        @exclusivity(unchecked) var decoders: [Identity: CaseDecoder] = [:]
+        static var homeCount: Int { 1024 }
+        static var reach: Int { 8 }
+
+        @exclusivity(unchecked) var slots = [CaseDecoder?](repeating: nil, count: homeCount + reach)
     }
 
     private static let shelves = ThreadLocal { Shelf() }
-    /// A log can hold any number of types.
-    private static var shelfCapacity: Int { 1024 }
 
+    private let type: ObjectIdentifier
     private let current: CurrentCase
     /// Borrowed for the length of one decoding. Nil when only the name is in question.
     @exclusivity(unchecked) private var text: Bytes?
+    @exclusivity(unchecked) private var spareTape: Tape?
     @exclusivity(unchecked) private var container = KeptContainer()
     @exclusivity(unchecked) private var readAsRawValue = false
     @exclusivity(unchecked) private var isUnknown = false
 
-    private init(name: String) { current = CurrentCase(name: name) }
+    private init(type: ObjectIdentifier, name: String) {
+        self.type = type
+        current = CurrentCase(name: name)
+    }
 
     /// Decodes the case from valid, compact JSON, or returns nil if the enum has no such case.
     package static func decode<Enum: Decodable>(_ type: Enum.Type, case name: String, values: Bytes?) throws -> Enum? {
-        let decoder = decoder(for: Identity(type: ObjectIdentifier(type), name: name))
+        let decoder = decoder(for: ObjectIdentifier(type), name: name)
         if decoder.isUnknown { return nil }
         // An initialiser may decode another event of its own case.
         let outer = (decoder.text, decoder.current.values)
@@ -50,12 +53,17 @@ package final class CaseDecoder: Decoder {
         do { return try decode(type, case: name, values: nil) != nil } catch { return true }
     }
 
-    private static func decoder(for identity: Identity) -> CaseDecoder {
+    private static func decoder(for type: ObjectIdentifier, name: String) -> CaseDecoder {
         let shelf = shelves.value
-        if let kept = shelf.decoders[identity] { return kept }
-        if shelf.decoders.count == shelfCapacity { shelf.decoders.removeAll() }
-        let decoder = CaseDecoder(name: identity.name)
-        shelf.decoders[identity] = decoder
+        let home = Int(name.withBytes { $0.quickHash(seed: UInt64(UInt(bitPattern: type))) }) % Shelf.homeCount
+        var slot = home
+        while slot < home + Shelf.reach, let kept = shelf.slots[slot] {
+            if kept.type == type, kept.current.name == name { return kept }
+            slot += 1
+        }
+        if slot == home + Shelf.reach { slot = home }
+        let decoder = CaseDecoder(type: type, name: name)
+        shelf.slots[slot] = decoder
         return decoder
     }
 
@@ -65,7 +73,7 @@ package final class CaseDecoder: Decoder {
     package func container<Key: CodingKey>(keyedBy type: Key.Type) throws -> KeyedDecodingContainer<Key> {
         if !container.isKeyed(by: type) { try makeContainer(keyedBy: type) }
         guard let text else { throw Outcome.knownCase }
-        current.values = ByteDecoder(tape: try Tape(validated: text), node: 0)
+        current.values = ByteDecoder(tape: try .reusing(&spareTape, validated: text), node: 0)
         return container.get()
     }
 

@@ -18,23 +18,43 @@ final class Tape {
     /// Objects with more members are searched from the last hit, which makes decoding a dictionary linear.
     private static var smallObjectMembers: UInt32 { 12 }
 
-    private let text: Bytes
-    private let nodes: UnsafeMutablePointer<Node>
+    @exclusivity(unchecked) private var copy: ByteBuffer
+    @exclusivity(unchecked) private var nodes: UnsafeMutablePointer<Node>
+    @exclusivity(unchecked) private var capacity: Int
+
+    private var text: Bytes { copy.bytes }
 
     init(validated bytes: Bytes) throws {
-        guard !bytes.isEmpty, bytes.count < UInt32.max else {
-            throw DecodingError.dataCorrupted(
-                .init(codingPath: [], debugDescription: "cannot decode \(bytes.count) bytes of JSON"))
-        }
-        let copy = UnsafeMutableRawBufferPointer.allocate(byteCount: bytes.count, alignment: 1)
-        copy.copyMemory(from: bytes)
-        text = Bytes(copy)
-        nodes = Self.index(bytes)
+        copy = ByteBuffer(capacity: bytes.count)
+        capacity = max(16, bytes.count / 12)
+        nodes = .allocate(capacity: capacity)
+        try load(bytes)
     }
 
-    deinit {
-        text.deallocate()
-        nodes.deallocate()
+    deinit { nodes.deallocate() }
+
+    /// Makes a tape for `bytes`, from `spare` if nothing else holds that. A small one is left there for the next time.
+    static func reusing(_ spare: inout Tape?, validated bytes: Bytes) throws -> Tape {
+        guard bytes.count <= 2048 else { return try Tape(validated: bytes) }
+        if isKnownUniquelyReferenced(&spare), let spare {
+            try spare.load(bytes)
+            return spare
+        }
+        let tape = try Tape(validated: bytes)
+        spare = tape
+        return tape
+    }
+
+    private func load(_ bytes: Bytes) throws {
+        guard !bytes.isEmpty, bytes.count < UInt32.max else { throw Self.refusal(ofByteCount: bytes.count) }
+        copy.truncate()
+        copy.append(bytes)
+        (nodes, capacity) = Self.index(bytes, into: nodes, capacity: capacity)
+    }
+
+    @inline(never)
+    private static func refusal(ofByteCount count: Int) -> any Error {
+        DecodingError.dataCorrupted(.init(codingPath: [], debugDescription: "cannot decode \(count) bytes of JSON"))
     }
 
     subscript(node: Int) -> JSONSlice {
@@ -82,9 +102,10 @@ final class Tape {
         return codingPath(of: parent) + [step]
     }
 
-    private static func index(_ text: Bytes) -> UnsafeMutablePointer<Node> {
-        var capacity = max(16, text.count / 12)
-        var nodes = UnsafeMutablePointer<Node>.allocate(capacity: capacity)
+    private static func index(_ text: Bytes, into room: UnsafeMutablePointer<Node>, capacity: Int)
+        -> (nodes: UnsafeMutablePointer<Node>, capacity: Int)
+    {
+        var (nodes, capacity) = (room, capacity)
         var (count, offset, parent, inObject) = (0, 0, 0, false)
         while offset < text.count {
             if text[offset].closesContainer, count > 0 {
@@ -103,7 +124,7 @@ final class Tape {
             }
             if offset < text.count, text[offset] == .comma { offset &+= 1 }
         }
-        return nodes
+        return (nodes, capacity)
     }
 
     /// A container's `end` and `next` are put right when it closes.

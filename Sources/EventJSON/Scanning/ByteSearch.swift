@@ -1,3 +1,7 @@
+#if arch(x86_64) && canImport(_Builtin_intrinsics.intel)
+    import _Builtin_intrinsics.intel.sse2
+#endif
+
 /// Finds the next byte of interest in a string, sixteen bytes at a time.
 @usableFromInline
 enum ByteSearch {
@@ -33,18 +37,31 @@ enum ByteSearch {
         let count = bytes.count
         var index = start
         while index &+ 16 <= count {
-            let mask = lanes(base.loadUnaligned(fromByteOffset: index, as: Lanes.self))
-            let (low, high) = unsafeBitCast(mask, to: (UInt64, UInt64).self)
-            // One branch for both halves: where a string ends is hard to predict.
-            if low | high != 0 {
-                let (half, skipped) = low != 0 ? (low, 0) : (high, 8)
-                return index &+ skipped &+ half.littleEndian.trailingZeroBitCount &>> 3
-            }
+            if let lane = firstLane(of: lanes(base.lanes(at: index))) { return index &+ lane }
             index &+= 16
         }
         while index < count, !matches(bytes[index]) { index &+= 1 }
         return index
     }
+
+    @inlinable @inline(__always)
+    static func firstLane(of mask: SIMDMask<Lanes>) -> Int? {
+        #if arch(x86_64) && canImport(_Builtin_intrinsics.intel)
+            let bits = _mm_movemask_epi8(unsafeBitCast(mask, to: __m128i.self))
+            return bits == 0 ? nil : bits.trailingZeroBitCount
+        #else
+            let (low, high) = unsafeBitCast(mask, to: (UInt64, UInt64).self)
+            // One branch for both halves: where a string ends is hard to predict.
+            guard low | high != 0 else { return nil }
+            let (half, skipped) = low != 0 ? (low, 0) : (high, 8)
+            return skipped &+ half.littleEndian.trailingZeroBitCount &>> 3
+        #endif
+    }
+}
+
+extension UnsafeRawPointer {
+    @inlinable @inline(__always)
+    func lanes(at offset: Int) -> ByteSearch.Lanes { loadUnaligned(fromByteOffset: offset, as: ByteSearch.Lanes.self) }
 }
 
 extension UnsafeRawBufferPointer {
@@ -57,19 +74,25 @@ extension UnsafeRawBufferPointer {
 
     /// Compares in line, which beats a call to `memcmp` on keys and other short runs.
     @inlinable @inline(__always)
-    func hasSameBytes(as other: Bytes) -> Bool {
+    package func hasSameBytes(as other: Bytes) -> Bool {
         guard count == other.count else { return false }
         guard let left = baseAddress, let right = other.baseAddress else { return true }
-        var index = 0
-        while index &+ 8 <= count {
-            let word = left.loadUnaligned(fromByteOffset: index, as: UInt64.self)
-            if word != right.loadUnaligned(fromByteOffset: index, as: UInt64.self) { return false }
-            index &+= 8
+        func difference<Word: FixedWidthInteger & BitwiseCopyable>(_: Word.Type, at offset: Int) -> Word {
+            left.loadUnaligned(fromByteOffset: offset, as: Word.self)
+                ^ right.loadUnaligned(fromByteOffset: offset, as: Word.self)
         }
-        while index < count {
-            if self[index] != other[index] { return false }
-            index &+= 1
+        // The last word overlaps the one before it, so that no loop has to go byte by byte.
+        if count >= 8 {
+            var index = 0
+            while index &+ 8 < count {
+                if difference(UInt64.self, at: index) != 0 { return false }
+                index &+= 8
+            }
+            return difference(UInt64.self, at: count &- 8) == 0
         }
-        return true
+        if count >= 4 { return difference(UInt32.self, at: 0) | difference(UInt32.self, at: count &- 4) == 0 }
+        return count == 0
+            || difference(UInt8.self, at: 0) | difference(UInt8.self, at: count &>> 1)
+                | difference(UInt8.self, at: count &- 1) == 0
     }
 }

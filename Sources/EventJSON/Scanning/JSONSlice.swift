@@ -84,6 +84,9 @@ package struct JSONSlice {
         // Keys and values take turns at one call of `next`, which the compiler then inlines. It gives up on two.
         var walk = JSONWalk(inside: self, if: .openBrace)
         var (isKey, keyMatched) = (true, false)
+        if kind == .object, !needsCompacting, let start = KeySearch.startOfValue(of: key, in: bytes) {
+            (walk.offset, keyMatched) = (start, true)
+        }
         while let item = walk.next() {
             if keyMatched { return item }
             keyMatched = isKey && item.hasText(key)

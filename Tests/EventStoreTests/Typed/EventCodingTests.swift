@@ -19,6 +19,18 @@ private enum Ledger: DomainEvent, Equatable {
     }
 }
 
+private enum Deferred: DomainEvent {
+    /// Only the test's thread touches the decoder.
+    struct Lazy: Codable, @unchecked Sendable {
+        let decoder: any Decoder
+
+        init(from decoder: any Decoder) { self.decoder = decoder }
+        func encode(to encoder: any Encoder) {}
+    }
+
+    case later(Lazy)
+}
+
 private enum Light: String, DomainEvent { case on, off }
 
 private enum Wallet: DomainEvent, Equatable {
@@ -87,6 +99,15 @@ private enum Wallet: DomainEvent, Equatable {
             #expect(throws: DecodingError.self) { try decode(Ledger.self, "limited", "true") }
             #expect(try decode(Ledger.self, "limited", "\(number)") == .limited(number))
         }
+    }
+
+    @Test func aKeptDecoderStillReadsItsOwnEvent() throws {
+        let kept = try (1...3).map { try decode(Deferred.self, "later", "\($0)") }
+        let numbers = try kept.map { event -> Int? in
+            guard case .later(let lazy) = event else { return nil }
+            return try Int(from: lazy.decoder)
+        }
+        #expect(numbers == [1, 2, 3])
     }
 
     @Test func aLaterSchemaIsRefused() {

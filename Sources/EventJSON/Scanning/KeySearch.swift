@@ -1,0 +1,42 @@
+/// Finds a member of a compact object by looking for the text `"key":`, instead of stepping over the members before it.
+///
+/// Up to the first bracket or backslash, that text can be nothing but a key of this object, and no other text can spell
+/// the same key. Past one, the search gives up.
+enum KeySearch {
+    /// Where the member's value starts, or nil if only a walk can tell.
+    @inline(__always)
+    static func startOfValue(of key: Bytes, in object: Bytes) -> Int? {
+        // After a closing quote stands one of `,:]}`, so a key that starts otherwise follows an opening one.
+        guard let base = object.baseAddress, let initial = key.first, initial > .colon, !initial.closesContainer else {
+            return nil
+        }
+        typealias Lanes = ByteSearch.Lanes
+        let (quotes, initials) = (Lanes(repeating: 0x22), Lanes(repeating: Int8(bitPattern: initial)))
+        let span = key.count &+ 3
+        let lastStart = object.count &- span &- 16
+        var index = 1
+        while index <= lastStart {
+            let here = base.lanes(at: index)
+            let candidates =
+                (here .== quotes) .& (base.lanes(at: index &+ 1) .== initials)
+                .& (base.lanes(at: index &+ span &- 2) .== quotes)
+            let stops = (here | Lanes(repeating: 0x20) .== Lanes(repeating: 0x7B)) .| (here .== Lanes(repeating: 0x5C))
+            guard let lane = ByteSearch.firstLane(of: candidates .| stops) else {
+                // The last step overlaps the one before it.
+                index = index == lastStart ? .max : min(index &+ 16, lastStart)
+                continue
+            }
+            index &+= lane
+            guard object[index] == .quote else { return nil }
+            if object[index &+ span &- 1] == .colon, spells(key, at: base + index + 1) { return index &+ span }
+            index &+= 1
+        }
+        return nil
+    }
+
+    @inline(__always)
+    private static func spells(_ key: Bytes, at text: UnsafeRawPointer) -> Bool {
+        key.hasSameBytes(as: Bytes(start: text, count: key.count))
+            && !key.contains { $0 == .quote || $0 == .backslash }
+    }
+}
