@@ -51,17 +51,17 @@ def is_record(data: bytes, kind: bytes, size: int) -> bool:
     return data[size - 4 : size] == struct.pack("<I", checksum(data[: size - 4]))
 
 
+def unpack(stored: bytes, size: int, dictionary: bytes = b"") -> bytes:
+    if len(stored) == size:
+        return stored
+    return bytes(lz4.block.decompress(stored, uncompressed_size=size, dict=dictionary))
+
+
 @dataclass(frozen=True)
 class Part:
-    codec: int
     stored: bytes
     unpacked_size: int
     is_intact: bool
-
-    def unpack(self, dictionary: bytes = b"") -> bytes:
-        if self.codec == 0:
-            return self.stored
-        return bytes(lz4.block.decompress(self.stored, uncompressed_size=self.unpacked_size, dict=dictionary))
 
 
 @dataclass(frozen=True)
@@ -93,13 +93,13 @@ class Segment:
         if len(header) < FRAME_HEADER.size:
             return None
         marker, kind, flags, *fields, own = FRAME_HEADER.unpack(header)
-        codecs, (tie, previous, first, durable, count), sizes = fields[:2], fields[2:7], (fields[7:10], fields[10:])
+        (tie, previous, first, durable, count), sizes = fields[2:7], (fields[7:10], fields[10:])
         if marker != MARKER or tie != self.tie or own != checksum(header[:-4], offset):
             return None
         parts, end = [], offset + FRAME_HEADER.size
-        for codec, (stored_size, unpacked_size, expected) in zip(codecs, sizes, strict=True):
+        for stored_size, unpacked_size, expected in sizes:
             stored, end = self.data[end : end + stored_size], end + stored_size
-            parts.append(Part(codec, stored, unpacked_size, end <= len(self.data) and checksum(stored) == expected))
+            parts.append(Part(stored, unpacked_size, end <= len(self.data) and checksum(stored) == expected))
         return Frame(kind, flags, previous, first, durable, count, parts[0], parts[1], own, end)
 
     def chain(self) -> Iterator[Frame]:
@@ -206,18 +206,36 @@ def compact(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def slice_table(envelope: Reader, frame: Frame) -> tuple[list[int], list[tuple[int, int]]]:
+    """Each event's slice, and each slice's stored and unpacked size. The frame's checksum covers the slices' own."""
+    if (count := envelope.varint()) == 1:
+        return [0] * frame.count, [(len(frame.payload.stored), frame.payload.unpacked_size)]
+    numbers = envelope.column(frame.count)
+    stored_sizes, sizes, _ = (envelope.column(count) for _ in range(3))
+    return numbers, list(zip(stored_sizes, sizes, strict=True))
+
+
+def unpack_slices(payload: bytes, sizes: list[tuple[int, int]], names: bytes) -> list[Reader]:
+    stored = Reader(payload)
+    lead = unpack(stored.take(sizes[0][0]), sizes[0][1], names)
+    others = [unpack(stored.take(stored_size), size, names + lead) for stored_size, size in sizes[1:]]
+    return [Reader(data) for data in [lead, *others]]
+
+
 def lines(frame: Frame) -> Iterator[str]:
     """The events of one frame. Data and metadata are passed on as text, so that no number is rounded."""
-    envelope, count = Reader(frame.envelope.unpack()), frame.count
+    envelope, count = Reader(unpack(frame.envelope.stored, frame.envelope.unpacked_size)), frame.count
     table_sizes = [envelope.varint() for _ in range(3)]
     name_lengths = envelope.column(sum(table_sizes))
     stream, kind, flags, schema, ordinal, cause, sender, tag_count = (envelope.column(count) for _ in range(8))
     tag_numbers = iter(envelope.column(sum(tag_count)))
-    id_length, data_length, metadata_length, time, version = (envelope.column(count) for _ in range(5))
+    id_length, data_length, metadata_length = (envelope.column(count) for _ in range(3))
+    slice_number, slice_sizes = slice_table(envelope, frame)
+    time, version = (envelope.column(count) for _ in range(2))
     commit_count = envelope.varint()
     sizes, times, seeds, _ = (envelope.column(commit_count) for _ in range(4))
     commits = [(at, seed) for size, at, seed in zip(sizes, times, seeds, strict=True) for _ in range(size)]
-    payload = Reader(frame.payload.unpack(dictionary=envelope.data[envelope.offset :]))
+    slices = unpack_slices(frame.payload.stored, slice_sizes, names=envelope.data[envelope.offset :])
     names = (envelope.take(length).decode() for length in name_lengths)
     streams, labels, tags = (list(islice(names, size)) for size in table_sizes)
 
@@ -228,6 +246,7 @@ def lines(frame: Frame) -> Iterator[str]:
         ids.append(
             f"{ids[request_row]}#{ordinal[row]}" if ordinal[row] else given or generated_id(position, recorded, seed)
         )
+        payload = slices[slice_number[row]]
         data, metadata = payload.take(data_length[row]).decode(), payload.take(metadata_length[row]).decode()
         members = [metadata[1:-1]] if metadata else []
         if ordinal[row]:

@@ -29,12 +29,13 @@ class FormatTests(CommandTest):
     def test_the_fixture_opens_and_takes_appends(self):
         self.use_fixture()
         events = self.read()
-        self.assertEqual([event["position"] for event in events], [1, 2, 3, 4, 5, *range(9, 17)])
+        self.assertEqual([event["position"] for event in events], [1, 2, 3, 4, 5, *range(9, 57)])
         self.assertEqual(events[1]["data"], {"cents": 123456789012345678901234567890})
         self.assertEqual([event["position"] for event in events if event.get("erased")], [4, 5])
+        self.assertEqual([event["data"][:2] for event in self.read("--stream", "s0")][1:4], ["10", "15", "20"])
         self.assertEqual(self.read("--consumer", "reader"), events[3:])
         self.assertEqual(self.append(events[:3])["duplicates"], 3)
-        self.assertEqual(self.append([{"type": "t"}])["position"], 17)
+        self.assertEqual(self.append([{"type": "t"}])["position"], 57)
         self.assertIn("Water the plants", self.todolog("list").stdout)
         self.assertTrue(self.answer("verify")["ok"])
 
@@ -74,4 +75,4 @@ class FormatTests(CommandTest):
         path = max(self.store.glob("*.log"))
         content = path.read_bytes()
         path.write_bytes(content[: content.rindex(b"\xf7EVT")])
-        self.assertEqual(self.second_reader(status=4).count("\n"), 10)
+        self.assertEqual(self.second_reader(status=4).count("\n"), 13)

@@ -40,10 +40,11 @@ struct ByteReader {
 
     mutating func varint() throws(Malformed) -> UInt64 {
         var value: UInt64 = 0
-        for shift in stride(from: UInt64(0), to: 64, by: 7) {
-            let byte: UInt8 = try read()
-            value |= UInt64(byte & 0x7F) &<< shift
-            if byte < 0x80 { return value }
+        for index in 0..<min(rest.count, 10) {
+            value |= UInt64(rest[index] & 0x7F) &<< (7 &* index)
+            guard rest[index] < 0x80 else { continue }
+            rest = rest.part(from: index &+ 1)
+            return value
         }
         throw Malformed()
     }

@@ -20,18 +20,22 @@ package struct NameTable: ~Copyable, Sendable {
     }
 
     package func find(_ name: Bytes) -> Int? {
-        probe(for: name, hash: XXHash.hash(name) >> 32).number
+        probe(for: name, hash: UInt64(name.quickHash())).number
     }
 
     /// The name's number. It equals the earlier `count` if the name is new.
     @discardableResult package mutating func intern(_ name: Bytes) -> Int {
-        let hash = XXHash.hash(name) >> 32
+        let hash = UInt64(name.quickHash())
         let (slot, known) = probe(for: name, hash: hash)
-        if let known { return known }
+        return known ?? add(name, hash: hash, in: slot)
+    }
+
+    private mutating func add(_ name: Bytes, hash: UInt64, in slot: Int) -> Int {
         storage.append(name)
         ends.append(storage.count)
         slots[slot] = hash << 32 | UInt64(ends.count)
-        if ends.count * 2 > slots.count { grow() }
+        // A small table can afford to be emptier, so that few searches take a second step.
+        if ends.count * (slots.count < 4096 ? 8 : 2) > slots.count { grow() }
         return ends.count - 1
     }
 
@@ -46,7 +50,7 @@ package struct NameTable: ~Copyable, Sendable {
         var slot = Int(hash) & (slots.count - 1)
         while slots[slot] != 0 {
             let number = Int(slots[slot] & 0xFFFF_FFFF) - 1
-            if slots[slot] >> 32 == hash, sameBytes(self[number], name) { return (slot, number) }
+            if slots[slot] >> 32 == hash, self[number].hasSameBytes(as: name) { return (slot, number) }
             slot = (slot + 1) & (slots.count - 1)
         }
         return (slot, nil)

@@ -13,7 +13,8 @@ final class Block: @unchecked Sendable {
     /// The envelope, which ends with the names, and then the payload, which uses the names as its dictionary.
     private let memory: UnsafeMutableRawBufferPointer
     private let envelopeCount: Int
-    /// Where each event's data starts in `memory`, and then where the last event ends.
+    private let payload: UnsafeRawPointer
+    /// Where each event's data starts in the payload.
     @exclusivity(unchecked) private var payloadStarts = Offsets()
 
     /// Checks and unpacks the envelope. `unpackPayload` may follow if `reservingPayload`.
@@ -26,36 +27,34 @@ final class Block: @unchecked Sendable {
         let memory = UnsafeMutableRawBufferPointer.allocate(byteCount: size + Column.padding, alignment: 16)
         do {
             let raw = UnsafeMutableRawBufferPointer(rebasing: memory[..<header.envelope.rawCount])
-            try header.envelope.codec.unpack(frame.envelope, into: raw)
+            try Codec.unpack(frame.envelope, into: raw)
             envelope = try Envelope(Bytes(raw), count: header.count)
         } catch {
             memory.deallocate()
             throw error
         }
         self.memory = memory
+        payload = UnsafeRawPointer(memory.baseAddress.unsafelyUnwrapped + header.envelope.rawCount)
         (first, count, envelopeCount) = (header.first, header.count, header.envelope.rawCount)
     }
 
     convenience init(whole frame: Frame) throws(Malformed) {
+        guard frame.header.payload.matches(frame.payload) else { throw Malformed() }
         try self.init(frame, reservingPayload: true)
         try unpackPayload(of: frame)
     }
 
     deinit { memory.deallocate() }
 
-    /// With a `lastRow`, it stops there: on average that halves the work of reading one stream.
-    func unpackPayload(of frame: Frame, through lastRow: Int? = nil) throws(Malformed) {
-        let part = frame.header.payload
+    /// If `picks` is given, only those rows have a payload afterwards; and none after `lastRow` has one.
+    func unpackPayload(of frame: Frame, picks: [UInt16]? = nil, through lastRow: Int? = nil) throws(Malformed) {
+        let order = Slices.Order(
+            frame: frame,
+            target: .init(rebasing: memory[envelopeCount..<envelopeCount + frame.header.payload.rawCount]),
+            namesCount: envelope.names.count, slices: picks.map(envelope.slices.holding) ?? .max,
+            rows: lastRow.map { $0 + 1 } ?? count)
         let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
-        let rows = lastRow.map { $0 + 1 } ?? count
-        let starts = Offsets(count: rows, from: envelopeCount) { data[$0] &+ metadata[$0] }
-        let wanted = starts.end - envelopeCount
-        guard part.matches(frame.payload), rows == count ? wanted == part.rawCount : wanted <= part.rawCount else {
-            throw Malformed()
-        }
-        let target = UnsafeMutableRawBufferPointer(rebasing: memory[envelopeCount..<envelopeCount + part.rawCount])
-        try part.codec.unpack(frame.payload, into: target, wanted: wanted, dictionaryCount: envelope.names.count)
-        payloadStarts = starts
+        payloadStarts = try envelope.slices.unpack(order) { data[$0] &+ metadata[$0] }
     }
 
     var last: Int { first + count - 1 }
@@ -113,11 +112,11 @@ final class Block: @unchecked Sendable {
 
     /// Empty for an erased event.
     @inline(__always) func data(at row: Int) -> Bytes {
-        Bytes(start: memory.baseAddress.unsafelyUnwrapped + payloadStarts[row], count: envelope.dataCounts[row])
+        Bytes(start: payload + payloadStarts[row], count: envelope.dataCounts[row])
     }
 
     /// Empty for `{}`.
     func metadata(at row: Int) -> Bytes {
-        Bytes(memory).part(from: payloadStarts[row] + envelope.dataCounts[row], count: envelope.metadataCounts[row])
+        Bytes(start: payload + payloadStarts[row] + envelope.dataCounts[row], count: envelope.metadataCounts[row])
     }
 }

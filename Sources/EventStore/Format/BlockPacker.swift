@@ -3,37 +3,35 @@ import EventJSON
 /// The part of a block that does not depend on the log, and so can be made before the lock is taken.
 struct PackedBlock {
     let rows: Range<Int>
-    /// The envelope's columns up to the times, then its names, then the stored payload.
+    /// The stored payload, then the envelope's fields up to the times, then its names.
     fileprivate let bytes: SharedBytes
-    fileprivate let columnsEnd: Int
-    fileprivate let namesEnd: Int
+    fileprivate let namesStart: Int
     fileprivate let payload: FrameHeader.Part
 }
 
 /// Cuts a batch into blocks, and turns each into columns and a compressed payload.
 struct BlockPacker: ~Copyable {
-    /// Larger blocks compress better. Smaller ones are quicker to read one stream from, and cost less when damaged.
-    static var targetBytes: Int { 40 << 10 }
+    /// Larger blocks compress better. Smaller ones cost less when damaged.
+    static var targetBytes: Int { 60 << 10 }
     static var targetEvents: Int { 1024 }
 
     private let batch: EventBatch
-    private let compressor: Compressor
+    private var payloads: PayloadPacker
     private var streams = NameTable()
     private var labels = NameTable()
     private var tags = NameTable()
     private var values: [Int] = []
     private var tagNumbers: [Int] = []
-    private var unpacked = ByteBuffer()
 
     private init(_ batch: EventBatch, effort: Compressor.Effort) {
         self.batch = batch
-        compressor = Compressor(effort)
+        payloads = PayloadPacker(effort: effort)
     }
 
     static func pack(_ batch: EventBatch, effort: Compressor.Effort) -> [PackedBlock] {
         var packer = BlockPacker(batch, effort: effort)
         // Blocks of one size compress better than several full ones and a small rest.
-        let share = batch.byteCount / max(1, (batch.byteCount + targetBytes / 2) / targetBytes) + 1
+        let share = batch.byteCount / max(1, (batch.byteCount + targetBytes - 1) / targetBytes) + 1
         var blocks: [PackedBlock] = []
         var start = 0
         while start < batch.count {
@@ -51,7 +49,8 @@ struct BlockPacker: ~Copyable {
         var end = start + 1
         while end < rows.count {
             let row = rows[end]
-            let isFull = row.start >= limit || end - start >= Self.targetEvents || row.end > limit + Self.targetBytes
+            let isFull =
+                row.start >= limit || end - start >= Self.targetEvents || row.end > limit + Self.targetBytes / 2
             if isFull && row.ordinal == 0 { break }
             end += 1
         }
@@ -61,41 +60,48 @@ struct BlockPacker: ~Copyable {
     private mutating func pack(_ range: Range<Int>) -> PackedBlock {
         let rows = batch.rows[range]
         let output = SharedBytes(capacity: (rows[range.upperBound - 1].end - rows[range.lowerBound].start) + 512)
-        writeColumns(of: rows, to: &output.buffer)
-        let columnsEnd = output.buffer.count
+        let numbers = number(namesOf: rows)
 
-        unpacked.truncate()
-        unpacked.append(streams.bytes)
-        unpacked.append(labels.bytes)
-        unpacked.append(tags.bytes)
-        for row in rows where row.idCount > 0 { unpacked.append(batch.id(of: row)) }
-        output.buffer.append(unpacked.bytes)
-        let (namesCount, namesEnd) = (unpacked.count, output.buffer.count)
+        payloads.text.truncate()
+        payloads.text.append(streams.bytes)
+        payloads.text.append(labels.bytes)
+        payloads.text.append(tags.bytes)
+        for row in rows where row.idCount > 0 { payloads.text.append(batch.id(of: row)) }
+        let namesCount = payloads.text.count
+        let payload = payloads.pack(
+            rows.map(batch.payload(of:)), streams: numbers.streams, types: numbers.types, into: &output.buffer)
 
-        // Data tends to repeat its stream and tags, so the names make a good dictionary.
-        for row in rows { unpacked.append(batch.payload(of: row)) }
-        let codec = compressor.pack(unpacked.bytes, dictionaryCount: namesCount, into: &output.buffer)
-        let stored = output.buffer[namesEnd..<output.buffer.count]
-        return PackedBlock(
-            rows: range, bytes: output, columnsEnd: columnsEnd, namesEnd: namesEnd,
-            payload: FrameHeader.Part(codec, stored: stored, rawCount: unpacked.count - namesCount))
+        writeColumns(of: rows, numbers, to: &output.buffer)
+        payloads.writeSlices(to: &output.buffer)
+        let namesStart = output.buffer.count
+        output.buffer.append(payloads.text[0..<namesCount])
+        return PackedBlock(rows: range, bytes: output, namesStart: namesStart, payload: payload)
     }
 
-    private mutating func writeColumns(of rows: ArraySlice<EventBatch.Row>, to output: inout ByteBuffer) {
+    /// Each event's names, as numbers in the block's tables.
+    private typealias Numbers = (streams: [Int], types: [Int], senders: [Int], tagCounts: [Int])
+
+    private mutating func number(namesOf rows: ArraySlice<EventBatch.Row>) -> Numbers {
         let batch = batch
         streams.removeAll()
         labels.removeAll()
         tags.removeAll()
         tagNumbers.removeAll(keepingCapacity: true)
-        let streamNumbers = rows.map { streams.intern(batch.stream(of: $0)) }
-        let typeNumbers = rows.map { labels.intern(batch.type(of: $0)) }
-        let senderNumbers = rows.map { $0.ordinal == 0 ? 0 : labels.intern(batch.sender(of: $0)) }
-        let tagCounts = rows.map { row in
-            let before = tagNumbers.count
-            batch.forEachTag(of: row) { tagNumbers.append(tags.intern($0)) }
-            return tagNumbers.count - before
-        }
+        return (
+            streams: rows.map { streams.intern(batch.stream(of: $0)) },
+            types: rows.map { labels.intern(batch.type(of: $0)) },
+            senders: rows.map { $0.ordinal == 0 ? 0 : labels.intern(batch.sender(of: $0)) },
+            tagCounts: rows.map { row in
+                let before = tagNumbers.count
+                batch.forEachTag(of: row) { tagNumbers.append(tags.intern($0)) }
+                return tagNumbers.count - before
+            }
+        )
+    }
 
+    private mutating func writeColumns(
+        of rows: ArraySlice<EventBatch.Row>, _ numbers: Numbers, to output: inout ByteBuffer
+    ) {
         output.append(varint: UInt64(streams.count))
         output.append(varint: UInt64(labels.count))
         output.append(varint: UInt64(tags.count))
@@ -104,14 +110,14 @@ struct BlockPacker: ~Copyable {
         for number in 0..<labels.count { values.append(labels[number].count) }
         for number in 0..<tags.count { values.append(tags[number].count) }
         Column.write(values, to: &output)
-        Column.write(streamNumbers, to: &output)
-        Column.write(typeNumbers, to: &output)
+        Column.write(numbers.streams, to: &output)
+        Column.write(numbers.types, to: &output)
         Column.write(rows.map { Int($0.role.rawValue) | ($0.isErased ? 4 : 0) }, to: &output)
         Column.write(rows.map { Int($0.schemaVersion) }, to: &output)
         Column.write(rows.map { Int($0.ordinal) }, to: &output)
         Column.write(rows.map { Int($0.cause) }, to: &output)
-        Column.write(senderNumbers, to: &output)
-        Column.write(tagCounts, to: &output)
+        Column.write(numbers.senders, to: &output)
+        Column.write(numbers.tagCounts, to: &output)
         Column.write(tagNumbers, to: &output)
         Column.write(rows.map { Int($0.idCount) }, to: &output)
         Column.write(rows.map { Int($0.dataCount) }, to: &output)
@@ -154,8 +160,9 @@ struct Placement {
     private func frame(
         _ started: FrameHeader, _ block: PackedBlock, commits: [Commit], using compressor: borrowing Compressor
     ) -> Frame {
-        var raw = ByteBuffer(capacity: block.namesEnd + 16 * block.rows.count + 128)
-        raw.append(block.bytes.buffer[0..<block.columnsEnd])
+        let (packed, payloadEnd) = (block.bytes.buffer.bytes, block.payload.storedCount)
+        var raw = ByteBuffer(capacity: packed.count - payloadEnd + 16 * block.rows.count + 128)
+        raw.append(packed.part(from: payloadEnd, count: block.namesStart - payloadEnd))
         // Only a new commit has events without a time, and the commits of one write are recorded together.
         let now = commits[0].recorded
         Column.write(times: batch.rows[block.rows].map { Int(($0.time ?? now).microseconds) }, to: &raw)
@@ -165,15 +172,15 @@ struct Placement {
         Column.write(times: commits.map { Int($0.recorded.microseconds) }, to: &raw)
         Column.write(commits.map(\.seed), to: &raw)
         Column.write(commits.map(\.sequence), to: &raw)
-        raw.append(block.bytes.buffer[block.columnsEnd..<block.namesEnd])
+        raw.append(packed.part(from: block.namesStart))
 
         let stored = SharedBytes(capacity: raw.count + raw.count / 128 + 16)
         var header = started
-        let codec = compressor.pack(raw.bytes, into: &stored.buffer)
-        header.envelope = FrameHeader.Part(codec, stored: stored.buffer.bytes, rawCount: raw.count)
+        compressor.pack(raw.bytes, into: &stored.buffer)
+        header.envelope = FrameHeader.Part(stored: stored.buffer.bytes, rawCount: raw.count)
         header.payload = block.payload
         return Frame(
             header: header, envelope: stored.buffer.bytes,
-            payload: block.bytes.buffer[block.namesEnd..<block.bytes.buffer.count], owners: (stored, block.bytes))
+            payload: packed.part(from: 0, count: payloadEnd), owners: (stored, block.bytes))
     }
 }

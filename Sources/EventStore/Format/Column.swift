@@ -16,45 +16,90 @@ struct Column {
     init() {}
 
     /// Reads a column, and checks that each of its numbers lies within `allowed`.
-    init(_ reader: inout ByteReader, count: Int, within allowed: Range<Int>) throws(Malformed) {
+    @inline(__always) init(_ reader: inout ByteReader, count: Int, within allowed: Range<Int>) throws(Malformed) {
         let descriptor: UInt8 = try reader.read()
+        // Most blocks have many columns of zeros.
+        guard descriptor == 0, allowed.contains(0) else {
+            self = try Column(descriptor, &reader, count: count, within: allowed)
+            return
+        }
+        bits = reader.rest.baseAddress
+    }
+
+    private init(_ descriptor: UInt8, _ reader: inout ByteReader, count: Int, within allowed: Range<Int>)
+        throws(Malformed)
+    {
         width = Int(descriptor & 0x3F) == 63 ? 64 : Int(descriptor & 0x3F)
         guard width <= 56 || width == 64 else { throw Malformed() }
         mask = width == 0 ? 0 : .max >> (64 - width)
         if descriptor & 0x40 != 0 { base = Int64(zigzag: try reader.varint()) }
         if descriptor & 0x80 != 0 { scale = Int64(try reader.count(atMost: 1_000_000)) }
+        guard scale > 0 else { throw Malformed() }
         bits = try reader.bytes((count * width + 7) / 8).baseAddress
         guard count == 0 || lies(within: allowed, count: count) else { throw Malformed() }
     }
 
     /// A range that holds every number, found without reading them.
-    var bounds: ClosedRange<Int>? { bounds(largestPacked: mask) }
-
-    private func bounds(largestPacked: UInt64) -> ClosedRange<Int>? {
+    var bounds: ClosedRange<Int>? {
         guard width <= 40, base.magnitude < 1 << 62 else { return nil }
-        return Int(base)...Int(base + Int64(largestPacked) * scale)
+        return Int(base)...Int(base + Int64(mask) * scale)
     }
 
     /// Tries the cheapest proof first. Most columns need no reading at all.
-    private func lies(within allowed: Range<Int>, count: Int) -> Bool {
-        func holds(_ bounds: ClosedRange<Int>?) -> Bool {
-            bounds.map { allowed.contains($0.lowerBound) && allowed.contains($0.upperBound) } ?? false
+    @inline(__always) private func lies(within allowed: Range<Int>, count: Int) -> Bool {
+        guard let bounds, allowed.contains(bounds.lowerBound) else {
+            return (0..<count).allSatisfy { allowed.contains(self[$0]) }
         }
-        if holds(bounds) { return true }
-        var largest: UInt64 = 0
-        for index in 0..<count { largest = max(largest, packed(at: index)) }
-        return holds(bounds(largestPacked: largest)) || (0..<count).allSatisfy { allowed.contains(self[$0]) }
+        return bounds.upperBound < allowed.upperBound || !hasAny(above: allowed.upperBound - 1, count: count)
+    }
+
+    /// `largest` lies within `bounds`.
+    private func hasAny(above largest: Int, count: Int) -> Bool {
+        let lanes = Lanes(width: width)
+        let headroom = lanes.repeating(mask - UInt64((Int64(largest) - base) / scale))
+        var found: UInt64 = 0
+        forEachWord(0..<count, lanes) { word, _, used in found |= lanes.carries(word, plus: headroom) & used }
+        return found != 0
+    }
+
+    /// Calls `body`, in order, with each of the indices that holds `value`.
+    @inline(__always) func forEachIndex(of value: Int, among indices: Range<Int>, _ body: (Int) -> Void) {
+        guard width > 0, scale == 1, let bounds else {
+            for index in indices where self[index] == value { body(index) }
+            return
+        }
+        guard bounds.contains(value) else { return }
+        let lanes = Lanes(width: width)
+        let pattern = lanes.repeating(UInt64(value - bounds.lowerBound))
+        forEachWord(indices, lanes) { word, first, used in
+            var matches = lanes.zeros(in: word ^ pattern) & used
+            while matches != 0 {
+                body(first + matches.trailingZeroBitCount / width)
+                matches &= matches &- 1
+            }
+        }
+    }
+
+    /// Gives `body` several numbers in one word, the index of the first, and a mask of the bits that belong to them.
+    @inline(__always)
+    private func forEachWord(_ indices: Range<Int>, _ lanes: Lanes, _ body: (UInt64, Int, UInt64) -> Void) {
+        var index = indices.lowerBound
+        while index < indices.upperBound {
+            body(word(at: index), index, 1 &<< (min(lanes.count, indices.upperBound &- index) &* width) &- 1)
+            index &+= lanes.count
+        }
     }
 
     var isAllZeros: Bool { width == 0 && base == 0 }
 
     @inline(__always) subscript(index: Int) -> Int {
-        Int(truncatingIfNeeded: base &+ scale &* Int64(truncatingIfNeeded: packed(at: index)))
+        Int(truncatingIfNeeded: base &+ scale &* Int64(truncatingIfNeeded: word(at: index) & mask))
     }
 
-    @inline(__always) private func packed(at index: Int) -> UInt64 {
+    /// At least 56 bits, starting with those of this number.
+    @inline(__always) private func word(at index: Int) -> UInt64 {
         let bit = index &* width
-        return bits.unsafelyUnwrapped.word(at: bit &>> 3) &>> UInt64(truncatingIfNeeded: bit & 7) & mask
+        return bits.unsafelyUnwrapped.word(at: bit &>> 3) &>> UInt64(truncatingIfNeeded: bit & 7)
     }
 
     /// Appends `values`. For times, `scales` names units to try, so that whole milliseconds cost no microsecond bits.
@@ -86,6 +131,28 @@ struct Column {
 
     static func write(times: [Int], to output: inout ByteBuffer) {
         write(times, scales: times.count > 1 ? [1_000_000, 1000] : [], to: &output)
+    }
+}
+
+/// Treats 56 bits of a word as a row of small numbers, to test them all at once. Answers are in each one's top bit.
+private struct Lanes {
+    let count: Int
+    private let ones, tops, belowTops: UInt64
+
+    init(width: Int) {
+        count = 56 / width
+        ones = (1 &<< (count &* width) &- 1) / (1 &<< width &- 1)
+        tops = ones &<< (width &- 1)
+        belowTops = tops &- ones
+    }
+
+    func repeating(_ number: UInt64) -> UInt64 { ones &* number }
+
+    func zeros(in word: UInt64) -> UInt64 { ~((word & belowTops) &+ belowTops | word) & tops }
+
+    /// Which sums would not fit their lane.
+    func carries(_ left: UInt64, plus right: UInt64) -> UInt64 {
+        (left & right | (left | right) & ((left & belowTops) &+ (right & belowTops))) & tops
     }
 }
 

@@ -3,18 +3,22 @@ import EventJSON
 /// All about a block's events but their data and metadata, as columns. `PackedBlock` writes it.
 ///
 /// Parsing checks every number against its range, so that no accessor can leave the block's memory.
-struct Envelope {
-    let streamCount, labelCount, tagNameCount, commitCount: Int
+struct Envelope: ~Copyable {
+    private(set) var (streamCount, labelCount, tagNameCount, commitCount) = (0, 0, 0, 0)
     /// The streams, the labels (types and senders), the tags and the given ids, end to end.
-    let names: Bytes
-    private let nameStarts: Offsets
+    private(set) var names = Bytes.none
+    private var nameStarts = Offsets()
 
-    let streams, types, flags, schemaVersions, ordinals, causes, senders: Column
-    let tagCounts, tags, idCounts, dataCounts, metadataCounts, times, versions: Column
-    let tagStarts, idStarts: Offsets
+    private(set) var (streams, types, flags, schemaVersions) = (Column(), Column(), Column(), Column())
+    private(set) var (ordinals, causes, senders) = (Column(), Column(), Column())
+    private(set) var (tagCounts, tags, idCounts) = (Column(), Column(), Column())
+    private(set) var (dataCounts, metadataCounts, times, versions) = (Column(), Column(), Column(), Column())
+    private(set) var tagStarts = Offsets()
+    private(set) var idStarts = Offsets()
+    private(set) var slices = Slices()
 
-    private let commitSizes, recorded, seeds, sequences: Column
-    private let commitStarts: Offsets
+    private var (commitSizes, recorded, seeds, sequences) = (Column(), Column(), Column(), Column())
+    private var commitStarts = Offsets()
 
     init(_ bytes: Bytes, count: Int) throws(Malformed) {
         var reader = ByteReader(bytes)
@@ -35,24 +39,26 @@ struct Envelope {
         causes = try Column(&reader, count: count, within: 0..<count)
         senders = try Column(&reader, count: count, within: 0..<labelCount)
         tagCounts = try Column(&reader, count: count, within: 0..<Limits.tags + 1)
-        tagStarts = Offsets(unlessAllZeros: tagCounts, count: count, from: 0)
+        tagStarts = .totals(unlessAllZeros: tagCounts, count: count, from: 0)
         tags = try Column(&reader, count: tagStarts.isEmpty ? 0 : tagStarts.end, within: 0..<tagNameCount)
         idCounts = try Column(&reader, count: count, within: 0..<Limits.nameBytes + 1)
-        idStarts = Offsets(unlessAllZeros: idCounts, count: count, from: nameStarts.end)
+        idStarts = .totals(unlessAllZeros: idCounts, count: count, from: nameStarts.end)
         dataCounts = try Column(&reader, count: count, within: 0..<Limits.eventBytes + 1)
         metadataCounts = try Column(&reader, count: count, within: 0..<Limits.eventBytes + 1)
+        slices = try Slices(&reader, events: count)
         times = try Column(&reader, count: count, within: moments)
         versions = try Column(&reader, count: count, within: 1..<large)
 
         commitCount = try reader.count(atMost: count)
         let sizes = try Column(&reader, count: commitCount, within: 1..<count + 1)
-        (commitSizes, commitStarts) = (sizes, Offsets(count: commitCount) { sizes[$0] })
+        commitSizes = sizes
+        commitStarts = Offsets(count: commitCount) { sizes[$0] }
         recorded = try Column(&reader, count: commitCount, within: moments)
         seeds = try Column(&reader, count: commitCount, within: Commit.seeds)
         sequences = try Column(&reader, count: commitCount, within: 0..<large)
 
         names = reader.rest
-        guard commitStarts.end == count, names.count == (idStarts.isEmpty ? nameStarts : idStarts).end,
+        guard commitStarts.end == count, names.count == (idStarts.isEmpty ? nameStarts.end : idStarts.end),
             cascadesAreWhole(count: count)
         else { throw Malformed() }
     }
@@ -62,7 +68,7 @@ struct Envelope {
     func tag(numbered number: Int) -> Bytes { name(streamCount &+ labelCount &+ number) }
 
     func number(ofStream stream: Bytes) -> Int? {
-        (0..<streamCount).first { sameBytes(name($0), stream) }
+        (0..<streamCount).first { name($0).hasSameBytes(as: stream) }
     }
 
     func commitNumber(at row: Int) -> Int {
@@ -88,34 +94,6 @@ struct Envelope {
             return row > 0 && ordinals[row] == ordinals[row - 1] + 1 && causes[row] < ordinals[row]
         }
     }
-}
-
-/// Running totals of lengths: where each item starts, and then where the last one ends.
-struct Offsets {
-    private var starts: [Int] = []
-
-    init() {}
-
-    @inline(__always) init(count: Int, from origin: Int = 0, length: (Int) -> Int) {
-        starts = Array(unsafeUninitializedCapacity: count + 1) { starts, initialized in
-            var total = origin
-            for index in 0..<count {
-                starts[index] = total
-                total &+= length(index)
-            }
-            starts[count] = total
-            initialized = count + 1
-        }
-    }
-
-    init(unlessAllZeros lengths: Column, count: Int, from origin: Int) {
-        self = lengths.isAllZeros ? Offsets() : Offsets(count: count, from: origin) { lengths[$0] }
-    }
-
-    var isEmpty: Bool { starts.isEmpty }
-    var end: Int { starts[starts.count - 1] }
-
-    @inline(__always) subscript(index: Int) -> Int { starts[index] }
 }
 
 extension Range<Int> {

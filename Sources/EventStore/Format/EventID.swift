@@ -26,9 +26,14 @@ enum EventID {
         return buffer.bytes.text
     }
 
+    /// Whether `id` looks generated or derived. The index knows of no such id.
+    static func mayBeUnstored(_ id: Bytes) -> Bool { looksGenerated(id) || origin(ofDerived: id) != nil }
+
+    private static func looksGenerated(_ id: Bytes) -> Bool { id.count == 36 && id[14] == UInt8(ascii: "8") }
+
     /// The one position whose generated id could be `id`.
     static func position(ofGenerated id: Bytes) -> Int? {
-        guard id.count == 36, id[14] == UInt8(ascii: "8") else { return nil }
+        guard looksGenerated(id) else { return nil }
         let digits = id.filter { $0 != UInt8(ascii: "-") }
         guard let high = UInt64(String(decoding: digits.prefix(16), as: UTF8.self), radix: 16),
             let low = UInt64(String(decoding: digits.dropFirst(16), as: UTF8.self), radix: 16)

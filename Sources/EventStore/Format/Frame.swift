@@ -46,7 +46,7 @@ extension Frame {
     init(_ kind: FrameHeader.Kind, first: Int, count: Int = 0, body fill: (inout ByteBuffer) -> Void = { _ in }) {
         let body = SharedBytes(capacity: 64)
         fill(&body.buffer)
-        let envelope = FrameHeader.Part(.plain, stored: body.buffer.bytes, rawCount: body.buffer.count)
+        let envelope = FrameHeader.Part(stored: body.buffer.bytes, rawCount: body.buffer.count)
         self.init(
             header: FrameHeader(kind: kind, first: first, count: count, envelope: envelope), body: body.buffer.bytes,
             owner: body)

@@ -100,7 +100,8 @@ extension FrameHeader {
 }
 
 extension FrameHeader.Part {
-    init(_ codec: Codec, stored: Bytes, rawCount: Int) {
+    init(stored: Bytes, rawCount: Int) {
+        let codec = Codec(stored: stored.count, raw: rawCount)
         self.init(codec: codec, storedCount: stored.count, rawCount: rawCount, checksum: XXHash.checksum(stored))
     }
 

@@ -31,7 +31,11 @@ struct IndexKeys {
 
     /// Adds the entries of some of a block's events.
     func add(_ block: Block, rows: Range<Int>, to entries: inout RecentEntries) {
-        let envelope = block.envelope
+        add(block, block.envelope, rows: rows, to: &entries)
+    }
+
+    private func add(_ block: Block, _ envelope: borrowing Envelope, rows: Range<Int>, to entries: inout RecentEntries)
+    {
         let streams = (0..<envelope.streamCount).map { stream(envelope.stream(numbered: $0)) }
         // The bucket in which each name was last seen, which spares most rows any hashing.
         var seen = [Int](repeating: -1, count: envelope.streamCount + envelope.labelCount + envelope.tagNameCount)

@@ -8,6 +8,9 @@ struct RecentEntries {
     private var keyCount = 0
 
     var count: Int { entries.count }
+    var list: [UInt64] { entries }
+
+    @inline(__always) func holds(_ key: IndexKeys.Key) -> Bool { slots[slot(for: key)] >= 0 }
 
     mutating func add(_ key: IndexKeys.Key, bucket: Int) {
         let (slot, entry) = (slot(for: key), IndexKeys.entry(key, bucket: bucket))
@@ -24,23 +27,6 @@ struct RecentEntries {
     func forEachBucket(of key: IndexKeys.Key, _ body: (Int) -> Bool) {
         var number = Int(slots[slot(for: key)])
         while number >= 0, body(IndexKeys.bucket(of: entries[number])) { number = Int(earlier[number]) }
-    }
-
-    /// A radix sort on the key alone. It is stable, and buckets are in order already.
-    func sorted() -> [UInt64] {
-        var (source, target) = (entries, entries)
-        for shift: UInt64 in [32, 43, 54] {
-            var starts = [Int](repeating: 0, count: 2049)
-            for entry in source { starts[Int(entry &>> shift & 2047) + 1] += 1 }
-            for digit in 1..<starts.count { starts[digit] += starts[digit - 1] }
-            for entry in source {
-                let digit = Int(entry &>> shift & 2047)
-                target[starts[digit]] = entry
-                starts[digit] += 1
-            }
-            swap(&source, &target)
-        }
-        return source
     }
 
     @inline(__always) private func slot(for key: IndexKeys.Key) -> Int {

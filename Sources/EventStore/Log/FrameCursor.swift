@@ -20,21 +20,30 @@ struct FrameCursor {
         self.head = head
     }
 
-    /// The frame of events, or of lost positions, that holds `position`; and the name of its file.
-    mutating func frame(holding position: Int, withPayload: Bool) throws -> (frame: Frame, segment: Segment) {
+    /// The frame of events, or of lost positions, that holds `position`; and its segment.
+    ///
+    /// A caller that will go on up to some position passes it as `aim`, so that one read can fetch all and no more.
+    mutating func frame(holding position: Int, aim: Int? = nil, withPayload: Bool) throws -> (
+        frame: Frame, segment: Segment
+    ) {
         precondition((1...head.end.position).contains(position))
         var here = try place(for: position)
         defer { place = here }
         if here.expected != position {
             let stretch = try here.span.segment.search(for: position, limit: here.span.limit)
+            let end = aim.flatMap(here.span.segment.knownEnd(ofFrameHolding:)) ?? 0
             (here.offset, here.expected) = (stretch.lowerBound, nil)
-            here.window.expect(stretch.count)
+            here.window.expect(max(stretch.upperBound, end) - stretch.lowerBound)
         }
         while true {
             let (header, offset) = try nextHeader(&here, seeking: position)
-            if header.last >= position {
-                return (try here.window.frame(header, at: offset, withPayload: withPayload), here.span.segment)
+            guard header.last >= position else { continue }
+            if let aim {
+                // The next frames are probably much like this one.
+                let count = min((max(aim - header.last, 1) + header.count - 1) / header.count, 1 << 12)
+                here.window.expect(count * header.frameSize * 17 / 16)
             }
+            return (try here.window.frame(header, at: offset, withPayload: withPayload), here.span.segment)
         }
     }
 

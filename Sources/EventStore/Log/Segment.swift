@@ -78,6 +78,14 @@ final class Segment: Sendable {
         }
     }
 
+    /// Where the frame that holds `position` ends, if a landmark tells.
+    func knownEnd(ofFrameHolding position: Int) -> Int? {
+        landmarks.withLock { known in
+            let index = known.indices.partitionPoint { known[$0].last >= position }
+            return index < known.count && known[index].first <= position ? known[index].offset + known[index].size : nil
+        }
+    }
+
     /// Notes where a durable frame is.
     @discardableResult func remember(_ header: FrameHeader, at offset: Int) -> Landmark {
         let landmark = Landmark(first: header.first, last: header.last, offset: offset, size: header.frameSize)

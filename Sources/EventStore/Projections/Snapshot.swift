@@ -21,11 +21,13 @@ extension LogView {
                 try reader.countedText().utf8.elementsEqual(key.text.utf8)
             else { throw Malformed() }
             let (mark, rawCount) = (try Mark(&reader), try reader.u64())
-            guard let codec = Codec(rawValue: try reader.read()), codec.allows(stored: reader.rest.count, raw: rawCount)
-            else { throw Malformed() }
+            let storedCount = reader.rest.count
+            guard Codec(stored: storedCount, raw: rawCount).allows(stored: storedCount, raw: rawCount) else {
+                throw Malformed()
+            }
             let state = SharedBytes(capacity: rawCount)
             try state.buffer.append(atMost: rawCount) { room in
-                try codec.unpack(reader.rest, into: room)
+                try Codec.unpack(reader.rest, into: room)
                 return rawCount
             }
             return (mark: mark, state: state)
@@ -44,14 +46,13 @@ extension Store {
         else { return }
         let mark = try view.mark(at: position)
         var packed = ByteBuffer()
-        let codec = Compressor().pack(state, into: &packed)
+        Compressor().pack(state, into: &packed)
         let record = FileKind.snapshot.record { output in
             view.storeID.write(to: &output)
             output.append(u64: epoch)
             output.append(counted: key.text)
             mark.write(to: &output)
             output.append(u64: state.count)
-            output.append(codec.rawValue)
             output.append(packed.bytes)
         }
         try lock.holding(ifFreeWithin: 100_000) {

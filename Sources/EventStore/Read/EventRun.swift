@@ -43,9 +43,16 @@ package struct EventRun: RandomAccessCollection, Sendable {
         }
     }
 
-    /// The last row of the block that the run holds.
-    var lastRow: Int {
-        picks.map { Int(Swift.max($0[rows.lowerBound], $0[rows.upperBound - 1])) } ?? rows.upperBound - 1
+    /// Unpacks as little of the block's payload as these events need.
+    func unpackPayloads(of frame: Frame) throws(Malformed) {
+        let lastRow = picks.map { Int(Swift.max($0[rows.lowerBound], $0[rows.upperBound - 1])) } ?? rows.upperBound - 1
+        try block.unpackPayload(of: frame, picks: picks, through: lastRow)
+    }
+
+    package mutating func keep(where isKept: (RecordedEvent) -> Bool) {
+        var kept: [UInt16] = []
+        forEachEvent { if isKept($0) { kept.append(UInt16($0.row)) } }
+        (picks, rows) = (kept, kept.indices)
     }
 
     mutating func keepFirst(_ count: Int) { rows = rows.prefix(count) }
@@ -64,17 +71,17 @@ extension Query {
     }
 
     fileprivate func rows(of block: Block, among rows: Range<Int>) -> [UInt16] {
-        // A block names each of its streams once, so most rows are ruled out by comparing a number.
-        var stream: Int?
-        if let name = streams.first {
-            stream = name.withUnsafeBytes { block.envelope.number(ofStream: $0) }
-            if stream == nil { return [] }
-        }
-        let numbers = block.envelope.streams
-        let isDecided = streams.count == 1 && filtersOnlyByStream
         var matching: [UInt16] = []
-        matching.reserveCapacity(stream == nil ? rows.count : 16)
-        for row in rows where stream == nil || numbers[row] == stream {
+        guard let name = streams.first else {
+            matching.reserveCapacity(rows.count)
+            for row in rows where matches(RecordedEvent(block, row: row)) { matching.append(UInt16(row)) }
+            return matching
+        }
+        // A block names each of its streams once, so most rows are ruled out by comparing a number.
+        guard let number = name.withUnsafeBytes({ block.envelope.number(ofStream: $0) }) else { return [] }
+        let isDecided = streams.count == 1 && filtersOnlyByStream
+        matching.reserveCapacity(16)
+        block.envelope.streams.forEachIndex(of: number, among: rows) { row in
             if isDecided || matches(RecordedEvent(block, row: row)) { matching.append(UInt16(row)) }
         }
         return matching

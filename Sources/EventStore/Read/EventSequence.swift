@@ -104,6 +104,12 @@ private final class Feed: @unchecked Sendable {
 
     /// Nil once a scan of the latest view has nothing more.
     private func read() throws -> EventRun? {
+        let run = try readOneRun()
+        scan?.readyMore()
+        return run
+    }
+
+    private func readOneRun() throws -> EventRun? {
         if let run = try scan?.next() { return run }
         scan = nil
         if deliveredCount == source.query.maximumCount { rest = nil }

@@ -21,13 +21,27 @@ struct Finder {
         {
             let found = try lastEvent(in: bucket) { block, rows in
                 guard let number = block.envelope.number(ofStream: stream) else { return nil }
-                let streams = block.envelope.streams
-                return rows.last { streams[$0] == number }
+                var last: Int?
+                block.envelope.streams.forEachIndex(of: number, among: rows) { last = $0 }
+                return last
             }
             if let found { return found.block.version(at: found.row) }
             limit = bucket - 1
         }
         return 0
+    }
+
+    /// False for each event whose id is surely new to its stream. Most are, and this tells far sooner than a search.
+    func mayHoldIDs(of batch: EventBatch) throws -> [Bool] {
+        guard view.position > 0 else { return Array(repeating: false, count: batch.count) }
+        let (hashes, limit) = (view.keys, IndexKeys.bucket(holding: view.position))
+        let rows = batch.rows.indices.filter { batch.rows[$0].idCount > 0 }
+        let keys = rows.map { hashes.id(batch.id(of: batch.rows[$0]), stream: hashes.stream(batch.stream(at: $0))) }
+        var verdicts = [Bool](repeating: false, count: batch.count)
+        for (row, isHeld) in zip(rows, try view.store.index.consult(for: view) { try $0.holds(keys, through: limit) }) {
+            verdicts[row] = isHeld || EventID.mayBeUnstored(batch.id(of: batch.rows[row]))
+        }
+        return verdicts
     }
 
     /// The event of the stream that has this id, be it given, generated or derived.

@@ -3,7 +3,7 @@ import EventJSON
 /// An event in a log.
 ///
 /// Its properties are read on demand from the block that it was stored in, so passing it on is cheap. Keeping it
-/// keeps that block, about 40 KB, in memory: to hold a few events from a long scan, keep their decoded values.
+/// keeps that block, about 60 KB, in memory: to hold a few events from a long scan, keep their decoded values.
 public struct RecordedEvent: Sendable {
     private enum Storage {
         case block(Block)

@@ -12,7 +12,7 @@ package struct Scan: Sendable {
         let prepare: Preparation?
     }
 
-    private static var largestJobBytes: Int { 512 << 10 }
+    private static var jobBytes: Int { 512 << 10 }
     private static var jobsAhead: Int { 4 }
 
     private let view: LogView
@@ -21,10 +21,11 @@ package struct Scan: Sendable {
     /// The positions still to read, with the next at the end. Nil until the index has been asked.
     private var ranges: [Range<Int>]?
     private var jobs: [UnpackJob] = []
-    private var jobBytes: Int
     private var ready: ArraySlice<EventRun> = []
     private var failure: (any Error)?
     private var remaining: Int
+    /// The unpacked size of the frames read so far.
+    private var bytesRead = 0
 
     /// A caller that keeps every core busy itself turns this off, and each block then stays in one core's cache.
     package var readsAhead = true
@@ -37,23 +38,39 @@ package struct Scan: Sendable {
         request = Request(query: query.through(view.position), payloads: payloads, prepare: prepare)
         cursor = view.cursor()
         remaining = query.maximumCount
-        jobBytes = query.maximumCount < 256 ? 1024 : 64 << 10
     }
 
     package mutating func next() throws -> EventRun? {
         while remaining > 0 {
             if let run = nextIfReady() { return run }
             if let failure { throw failure }
-            if ranges == nil {
-                let candidates = try view.candidates(for: request.query)
-                ranges = request.query.isBackward ? candidates : candidates.reversed()
+            if isLong {
+                startJobs()
+                guard !jobs.isEmpty else { break }
+                let outcome = jobs.removeFirst().outcome(helpingWith: jobs)
+                (ready, failure) = (outcome.runs[...], outcome.failure)
+            } else {
+                guard let (frame, segment) = try nextFrame() else { break }
+                if let run = try request.unpack(frame, of: segment) { return counted(run) }
             }
-            readAhead()
-            guard !jobs.isEmpty else { break }
-            let outcome = jobs.removeFirst().outcome(helpingWith: jobs)
-            (ready, failure) = (outcome.runs[...], outcome.failure)
         }
         return nil
+    }
+
+    /// Readies the rest of a short scan, for a caller that pays to come back.
+    mutating func readyMore() {
+        let stop = bytesRead + Self.jobBytes
+        var count = 0
+        while !isLong, failure == nil, bytesRead < stop, count < remaining {
+            do {
+                guard let (frame, segment) = try nextFrame() else { return }
+                guard let run = try request.unpack(frame, of: segment) else { continue }
+                ready.append(run)
+                count += run.count
+            } catch {
+                failure = error
+            }
+        }
     }
 
     /// Whether `next` is known to return nil.
@@ -63,42 +80,63 @@ package struct Scan: Sendable {
 
     /// The next run, if that takes no reading and no waiting.
     mutating func nextIfReady() -> EventRun? {
-        guard remaining > 0, var run = ready.popFirst() else { return nil }
-        run.keepFirst(remaining)
-        remaining -= run.count
-        return run
+        guard remaining > 0, let run = ready.popFirst() else { return nil }
+        return counted(run)
     }
 
-    private mutating func readAhead() {
-        let isLong = jobBytes >= Self.largestJobBytes
-        while ranges?.isEmpty == false, jobs.count < (isLong ? Self.jobsAhead : 1),
-            jobs.reduce(0, { $0 + $1.rawBytes }) < 2 * Self.jobsAhead * Self.largestJobBytes
+    private var isLong: Bool { readsAhead && bytesRead >= Self.jobBytes }
+
+    private mutating func counted(_ whole: consuming EventRun) -> EventRun {
+        whole.keepFirst(remaining)
+        remaining -= whole.count
+        return whole
+    }
+
+    private mutating func startJobs() {
+        while ranges?.isEmpty == false, jobs.count < Self.jobsAhead,
+            jobs.reduce(0, { $0 + $1.rawBytes }) < 2 * Self.jobsAhead * Self.jobBytes
         {
-            let job = nextJob()
-            if isLong { job.startInBackground() }
-            jobs.append(job)
+            var (frames, failure) = (UnpackJob.Frames(), (any Error)?.none)
+            let start = bytesRead
+            do {
+                while bytesRead - start < Self.jobBytes, let found = try nextFrame() { frames.append(found) }
+            } catch {
+                (failure, ranges) = (error, [])
+            }
+            jobs.append(UnpackJob(frames, rawBytes: bytesRead - start, request: request, then: failure))
         }
-        if !isLong && readsAhead { jobBytes *= 2 }
     }
 
-    private mutating func nextJob() -> UnpackJob {
-        var (frames, rawBytes, failure) = ([(frame: Frame, segment: Segment)](), 0, (any Error)?.none)
-        do {
-            while rawBytes < jobBytes, let range = ranges?.last {
-                let position = request.query.isBackward ? range.upperBound - 1 : range.lowerBound
-                let found = try cursor.frame(holding: position, withPayload: request.payloads)
-                let header = found.frame.header
-                pass(header)
-                guard header.kind == .events else { continue }
-                frames.append(found)
-                examinedCount += header.count
-                // Small frames cost more in bookkeeping than in bytes.
-                rawBytes += 512 + header.envelope.rawCount + (request.payloads ? header.payload.rawCount : 0)
-            }
-        } catch {
-            (failure, ranges) = (error, [])
+    /// The next frame of events that may hold a match.
+    private mutating func nextFrame() throws -> (frame: Frame, segment: Segment)? {
+        let isBackward = request.query.isBackward
+        if ranges == nil {
+            ranges = try view.candidates(for: request.query)
+            if !isBackward { ranges?.reverse() }
         }
-        return UnpackJob(frames, rawBytes: rawBytes, request: request, then: failure)
+        while let range = ranges?.last {
+            let found = try cursor.frame(
+                holding: isBackward ? range.upperBound - 1 : range.lowerBound, aim: isBackward ? nil : aim(from: range),
+                withPayload: request.payloads)
+            let header = found.frame.header
+            pass(header)
+            guard header.kind == .events else { continue }
+            examinedCount += header.count
+            // Small frames cost more in bookkeeping than in bytes.
+            bytesRead += 512 + header.envelope.rawCount + (request.payloads ? header.payload.rawCount : 0)
+            return found
+        }
+        return nil
+    }
+
+    /// The last position that is sure to be wanted, with gaps too small to be worth a separate read.
+    private func aim(from first: Range<Int>) -> Int? {
+        guard request.query.maximumCount == .max, let ranges else { return nil }
+        var end = first.upperBound
+        for range in ranges.reversed().dropFirst().prefix(8) where range.lowerBound - end <= 192 {
+            end = range.upperBound
+        }
+        return end - 1
     }
 
     /// Takes a frame's positions out of what is still to read.
@@ -107,6 +145,20 @@ package struct Scan: Sendable {
         while let range = ranges?.popLast() {
             let rest = range.clamped(to: unread)
             if !rest.isEmpty { return ranges?.append(rest) ?? () }
+        }
+    }
+}
+
+extension Scan.Request {
+    /// Checks, filters and unpacks one frame. Nil if none of its events match.
+    func unpack(_ frame: Frame, of segment: Segment) throws -> EventRun? {
+        do {
+            guard var run = EventRun(try Block(frame, reservingPayload: payloads), matching: query) else { return nil }
+            if payloads { try run.unpackPayloads(of: frame) }
+            run.prepared = prepare?(run)
+            return run
+        } catch {
+            throw segment.damage(in: frame.header)
         }
     }
 }

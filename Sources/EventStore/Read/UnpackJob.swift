@@ -12,15 +12,12 @@ final class UnpackJob: Sendable {
     private let finished = Guarded<Outcome?>(nil)
     private let finishing = DispatchSemaphore(value: 0)
 
-    /// `failure` is what ended the reading after these frames.
+    /// Starts it in the background. `failure` is what ended the reading after these frames.
     init(_ frames: Frames, rawBytes: Int, request: Scan.Request, then failure: (any Error)?) {
         unclaimed = Guarded(frames)
         self.rawBytes = rawBytes
         self.request = request
         laterFailure = failure
-    }
-
-    func startInBackground() {
         DispatchQueue.global().async { self.runUnlessClaimed() }
     }
 
@@ -36,17 +33,12 @@ final class UnpackJob: Sendable {
     private func runUnlessClaimed() {
         guard let frames = unclaimed.withLock({ $0.take() }) else { return }
         var outcome: Outcome = ([], laterFailure)
-        for (frame, segment) in frames {
-            do {
-                let block = try Block(frame, reservingPayload: request.payloads)
-                guard var run = EventRun(block, matching: request.query) else { continue }
-                if request.payloads { try block.unpackPayload(of: frame, through: run.lastRow) }
-                run.prepared = request.prepare?(run)
-                outcome.runs.append(run)
-            } catch {
-                outcome.failure = segment.damage(in: frame.header)
-                break
+        do {
+            for (frame, segment) in frames {
+                if let run = try request.unpack(frame, of: segment) { outcome.runs.append(run) }
             }
+        } catch {
+            outcome.failure = error
         }
         finished.withLock { [outcome] in $0 = outcome }
         finishing.signal()

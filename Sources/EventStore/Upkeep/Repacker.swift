@@ -13,7 +13,7 @@ final class Repacker {
     init(into draft: SegmentDraft) { self.draft = draft }
 
     func add(_ block: Block, _ header: FrameHeader, erasing query: Query? = nil) throws {
-        var table = (0..<block.envelope.commitCount).map(block.envelope.commit(numbered:))
+        var table = (0..<block.envelope.commitCount).map { block.envelope.commit(numbered: $0) }
         if commits.isEmpty {
             continuesCommit = header.continuesCommit
         } else if header.continuesCommit && leavesCommitOpen {

@@ -15,7 +15,9 @@ extension Transaction {
         var verdicts = [Verdict](repeating: .fresh, count: batch.count)
         if batch.hasIDs {
             stagedIDs.addRest(of: staged)
-            var search = IDSearch(batch: batch, transaction: self, finder: Finder(view))
+            let finder = Finder(view)
+            var search = IDSearch(
+                batch: batch, transaction: self, finder: finder, mayBeInLog: try finder.mayHoldIDs(of: batch))
             for (index, row) in batch.rows.enumerated() {
                 if row.ordinal > 0 {
                     verdicts[index] = verdicts[index - 1]
@@ -49,13 +51,14 @@ private struct IDSearch {
     let batch: EventBatch
     let transaction: Transaction
     var finder: Finder
+    let mayBeInLog: [Bool]
     let earlier = IDTable()
 
     mutating func verdict(at index: Int, skippingConflicts: Bool) throws -> Verdict {
         let row = batch.rows[index]
         let (id, stream) = (batch.id(of: row), batch.stream(of: row))
         let (position, isSame): (Int?, Bool)
-        if let stored = try finder.event(withID: id, in: stream) {
+        if mayBeInLog[index], let stored = try finder.event(withID: id, in: stream) {
             position = stored.position
             isSame = withExtendedLifetime(stored) {
                 repeats(row, type: stored.typeBytes, data: stored.isErased ? nil : stored.dataBytes)

@@ -33,13 +33,29 @@ struct EncodingTests {
         }
     }
 
-    @Test func aColumnWithANumberOutOfRangeIsRefused() {
-        var buffer = ByteBuffer()
-        Column.write([0, 5, 2], to: &buffer)
-        buffer.append(zeros: Column.padding)
-        var (loose, tight) = (ByteReader(buffer.bytes), ByteReader(buffer.bytes))
-        #expect((try? Column(&loose, count: 3, within: 0..<6)) != nil)
-        #expect((try? Column(&tight, count: 3, within: 0..<5)) == nil)
+    @Test(arguments: 0...58) func aColumnKnowsItsRangeAndFindsItsNumbers(width: Int) throws {
+        var dice = SeededGenerator(seed: UInt64(width))
+        for scale in width < 40 ? [1, 1, 1, 1000] : [1] {
+            let choices = (0..<4).map { _ in dice.below(1 << width) * scale + 7 }
+            let values = (0..<2 + dice.below(130)).map { _ in choices[dice.below(4)] }
+            let buffer = SharedBytes(capacity: 0)
+            Column.write(times: values, to: &buffer.buffer)
+            buffer.buffer.append(contentsOf: Array(repeating: 0xFF, count: Column.padding))
+            func read(within allowed: Range<Int>) -> Column? {
+                var reader = ByteReader(buffer.buffer.bytes)
+                return try? Column(&reader, count: values.count, within: allowed)
+            }
+            let (least, most) = (try #require(values.min()), try #require(values.max()))
+            #expect(read(within: least..<most) == nil && read(within: least + 1..<most + 1) == nil)
+            let column = try #require(read(within: least..<most + 1))
+            for wanted in choices + [0, most + 1] {
+                let indices = dice.below(2)..<values.count - dice.below(2)
+                var found: [Int] = []
+                column.forEachIndex(of: wanted, among: indices) { found.append($0) }
+                #expect(found == indices.filter { values[$0] == wanted })
+            }
+            withExtendedLifetime(buffer) {}
+        }
     }
 
     @Test func aGeneratedIDIsAUUIDThatLeadsBackToItsPosition() {

@@ -41,6 +41,26 @@ struct IndexTests {
         try expectRightAnswers(store)
     }
 
+    @Test func theIndexAnswersDuringAMergeAndCatchesUpAfterIt() throws {
+        try fill(rounds: 1)
+        let store = try open()
+        func append(_ id: String, count: Int) throws -> IndexKeys.Key {
+            _ = try store.append(EventBatch(NewEvent.ticks(0..<count, stream: id)))
+            return try id.withBytes(store.view().keys.stream)
+        }
+        var state = IndexState(folder: store.folder.index)
+        try state.catchUp(to: store.view())
+        let early = try append("early", count: 3000)
+        let merge = try #require(try state.mergeIfWorthwhile(through: store.view()))
+        let late = try append("late", count: 3000)
+        let second = try state.mergeIfWorthwhile(through: store.view())
+        let during = try state.holds([early, late], through: 1000)
+        state.finish(merge, with: try merge.write())
+        try state.catchUp(to: store.view())
+        let after = try state.holds([early, late], through: 1000)
+        #expect(second == nil && during == [true, true] && after == during)
+    }
+
     @Test func aSelectiveQueryReadsOnlyItsBlocks() throws {
         try fill(rounds: 4)
         let view = try open().view()

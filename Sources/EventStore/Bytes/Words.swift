@@ -1,0 +1,30 @@
+#if canImport(Darwin)
+    import Darwin
+#else
+    import Glibc
+#endif
+
+/// A fixed number of words that start as zeros. However many there are, only those that are touched cost anything.
+struct Words: ~Copyable {
+    private let storage: UnsafeMutableBufferPointer<UInt64>
+
+    init(count: Int) {
+        guard let memory = calloc(max(count, 1), 8) else { preconditionFailure("out of memory") }
+        storage = .init(start: memory.bindMemory(to: UInt64.self, capacity: count), count: count)
+    }
+
+    deinit { free(storage.baseAddress) }
+
+    var count: Int { storage.count }
+
+    subscript(index: Int) -> UInt64 {
+        @inline(__always) get { self[index..<index + 1][0] }
+        @inline(__always) nonmutating set { self[index..<index + 1][0] = newValue }
+    }
+
+    /// Valid while the words live.
+    @inline(__always) subscript(range: Range<Int>) -> UnsafeMutableBufferPointer<UInt64> {
+        precondition(range.lowerBound >= 0 && range.upperBound <= count)
+        return .init(rebasing: storage[range])
+    }
+}

@@ -1,0 +1,47 @@
+/// Where each of some items starts. A reader makes several for each block, and an array would cost it twice as much.
+struct Offsets: ~Copyable {
+    private let starts: UnsafeMutableBufferPointer<Int>
+
+    init() { starts = .init(start: nil, count: 0) }
+
+    init(zeros count: Int) {
+        starts = .allocate(capacity: count)
+        starts.initialize(repeating: 0)
+    }
+
+    /// Running totals of lengths, with one more at the end.
+    @inline(__always) init(count: Int, from origin: Int = 0, length: (Int) -> Int) {
+        starts = .allocate(capacity: count + 1)
+        var total = origin
+        for index in 0..<count {
+            starts.initializeElement(at: index, to: total)
+            total &+= length(index)
+        }
+        starts.initializeElement(at: count, to: total)
+    }
+
+    static func totals(unlessAllZeros lengths: Column, count: Int, from origin: Int) -> Offsets {
+        lengths.isAllZeros ? Offsets() : Offsets(count: count, from: origin) { lengths[$0] }
+    }
+
+    deinit { starts.deallocate() }
+
+    var isEmpty: Bool { starts.isEmpty }
+    var end: Int { self[starts.count - 1] }
+
+    subscript(index: Int) -> Int {
+        @inline(__always) get { starts[checked(index)] }
+        @inline(__always) set { starts[checked(index)] = newValue }
+    }
+
+    /// Takes room for an item at one of these offsets, and returns where the item starts.
+    @inline(__always) mutating func claim(_ length: Int, at index: Int) -> Int {
+        defer { self[index] &+= length }
+        return self[index]
+    }
+
+    @inline(__always) private func checked(_ index: Int) -> Int {
+        precondition(UInt(bitPattern: index) < UInt(bitPattern: starts.count))
+        return index
+    }
+}
