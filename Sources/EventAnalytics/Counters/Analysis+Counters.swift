@@ -20,7 +20,9 @@ private struct CounterGatherer: Gatherer, ~Copyable {
     var counters = Counters()
     var streams = NameTable()
 
-    mutating func take(_ event: RecordedEvent) {
+    mutating func take(_ run: EventRun) { run.forEachEvent { take($0) } }
+
+    private mutating func take(_ event: RecordedEvent) {
         counters.count(event, in: zone)
         streams.intern(event.streamBytes)
     }

@@ -13,27 +13,49 @@ struct GroupGatherer: Gatherer, ~Copyable {
     private var measures: [MeasureTotals] = []
 
     private var key = ByteBuffer()
+    private var keyEnds: [Int] = []
     private var scratch = ByteBuffer()
 
     init(_ plan: Grouping) {
         self.plan = plan
-        if plan.keys.isEmpty { _ = groupOfKey() }
+        if plan.keys.isEmpty { _ = group(ofKey: key.bytes) }
     }
 
     var sawEvents: Bool { counts.contains { $0 > 0 } }
 
-    mutating func take(_ event: RecordedEvent) {
-        key.truncate()
-        for index in plan.keys.indices {
-            switch plan.keys[index] {
-            case .period(let period): ValueKey.write(period.number(at: event.time, in: plan.zone), to: &key)
-            case .field(let reader): ValueKey.write(plan.readers[reader].value(in: event, scratch: &scratch), to: &key)
-            }
-            key.append(ValueKey.terminator)
+    /// Each step goes through the whole run before the next begins. The processor can then overlap one event's lookup
+    /// with the next one's, where it would otherwise wait for each key to be found first.
+    mutating func take(_ run: EventRun) {
+        writeKeys(of: run)
+        var start = 0
+        let groups = keyEnds.map { end in
+            defer { start = end }
+            return group(ofKey: key[start..<end])
         }
-        let group = groupOfKey()
-        counts[group] += 1
+        for group in groups { counts[group] += 1 }
+        guard plan.unique != nil || plan.measure != nil else { return }
+        var remaining = groups[...]
+        run.forEachEvent { measure($0, in: remaining.removeFirst()) }
+    }
 
+    private mutating func writeKeys(of run: EventRun) {
+        key.truncate()
+        keyEnds.removeAll(keepingCapacity: true)
+        let parts = plan.keys
+        run.forEachEvent { event in
+            for part in parts {
+                switch part {
+                case .period(let period): ValueKey.write(period.number(at: event.time, in: plan.zone), to: &key)
+                case .field(let reader):
+                    ValueKey.write(plan.readers[reader].value(in: event, scratch: &scratch), to: &key)
+                }
+                key.append(ValueKey.terminator)
+            }
+            keyEnds.append(key.count)
+        }
+    }
+
+    private mutating func measure(_ event: RecordedEvent, in group: Int) {
         if let reader = plan.unique, let value = plan.readers[reader].value(in: event, scratch: &scratch),
             !value.isEmpty
         {
@@ -51,9 +73,7 @@ struct GroupGatherer: Gatherer, ~Copyable {
         for index in plan.readers.indices { plan.readers[index].merge(other.plan.readers[index]) }
         var groups: [Int] = []
         for theirs in other.counts.indices {
-            key.truncate()
-            key.append(other.keys[theirs])
-            let group = groupOfKey()
+            let group = group(ofKey: other.keys[theirs])
             groups.append(group)
             counts[group] += other.counts[theirs]
             if plan.measure != nil { measures[group].merge(other.measures[theirs]) }
@@ -81,10 +101,9 @@ struct GroupGatherer: Gatherer, ~Copyable {
         }
     }
 
-    /// The number of the group whose key is in `key`.
     @inline(__always)
-    private mutating func groupOfKey() -> Int {
-        let group = keys.intern(key.bytes)
+    private mutating func group(ofKey key: Bytes) -> Int {
+        let group = keys.intern(key)
         if group == counts.count {
             counts.append(0)
             if plan.measure != nil { measures.append(MeasureTotals()) }

@@ -58,7 +58,9 @@ private struct FunnelGatherer: Gatherer, ~Copyable {
         return types.map { type in type.withBytes { table.intern($0) } }
     }
 
-    mutating func take(_ event: RecordedEvent) {
+    mutating func take(_ run: EventRun) { run.forEachEvent { take($0) } }
+
+    private mutating func take(_ event: RecordedEvent) {
         guard let kind = kinds.find(event.typeBytes) else { return }
         journeys.add(event, moment: Int(event.time.microseconds), kind: kind)
     }

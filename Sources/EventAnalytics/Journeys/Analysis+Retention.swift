@@ -63,7 +63,9 @@ private struct RetentionGatherer: Gatherer, ~Copyable {
     var journeys: Journeys
     var lastPeriod = Int.min
 
-    mutating func take(_ event: RecordedEvent) {
+    mutating func take(_ run: EventRun) { run.forEachEvent { take($0) } }
+
+    private mutating func take(_ event: RecordedEvent) {
         let number = period.number(at: event.time, in: zone)
         lastPeriod = max(lastPeriod, number)
         journeys.add(event, moment: number)

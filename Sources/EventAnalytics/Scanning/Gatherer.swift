@@ -12,7 +12,7 @@ import Synchronization
 
 /// Collects part of an answer on one thread. The answer must not depend on which gatherer took which events.
 protocol Gatherer: ~Copyable, Sendable {
-    mutating func take(_ event: RecordedEvent)
+    mutating func take(_ run: EventRun)
     mutating func merge(_ other: consuming Self)
 }
 
@@ -59,9 +59,9 @@ extension Analysis {
 
     private func feed<Part: Gatherer & ~Copyable>(_ part: inout Part, from scan: consuming Scan) throws {
         var scratch = ByteBuffer()
-        let hasTests = !filter.tests.isEmpty
-        while let run = try scan.next() {
-            run.forEachEvent { if !hasTests || filter.admits($0, scratch: &scratch) { part.take($0) } }
+        while var run = try scan.next() {
+            if !filter.tests.isEmpty { run.keep { filter.admits($0, scratch: &scratch) } }
+            part.take(run)
         }
     }
 }
