@@ -50,6 +50,20 @@ need_python_packages() {
     PATH=$venv/bin:$PATH
 }
 
+# Runs `swift build` for an optimised program that has the Swift and C++ runtimes linked in. Loading the C++ one instead
+# would add a fifth to the time of a one-event append.
+build_optimised() {
+    local archive folder=$root/.build/static-libraries flags=()
+    archive=$(clang -print-file-name=libstdc++.a 2>/dev/null) || true
+    if [[ $archive == /* && -f $archive ]]; then
+        # Swift always asks for -lstdc++, so the linker is sent first to a folder that has only the archive.
+        mkdir -p "$folder"
+        ln -sf "$archive" "$folder"
+        flags=(-Xswiftc -L -Xswiftc "$folder" -Xswiftc -Xclang-linker -Xswiftc -static-libgcc)
+    fi
+    swift build --package-path "$root" -c release --static-swift-stdlib "${flags[@]}" "$@" </dev/null >&2
+}
+
 # Builds $release_binary, unless no source has changed since the last time.
 build_release() {
     local stamp=$root/.build/release.stamp
@@ -60,7 +74,7 @@ build_release() {
     say "Building todolog. The first build takes a few minutes."
     mkdir -p "$root/.build"
     touch "$stamp.started"
-    swift build --package-path "$root" -c release --static-swift-stdlib --product todolog </dev/null >&2
+    build_optimised --product todolog
     mv "$stamp.started" "$stamp"
     touch "$stamp.done"
 }
@@ -70,8 +84,7 @@ build_cluster_release() {
     need_build_tools
     need_packages libnats-dev
     say "Building todolog with cluster support. The first build takes a few minutes."
-    swift build --package-path "$root" "${cluster_flags[@]}" -c release --static-swift-stdlib --product todolog \
-        </dev/null >&2
+    build_optimised "${cluster_flags[@]}" --product todolog
     release_binary=$cluster_build/release/todolog
 }
 

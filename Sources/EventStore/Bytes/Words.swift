@@ -9,11 +9,19 @@ struct Words: ~Copyable {
     private let storage: UnsafeMutableBufferPointer<UInt64>
 
     init(count: Int) {
-        guard let memory = calloc(max(count, 1), 8) else { preconditionFailure("out of memory") }
+        // `calloc` may clear all that it hands out, where the kernel clears a page when it is first touched.
+        let memory =
+            Self.isMapped(count)
+            ? mmap(nil, 8 * count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0) : calloc(max(count, 1), 8)
+        guard let memory, memory != MAP_FAILED else { preconditionFailure("out of memory") }
         storage = .init(start: memory.bindMemory(to: UInt64.self, capacity: count), count: count)
     }
 
-    deinit { free(storage.baseAddress) }
+    deinit {
+        if Self.isMapped(count) { munmap(storage.baseAddress, 8 * count) } else { free(storage.baseAddress) }
+    }
+
+    private static func isMapped(_ count: Int) -> Bool { count >= 2048 }
 
     var count: Int { storage.count }
 
