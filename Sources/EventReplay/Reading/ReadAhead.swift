@@ -7,7 +7,8 @@ final class ReadAhead: StepSource {
 
     private let channel = Channel()
     private let checksToEnd: Bool
-    private var ready: [Step].Iterator = [].makeIterator()
+    private var steps: [Step] = []
+    private var takenCount = 0
     private var ending: Result<Void, any Error>?
 
     /// - Parameter checksToEnd: Whether the producer can find a fault at the end that spoils what came before.
@@ -20,13 +21,16 @@ final class ReadAhead: StepSource {
 
     func next() throws -> Step? {
         while true {
-            if let step = ready.next() { return step }
+            if takenCount < steps.count {
+                defer { takenCount += 1 }
+                return steps[takenCount]
+            }
             if let ending {
                 try ending.get()
                 return nil
             }
-            let parcel = channel.receive()
-            (ready, ending) = (parcel.steps.makeIterator(), parcel.ending)
+            let parcel = channel.receive(returning: &steps)
+            (steps, takenCount, ending) = (parcel.steps, 0, parcel.ending)
         }
     }
 
@@ -50,6 +54,9 @@ private final class Channel: Sendable {
 
     /// Nil once the reader has gone.
     private let waiting = Mutex<[Parcel]?>([])
+    /// Steps that have been played. Freeing them on the thread that made them spares the player the work, and both
+    /// threads the allocator's lock.
+    private let spent = Mutex<[[Step]]>([])
     private let hasParcel = DispatchSemaphore(value: 0)
     private let hasRoom = DispatchSemaphore(value: 0)
 
@@ -73,7 +80,9 @@ private final class Channel: Sendable {
         _ = send(parcel)
     }
 
-    func receive() -> Parcel {
+    func receive(returning steps: inout [Step]) -> Parcel {
+        spent.withLock { [played = steps] in $0.append(played) }
+        steps = []
         hasParcel.wait()
         defer { hasRoom.signal() }
         return waiting.withLock { $0!.removeFirst() }
@@ -86,6 +95,7 @@ private final class Channel: Sendable {
 
     private func send(_ parcel: Parcel) -> Bool {
         hasRoom.wait()
+        _ = spent.withLock { exchange(&$0, with: []) }
         let isOpen = waiting.withLock { $0?.append(parcel) != nil }
         (isOpen ? hasParcel : hasRoom).signal()
         return isOpen

@@ -15,7 +15,7 @@ extension Command {
         let view = try store.view()
         try Progress.show("Replaying the log") { _ in
             let bus = try TodoBus(store)
-            _ = try (bus.todos(), TodoStatistics(in: view), view.state(of: Counters()))
+            _ = try (bus.todos(), view.state(of: Counters()))
             bus.finish()
         }
         if call.wantsJSON {
