@@ -1,3 +1,4 @@
+import EventJSON
 import EventStore
 
 /// The servers of a set that have one filter, so that it is asked once for all of them.
@@ -23,7 +24,7 @@ final class Audience {
 
     /// Looks at the type first, which spares most messages the making of a record.
     func apply(_ message: Message) throws {
-        guard filter.admits(type: message.event.type), filter.matches(message.record) else { return }
+        guard message.event.type.withBytes(filter.admits(type:)), filter.matches(message.record) else { return }
         for member in members { try member.apply(message) }
     }
 }

@@ -9,6 +9,7 @@ import EventJSON
 /// Whether two runs hold the same bytes. Names compare this way, not by Unicode equivalence as `String` does.
 package func sameBytes(_ left: Bytes, _ right: Bytes) -> Bool {
     guard left.count == right.count else { return false }
+    guard left.count > 32 else { return left.hasSameBytes(as: right) }
     guard let first = left.baseAddress, let second = right.baseAddress else { return true }
     return memcmp(first, second, left.count) == 0
 }

@@ -36,26 +36,28 @@ struct IndexKeys {
 
     private func add(_ block: Block, _ envelope: borrowing Envelope, rows: Range<Int>, to entries: inout RecentEntries)
     {
-        let streams = (0..<envelope.streamCount).map { stream(envelope.stream(numbered: $0)) }
-        // The bucket in which each name was last seen, which spares most rows any hashing.
-        var seen = [Int](repeating: -1, count: envelope.streamCount + envelope.labelCount + envelope.tagNameCount)
+        let streamNames = (0..<envelope.streamCount).map { envelope.stream(numbered: $0) }
+        let (streams, categories) = (streamNames.map(stream), streamNames.map(category))
+        var (seenStreams, seenTypes) = (Sightings(count: envelope.streamCount), Sightings(count: envelope.labelCount))
+        var seenTags = Sightings(count: envelope.tagNameCount)
+        var lastCategory: UInt64?
         for row in rows {
             let bucket = Self.bucket(holding: block.first + row)
-            func isNew(_ name: Int) -> Bool {
-                defer { seen[name] = bucket }
-                return seen[name] != bucket
-            }
             let (streamNumber, typeNumber) = (envelope.streams[row], envelope.types[row])
-            if isNew(streamNumber) {
+            if seenStreams.isFirst(streamNumber, in: bucket) {
                 entries.add(streams[streamNumber], bucket: bucket)
-                if let key = category(envelope.stream(numbered: streamNumber)) { entries.add(key, bucket: bucket) }
+                if let key = categories[streamNumber], case let entry = Self.entry(key, bucket: bucket),
+                    exchange(&lastCategory, with: entry) != entry
+                {
+                    entries.add(key, bucket: bucket)
+                }
             }
-            if isNew(envelope.streamCount + typeNumber) {
+            if seenTypes.isFirst(typeNumber, in: bucket) {
                 entries.add(type(envelope.label(numbered: typeNumber)), bucket: bucket)
             }
             for index in 0..<envelope.tagCounts[row] {
                 let number = envelope.tags[envelope.tagStarts[row] + index]
-                if isNew(envelope.streamCount + envelope.labelCount + number) {
+                if seenTags.isFirst(number, in: bucket) {
                     entries.add(tag(envelope.tag(numbered: number)), bucket: bucket)
                 }
             }
@@ -63,5 +65,16 @@ struct IndexKeys {
                 entries.add(id(block.givenID(at: row), stream: streams[streamNumber]), bucket: bucket)
             }
         }
+    }
+}
+
+/// The bucket in which each of a block's names was last seen, which spares most rows any hashing.
+private struct Sightings {
+    private var buckets: [Int]
+
+    init(count: Int) { buckets = Array(repeating: -1, count: count) }
+
+    @inline(__always) mutating func isFirst(_ name: Int, in bucket: Int) -> Bool {
+        exchange(&buckets[name], with: bucket) != bucket
     }
 }

@@ -59,8 +59,9 @@ package struct EventRun: RandomAccessCollection, Sendable {
 }
 
 extension Query {
-    private var filtersOnlyByStream: Bool {
-        prefixes.isEmpty && alternatives.isEmpty && !onlyInputs && since == .min && until == .max
+    private var filtersOnlyByStreamAndType: Bool {
+        streams.count <= 1 && prefixes.isEmpty && !onlyInputs && since == .min && until == .max
+            && alternatives.allSatisfy { $0.allSatisfy(\.tags.isEmpty) }
     }
 
     fileprivate func matchesAll(of block: Block) -> Bool {
@@ -70,19 +71,23 @@ extension Query {
         return block.envelope.times.bounds.map { $0.lowerBound >= since && $0.upperBound < until } ?? false
     }
 
+    /// A block names each of its streams and types once, so most rows are decided by their numbers.
     fileprivate func rows(of block: Block, among rows: Range<Int>) -> [UInt16] {
+        let stream = streams.first?.withUnsafeBytes { block.envelope.number(ofStream: $0) }
+        if stream == nil && !streams.isEmpty { return [] }
+        let labelCount = alternatives.isEmpty ? 0 : block.envelope.labelCount
+        let isAdmitted = (0..<labelCount).map { admits(type: block.envelope.label(numbered: $0)) }
+        let (types, isDecided) = (block.envelope.types, filtersOnlyByStreamAndType)
         var matching: [UInt16] = []
-        guard let name = streams.first else {
-            matching.reserveCapacity(rows.count)
-            for row in rows where matches(RecordedEvent(block, row: row)) { matching.append(UInt16(row)) }
-            return matching
-        }
-        // A block names each of its streams once, so most rows are ruled out by comparing a number.
-        guard let number = name.withUnsafeBytes({ block.envelope.number(ofStream: $0) }) else { return [] }
-        let isDecided = streams.count == 1 && filtersOnlyByStream
-        matching.reserveCapacity(16)
-        block.envelope.streams.forEachIndex(of: number, among: rows) { row in
+        matching.reserveCapacity(stream == nil ? rows.count : 16)
+        func consider(_ row: Int) {
+            guard labelCount == 0 || isAdmitted[types[row]] else { return }
             if isDecided || matches(RecordedEvent(block, row: row)) { matching.append(UInt16(row)) }
+        }
+        if let stream {
+            block.envelope.streams.forEachIndex(of: stream, among: rows, consider)
+        } else {
+            rows.forEach(consider)
         }
         return matching
     }

@@ -101,10 +101,8 @@ public struct Query: Hashable, Sendable {
     }
 
     /// False only if no event of this type can match.
-    package func admits(type: String) -> Bool {
-        alternatives.allSatisfy {
-            $0.contains { $0.types.isEmpty || $0.types.contains { name in type.withBytes { $0.equals(name) } } }
-        }
+    package func admits(type: Bytes) -> Bool {
+        alternatives.allSatisfy { $0.contains { $0.types.isEmpty || $0.types.contains(where: type.equals) } }
     }
 
     /// The same for two queries with the same filters, in any order. It is stored in cursors, so it must never change.
