@@ -38,8 +38,20 @@ package struct ByteBuffer: ~Copyable, @unchecked Sendable {
     @inlinable @inline(__always) package mutating func append(_ bytes: Bytes) {
         guard let source = bytes.baseAddress else { return }
         reserve(bytes.count)
-        (storage + length).copyMemory(from: source, byteCount: bytes.count)
-        length &+= bytes.count
+        let (target, count) = (storage + length, bytes.count)
+        func copyEnds<Word: BitwiseCopyable>(_: Word.Type) {
+            let last = count &- MemoryLayout<Word>.size
+            target.storeBytes(of: source.loadUnaligned(as: Word.self), as: Word.self)
+            target.storeBytes(
+                of: source.loadUnaligned(fromByteOffset: last, as: Word.self), toByteOffset: last, as: Word.self)
+        }
+        // Most pieces are short names, which two overlapping words copy in less time than a call takes.
+        switch count {
+        case 4..<8: copyEnds(UInt32.self)
+        case 8...16: copyEnds(UInt64.self)
+        default: target.copyMemory(from: source, byteCount: count)
+        }
+        length &+= count
     }
 
     @inlinable @inline(__always) package mutating func append(literal: StaticString) {

@@ -30,7 +30,7 @@ struct Tally: Sendable {
     }
 
     private func slot(for name: Bytes) -> Int {
-        var slot = Int(truncatingIfNeeded: XXHash.hash(name)) & (slots.count - 1)
+        var slot = Int(name.quickHash()) & (slots.count - 1)
         while slots[slot]?.name.withUnsafeBytes({ sameBytes($0, name) }) == false {
             slot = (slot + 1) & (slots.count - 1)
         }

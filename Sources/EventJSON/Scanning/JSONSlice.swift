@@ -81,12 +81,18 @@ package struct JSONSlice {
 
     /// The value of an object's member, by its unescaped key.
     package func member(_ key: Bytes) -> JSONSlice? {
+        guard bytes[0] == .openBrace, !needsCompacting, let start = KeySearch.startOfValue(of: key, in: bytes) else {
+            return walk(toMember: key)
+        }
+        var walk = JSONWalk(inside: self, if: .openBrace)
+        walk.offset = start
+        return walk.next()
+    }
+
+    @inline(never) private func walk(toMember key: Bytes) -> JSONSlice? {
         // Keys and values take turns at one call of `next`, which the compiler then inlines. It gives up on two.
         var walk = JSONWalk(inside: self, if: .openBrace)
         var (isKey, keyMatched) = (true, false)
-        if kind == .object, !needsCompacting, let start = KeySearch.startOfValue(of: key, in: bytes) {
-            (walk.offset, keyMatched) = (start, true)
-        }
         while let item = walk.next() {
             if keyMatched { return item }
             keyMatched = isKey && item.hasText(key)

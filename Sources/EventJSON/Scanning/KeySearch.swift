@@ -28,15 +28,15 @@ enum KeySearch {
             }
             index &+= lane
             guard object[index] == .quote else { return nil }
-            if object[index &+ span &- 1] == .colon, spells(key, at: base + index + 1) { return index &+ span }
             index &+= 1
+            let end = index &+ key.count
+            if ByteSearch.quoteOrBackslash(in: object, from: index) == end, object[end &+ 1] == .colon,
+                key.hasSameBytes(as: object.part(from: index, to: end))
+            {
+                return end &+ 2
+            }
         }
         return nil
     }
 
-    @inline(__always)
-    private static func spells(_ key: Bytes, at text: UnsafeRawPointer) -> Bool {
-        key.hasSameBytes(as: Bytes(start: text, count: key.count))
-            && !key.contains { $0 == .quote || $0 == .backslash }
-    }
 }

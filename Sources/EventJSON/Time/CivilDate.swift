@@ -16,13 +16,14 @@ package struct CivilDate: Hashable, Sendable {
         // Years are counted from March, so that a leap day comes last, in eras of 400.
         let days = daysSince1970 + 719_468
         let era = days.dividedRoundingDown(by: 146_097)
-        let dayOfEra = days - era * 146_097
-        let yearOfEra = (dayOfEra - dayOfEra / 1460 + dayOfEra / 36_524 - dayOfEra / 146_096) / 365
-        let dayOfYear = dayOfEra - (365 * yearOfEra + yearOfEra / 4 - yearOfEra / 100)
-        let monthFromMarch = (5 * dayOfYear + 2) / 153
-        day = dayOfYear - (153 * monthFromMarch + 2) / 5 + 1
-        month = monthFromMarch < 10 ? monthFromMarch + 3 : monthFromMarch - 9
-        year = yearOfEra + era * 400 + (month <= 2 ? 1 : 0)
+        // Unsigned, since that divides quicker. Nothing here can wrap around.
+        let dayOfEra = UInt32(truncatingIfNeeded: days &- era &* 146_097)
+        let yearOfEra = (dayOfEra &- dayOfEra / 1460 &+ dayOfEra / 36_524 &- dayOfEra / 146_096) / 365
+        let dayOfYear = dayOfEra &- (365 &* yearOfEra &+ yearOfEra / 4 &- yearOfEra / 100)
+        let monthFromMarch = (5 &* dayOfYear &+ 2) / 153
+        day = Int(dayOfYear &- (153 &* monthFromMarch &+ 2) / 5) + 1
+        month = Int(monthFromMarch) + (monthFromMarch < 10 ? 3 : -9)
+        year = Int(yearOfEra) + era * 400 + (month <= 2 ? 1 : 0)
     }
 
     package var daysSince1970: Int {

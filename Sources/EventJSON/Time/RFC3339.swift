@@ -33,14 +33,19 @@ package enum RFC3339 {
     /// Appends the time in UTC, with the fewest of 0, 3, 6 or 9 decimals that hold it.
     package static func write(seconds: Int, nanoseconds: Int, to output: inout ByteBuffer) {
         let days = seconds.dividedRoundingDown(by: 86_400)
-        let secondOfDay = UInt(seconds - days * 86_400)
+        let secondOfDay = UInt32(seconds - days * 86_400)
         CivilDate(daysSince1970: days).write(to: &output)
-        output.append(UInt8(ascii: "T"))
-        output.append(digits: secondOfDay / 3600, width: 2)
-        output.append(.colon)
-        output.append(digits: secondOfDay / 60 % 60, width: 2)
-        output.append(.colon)
-        output.append(digits: secondOfDay % 60, width: 2)
+        output.append(atMost: 9) { text in
+            func put(_ separator: UInt8, _ pair: UInt32, at index: Int) {
+                text[index] = separator
+                text[index + 1] = .digitZero &+ UInt8(truncatingIfNeeded: pair / 10)
+                text[index + 2] = .digitZero &+ UInt8(truncatingIfNeeded: pair % 10)
+            }
+            put(UInt8(ascii: "T"), secondOfDay / 3600, at: 0)
+            put(.colon, secondOfDay / 60 % 60, at: 3)
+            put(.colon, secondOfDay % 60, at: 6)
+            return 9
+        }
         if nanoseconds > 0 {
             var (fraction, width) = (UInt(nanoseconds), 9)
             while fraction % 1000 == 0 { (fraction, width) = (fraction / 1000, width - 3) }

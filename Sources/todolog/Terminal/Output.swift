@@ -42,7 +42,21 @@ final class Output {
     func flush() throws {
         guard !buffer.isEmpty else { return }
         defer { buffer.truncate() }
-        let write = { try Descriptor.standardOutput.writeUnlessClosed(self.buffer.bytes) }
+        try send(buffer.bytes)
+    }
+
+    /// Prints whole lines. A long text goes out without a copy.
+    func lines(_ text: Bytes) throws {
+        guard text.count >= 1 << 15 else {
+            buffer.append(text)
+            return try flushIfFull()
+        }
+        try flush()
+        try send(text)
+    }
+
+    private func send(_ text: Bytes) throws {
+        let write = { try Descriptor.standardOutput.writeUnlessClosed(text) }
         guard try isTerminal ? Console.withClearLine(write) : write() else { throw ClosedPipe() }
     }
 }

@@ -82,10 +82,7 @@ final class EventPrinter {
         let (runs, pages, format, filter) = (waiting, pages, format, filter)
         waiting = []
         DispatchQueue.concurrentPerform(iterations: runs.count) { pages[$0].fill(with: runs[$0], format, filter) }
-        for page in pages.prefix(runs.count) {
-            count += page.move(to: &output.buffer)
-            try output.flushIfFull()
-        }
+        for page in pages.prefix(runs.count) { count += try page.empty(into: output.lines) }
     }
 
     private func addRow(_ event: RecordedEvent) throws {
@@ -117,21 +114,23 @@ private final class Page: Sendable {
         let admitsAll = filter.tests.isEmpty
         contents.withLock { contents in
             var scratch = ByteBuffer()
-            for event in run where admitsAll || filter.admits(event, scratch: &scratch) {
+            run.forEachEvent { event in
+                guard admitsAll || filter.admits(event, scratch: &scratch) else { return }
                 format.write(event, to: &contents.text, scratch: &scratch)
                 contents.eventCount += 1
             }
         }
     }
 
-    /// Returns how many events it moved.
-    func move(to output: inout ByteBuffer) -> Int {
-        contents.withLock { contents in
-            let count = contents.eventCount
-            output.append(contents.text.bytes)
-            if contents.text.count > 1 << 20 { contents.text = ByteBuffer() } else { contents.text.truncate() }
-            contents.eventCount = 0
-            return count
+    /// Returns how many events it held.
+    func empty(into print: (Bytes) throws -> Void) throws -> Int {
+        try contents.withLock { contents in
+            defer {
+                if contents.text.count > 1 << 20 { contents.text = ByteBuffer() } else { contents.text.truncate() }
+                contents.eventCount = 0
+            }
+            try print(contents.text.bytes)
+            return contents.eventCount
         }
     }
 }
