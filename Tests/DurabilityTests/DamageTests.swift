@@ -63,6 +63,16 @@ struct DamageTests {
         }
     }
 
+    @Test func askingAgainDoesNotPassOverDamage() throws {
+        let rig = Rig()
+        for number in 1...3 { try rig.open().add(number...number) }
+        var segment = rig.bytes(Rig.segment(1))
+        segment[108 + 64] ^= 1
+        rig.disk[Rig.segment(1)] = segment
+        var scan = try rig.open().view().scan(.all)
+        for _ in 1...3 { #expect(failure { _ = try scan.next() }?.damage?.positions == 1..<2) }
+    }
+
     @Test(arguments: Harm.allCases) func verifyNamesThePositionsAndChangesNothing(harm: Harm) throws {
         let rig = try Rig.filled()
         let (cost, before) = (try harm.strike(rig), rig.files())

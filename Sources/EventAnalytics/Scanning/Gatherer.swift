@@ -39,6 +39,7 @@ extension Analysis {
                 do {
                     try feed(&part, from: scan)
                 } catch {
+                    takenCount.store(shares.count, ordering: .relaxed)
                     return failures.withLock { $0[index] = error }
                 }
             }

@@ -85,7 +85,7 @@ struct Column {
     private func forEachWord(_ indices: Range<Int>, _ lanes: Lanes, _ body: (UInt64, Int, UInt64) -> Void) {
         var index = indices.lowerBound
         while index < indices.upperBound {
-            body(word(at: index), index, 1 &<< (min(lanes.count, indices.upperBound &- index) &* width) &- 1)
+            body(word(at: index), index, (1 &<< (min(lanes.count, indices.upperBound &- index) &* width)) &- 1)
             index &+= lanes.count
         }
     }
@@ -141,18 +141,19 @@ private struct Lanes {
 
     init(width: Int) {
         count = 56 / width
-        ones = (1 &<< (count &* width) &- 1) / (1 &<< width &- 1)
+        ones = ((1 &<< (count &* width)) &- 1) / ((1 &<< width) &- 1)
         tops = ones &<< (width &- 1)
         belowTops = tops &- ones
     }
 
     func repeating(_ number: UInt64) -> UInt64 { ones &* number }
 
-    func zeros(in word: UInt64) -> UInt64 { ~((word & belowTops) &+ belowTops | word) & tops }
+    func zeros(in word: UInt64) -> UInt64 { ~(((word & belowTops) &+ belowTops) | word) & tops }
 
     /// Which sums would not fit their lane.
     func carries(_ left: UInt64, plus right: UInt64) -> UInt64 {
-        (left & right | (left | right) & ((left & belowTops) &+ (right & belowTops))) & tops
+        let carriedIn = (left & belowTops) &+ (right & belowTops)
+        return ((left & right) | ((left | right) & carriedIn)) & tops
     }
 }
 

@@ -1,6 +1,6 @@
 import EventJSON
 
-/// All about a block's events but their data and metadata, as columns. `PackedBlock` writes it.
+/// All about a block's events but their data and metadata, as columns. `BlockPacker` and `Placement` write it.
 ///
 /// Parsing checks every number against its range, so that no accessor can leave the block's memory.
 struct Envelope: ~Copyable {

@@ -54,8 +54,10 @@ struct Slices {
             return starts
         }
         var starts = Offsets(zeros: order.rows)
+        // Each starts at its slice's start, and moves on past every event that is placed there.
         var ends = Offsets(count: count) { rawCounts[$0] }
         let numbers = numbers
+        // For a few slices, searching for their events is quicker than going through all.
         if order.slices.nonzeroBitCount > 3 {
             for row in 0..<order.rows { starts[row] = ends.claim(size(row), at: numbers[row]) }
         } else {
@@ -65,15 +67,15 @@ struct Slices {
                 }
             }
         }
-        try unpack(order, upTo: ends)
+        try fill(order, upTo: ends)
         return starts
     }
 
-    private func unpack(_ order: Order, upTo ends: borrowing Offsets) throws(Malformed) {
+    private func fill(_ order: Order, upTo ends: borrowing Offsets) throws(Malformed) {
         let (stored, target) = (order.frame.payload, order.target)
         let storedStarts = Offsets(count: count) { storedCounts[$0] }
         guard ends.end == target.count, storedStarts.end == stored.count else { throw Malformed() }
-        func unpack(_ number: Int, at start: Int, wanted: Int) throws(Malformed) {
+        func unpackSlice(_ number: Int, at start: Int, wanted: Int) throws(Malformed) {
             let slice = stored.part(from: storedStarts[number], count: storedCounts[number])
             guard XXHash.checksum(slice) == checksums[number] else { throw Malformed() }
             try Codec.unpack(
@@ -82,7 +84,7 @@ struct Slices {
         }
 
         let leadCount = rawCounts[0]
-        try unpack(0, at: 0, wanted: leadCount)
+        try unpackSlice(0, at: 0, wanted: leadCount)
         // LZ4 is quickest with its dictionary just before its output. So each slice is unpacked right after the lead
         // and then moved to its place, the last one first.
         var start = target.count
@@ -92,7 +94,7 @@ struct Slices {
             let used = ends[number] - start
             guard order.allows(used, of: rawCounts[number]) else { throw Malformed() }
             guard number > 0 else { break }
-            try unpack(number, at: leadCount, wanted: used)
+            try unpackSlice(number, at: leadCount, wanted: used)
             UnsafeMutableRawBufferPointer(rebasing: target[start...])
                 .copyMemory(from: Bytes(target).part(from: leadCount, count: used))
         }

@@ -4,6 +4,8 @@
 /// rest of the log. Any handle may extend the chain, and whatever is missing or wrong is read from the log again.
 final class Index: Sendable {
     private let state: Guarded<IndexState>
+    /// Held for a whole save or discard, and taken before `state`.
+    private let upkeep = Guarded(())
 
     init(in folder: Folder) { state = Guarded(IndexState(folder: folder.index)) }
 
@@ -22,16 +24,20 @@ final class Index: Sendable {
     ///
     /// A merge takes as long as its runs are large, so others may consult the index meanwhile.
     func save(through view: LogView) throws {
-        for _ in 0..<IndexState.attemptLimit {
-            guard let merge = try state.withLock({ try $0.mergeIfWorthwhile(through: view) }) else { return }
-            do {
-                let chain = try merge.write()
-                return state.withLock { $0.finish(merge, with: chain) }
-            } catch let run as IndexRun.Unreadable {
-                state.withLock { $0.drop(run) }
+        try upkeep.withLock { _ in
+            for _ in 0..<IndexState.attemptLimit {
+                guard let merge = try state.withLock({ try $0.mergeIfWorthwhile(through: view) }) else { return }
+                do {
+                    let chain = try merge.write()
+                    return state.withLock { $0.finish(merge, with: chain) }
+                } catch let run as IndexRun.Unreadable {
+                    state.withLock { $0.drop(run) }
+                }
             }
         }
     }
 
-    func discard() throws { try state.withLock { try $0.discard() } }
+    func discard() throws {
+        try upkeep.withLock { _ in try state.withLock { try $0.discard() } }
+    }
 }

@@ -147,6 +147,7 @@ struct IndexState: ~Copyable, Sendable {
     private mutating func merge(for view: LogView) throws -> IndexMerge? {
         try folder.create()
         let directory = try folder.files.open(folder.path, for: .directory)
+        // Closing it, as any early return does, gives the lock up.
         guard try directory.tryLock() else { return nil }
         let stored = try storedRuns(view)
         guard stored.last?.end == runs.last?.end else {

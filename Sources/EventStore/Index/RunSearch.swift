@@ -119,7 +119,8 @@ final class RunSearch: @unchecked Sendable {
 
     /// Reads the page with its neighbours, which costs little more, and is where a search tends to look next.
     private func load(_ page: Int) throws {
-        let pages = page & ~3..<min(page & ~3 + 4, run.pageCount)
+        let start = page - page % 4
+        let pages = start..<min(start + 4, run.pageCount)
         let first = pages.lowerBound & slotMask
         let room = slots[first * IndexRun.pageWords..<(first + pages.count) * IndexRun.pageWords]
         slotPages[first..<first + pages.count].update(repeating: 0)

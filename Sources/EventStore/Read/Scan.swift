@@ -21,10 +21,11 @@ package struct Scan: Sendable {
     /// The positions still to read, with the next at the end. Nil until the index has been asked.
     private var ranges: [Range<Int>]?
     private var jobs: [UnpackJob] = []
-    private var ready: ArraySlice<EventRun> = []
+    /// With the next at the end, so that a run is let go of as soon as it is taken.
+    private var ready: [EventRun] = []
     private var failure: (any Error)?
     private var remaining: Int
-    /// The unpacked size of the frames read so far.
+    /// The memory that the frames read so far have taken.
     private var bytesRead = 0
 
     /// A caller that keeps every core busy itself turns this off, and each block then stays in one core's cache.
@@ -48,10 +49,9 @@ package struct Scan: Sendable {
                 startJobs()
                 guard !jobs.isEmpty else { break }
                 let outcome = jobs.removeFirst().outcome(helpingWith: jobs)
-                (ready, failure) = (outcome.runs[...], outcome.failure)
-            } else {
-                guard let (frame, segment) = try nextFrame() else { break }
-                if let run = try request.unpack(frame, of: segment) { return counted(run) }
+                (ready, failure) = (outcome.runs.reversed(), outcome.failure)
+            } else if !readyOneFrame() {
+                break
             }
         }
         return nil
@@ -60,17 +60,20 @@ package struct Scan: Sendable {
     /// Readies the rest of a short scan, for a caller that pays to come back.
     mutating func readyMore() {
         let stop = bytesRead + Self.jobBytes
-        var count = 0
-        while !isLong, failure == nil, bytesRead < stop, count < remaining {
-            do {
-                guard let (frame, segment) = try nextFrame() else { return }
-                guard let run = try request.unpack(frame, of: segment) else { continue }
-                ready.append(run)
-                count += run.count
-            } catch {
-                failure = error
-            }
+        while !isLong, failure == nil, bytesRead < stop, ready.count < 64 {
+            guard ready.reduce(0, { $0 + $1.count }) < remaining, readyOneFrame() else { return }
         }
+    }
+
+    /// False at the end. A failure is kept, so that asking again cannot pass over it.
+    private mutating func readyOneFrame() -> Bool {
+        do {
+            guard let (frame, segment) = try nextFrame() else { return false }
+            if let run = try request.unpack(frame, of: segment) { ready.insert(run, at: 0) }
+        } catch {
+            failure = error
+        }
+        return true
     }
 
     /// Whether `next` is known to return nil.
@@ -80,17 +83,13 @@ package struct Scan: Sendable {
 
     /// The next run, if that takes no reading and no waiting.
     mutating func nextIfReady() -> EventRun? {
-        guard remaining > 0, let run = ready.popFirst() else { return nil }
-        return counted(run)
+        guard remaining > 0, var run = ready.popLast() else { return nil }
+        run.keepFirst(remaining)
+        remaining -= run.count
+        return run
     }
 
     private var isLong: Bool { readsAhead && bytesRead >= Self.jobBytes }
-
-    private mutating func counted(_ whole: consuming EventRun) -> EventRun {
-        whole.keepFirst(remaining)
-        remaining -= whole.count
-        return whole
-    }
 
     private mutating func startJobs() {
         while ranges?.isEmpty == false, jobs.count < Self.jobsAhead,
@@ -122,8 +121,9 @@ package struct Scan: Sendable {
             pass(header)
             guard header.kind == .events else { continue }
             examinedCount += header.count
-            // Small frames cost more in bookkeeping than in bytes.
-            bytesRead += 512 + header.envelope.rawCount + (request.payloads ? header.payload.rawCount : 0)
+            // Small frames cost more in bookkeeping than in bytes. A skipped payload may still have been read.
+            let payloadBytes = request.payloads ? header.payload.rawCount : header.payload.storedCount
+            bytesRead += 512 + header.envelope.rawCount + payloadBytes
             return found
         }
         return nil
@@ -144,7 +144,9 @@ package struct Scan: Sendable {
         let unread = request.query.isBackward ? 0..<header.first : header.last + 1..<Int.max
         while let range = ranges?.popLast() {
             let rest = range.clamped(to: unread)
-            if !rest.isEmpty { return ranges?.append(rest) ?? () }
+            guard !rest.isEmpty else { continue }
+            ranges?.append(rest)
+            return
         }
     }
 }
