@@ -23,7 +23,7 @@ public struct Report: Hashable, Sendable {
     private let count: Int
     private let digest: UInt64
 
-    /// Sums up `items` by their number and a digest of their JSON. Their order matters, so sort a set first.
+    /// Sums up `items` by their number and a digest of their JSON. Their order matters, except in a `Set`.
     public init(of items: some Collection & Encodable) throws {
         let json = try JSON(encoding: items)
         self.init(count: items.count, digest: json.bytes.withUnsafeBytes { XXHash.hash($0) })

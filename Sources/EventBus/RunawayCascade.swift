@@ -5,7 +5,7 @@ import EventStore
 /// It carries what reproduces the loop. `EventReplay` writes that out as a session file.
 public struct RunawayCascade: Error, Sendable, CustomStringConvertible {
     /// The most events that one input may set off.
-    public static let limit = 10_000
+    package static let limit = 10_000
 
     /// The input that set the loop off, as it would have been recorded.
     public let input: RecordedEvent

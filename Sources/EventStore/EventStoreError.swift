@@ -17,7 +17,7 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
         public static let invalidInput = Kind(description: "invalidInput")
         /// The folder is missing, or holds something other than a store.
         public static let notAStore = Kind(description: "notAStore")
-        /// A newer version of this library wrote the store.
+        /// A newer version of this library wrote the store or the session file.
         public static let unsupportedFormat = Kind(description: "unsupportedFormat")
         /// A stored event does not decode as the Swift type that claims it.
         public static let undecodable = Kind(description: "undecodable")

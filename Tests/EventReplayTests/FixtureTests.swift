@@ -41,7 +41,7 @@ import Todos
         let undo = try #require(toggles.first { later in toggles.first { $0.data == later.data }?.id != later.id })
         let found = try #require(try session.replay(on: changed).divergence)
 
-        #expect(found.position == undo.position + 1 && found.cause == undo.position)
+        #expect(found.position == undo.position + 1 && found.causePosition == undo.position)
         #expect([found.type, found.sender, found.path] == ["RequestWriteTodo", "ViewModelServer", "data.completedAt"])
         #expect(found.recorded == JSON.null)
         #expect(found.replayed?.string == undo.time.description)

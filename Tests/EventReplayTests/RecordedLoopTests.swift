@@ -78,7 +78,7 @@ struct RecordedLoopTests {
     @Test func aChangedReducerDivergesAtTheFirstEventAndField() async throws {
         let session = try await record([.add(amount: 4), .add(amount: 4), .add(amount: -4)])
         let divergence = try #require(try session.replay(on: CappedCounter.servers).divergence)
-        #expect(divergence.input == 5 && divergence.path == "data.count")
+        #expect(divergence.inputPosition == 5 && divergence.path == "data.count")
         #expect(divergence.recorded?.int == 8 && divergence.replayed?.int == 5)
     }
 
@@ -90,7 +90,7 @@ struct RecordedLoopTests {
 
     @Test func anEventThatNoLongerDecodesIsADivergence() async throws {
         let replay = try await record([.add(amount: 0)]).replay(on: ForgetfulCounter.servers)
-        #expect(replay.divergence?.input == 3)
+        #expect(replay.divergence?.inputPosition == 3)
         #expect(replay.lastCascade.last?.type == "LoopError")
     }
 

@@ -21,7 +21,7 @@ import Testing
         #expect(
             found.description == "At position 4, withdrew from Till differs in data.left:\n- recorded: 3\n+ replayed: 4"
         )
-        #expect(found.cause == 3)
+        #expect(found.causePosition == 3)
         #expect(replay.inputs == 2)
         #expect(!replay.isVerified)
     }

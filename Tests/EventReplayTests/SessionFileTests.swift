@@ -50,7 +50,8 @@ import Testing
 
     @Test func aNewerFormatIsRefusedByName() {
         let header = lines[0].replacing(#""format":1"#, with: #""format":2"#)
-        #expect(complaint { try scratch.session(of: [header]) }.contains("format 2"))
+        let error = #expect(throws: EventStoreError.self) { try scratch.session(of: [header]) }
+        #expect(error?.kind == .unsupportedFormat && error?.message.contains("format 2") == true)
     }
 
     @Test func absentServersAreNamed() {

@@ -27,6 +27,9 @@ public struct Counters: Server, Equatable {
     /// By days since 1970. Days without events are absent.
     private var byDay: [Int: Int] = [:]
 
+    /// Session files hold these keys, so they can never change, and a new one must be optional.
+    private enum CodingKeys: CodingKey { case events, inputs, streams, first, last, byType, byDay }
+
     /// Creates counters at zero.
     public init() {}
 

@@ -3,7 +3,7 @@ import EventJSON
 import EventStore
 
 /// The events that share a key.
-public struct Group: Sendable {
+public struct EventGroup: Sendable {
     /// One value for each key that was asked for. Events that lack a field group under null.
     public let key: [JSON]
     /// The number of events.
@@ -35,7 +35,7 @@ extension Analysis {
     ///   - keys: Fields, or `hour`, `day`, `week` or `month` of the event's `time`.
     ///   - unique: A field whose different values are counted in each group.
     ///   - measure: A field whose numbers are added up in each group.
-    public func groups(by keys: [String], unique: String? = nil, measure: String? = nil) throws -> [Group] {
+    public func groups(by keys: [String], unique: String? = nil, measure: String? = nil) throws -> [EventGroup] {
         let plan = try Grouping(keys: keys, unique: unique, measure: measure, zone: zone)
         let found = try gather(reading: plan.readers.map(\.field)) { GroupGatherer(plan) }
         if found.sawEvents, let absent = found.plan.readers.first(where: { !$0.wasFound }) {

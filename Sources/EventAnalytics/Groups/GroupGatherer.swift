@@ -87,14 +87,14 @@ struct GroupGatherer: Gatherer, ~Copyable {
         }
     }
 
-    func sortedGroups() -> [Group] {
+    func sortedGroups() -> [EventGroup] {
         var uniques = [Int](repeating: 0, count: counts.count)
         for number in 0..<groupValues.count { uniques[Self.split(groupValues[number]).group] += 1 }
         let values = counts.indices.map { group in
             keys[group].split(separator: ValueKey.terminator).map { ValueKey(Bytes(rebasing: $0)) }
         }
         return counts.indices.sorted { values[$0].lexicographicallyPrecedes(values[$1]) }.map { group in
-            Group(
+            EventGroup(
                 key: zip(plan.keys, values[group]).map(Self.printed), count: counts[group],
                 unique: plan.unique == nil ? nil : uniques[group],
                 measure: plan.measure == nil ? nil : measures[group].measure(ofEvents: counts[group]))

@@ -55,7 +55,8 @@ public final class Bus: Sendable {
     ///   - id: Makes a retry safe: an input with an id that the stream holds runs no server, and gets the recorded
     ///     outcome. The same id with other content is a conflict.
     ///   - time: When it happened, by default now. Servers read it as ``Context/time``.
-    /// - Throws: `EventStoreError` or ``RunawayCascade``. A server's refusal is a response, not an error.
+    /// - Throws: `EventStoreError`, ``RunawayCascade``, or `EncodingError` for an event that JSON cannot hold.
+    ///   A server's refusal is a response, not an error.
     @discardableResult
     public func send<Event: DomainEvent>(
         _ input: Event, id: String? = nil, time: Timestamp? = nil, tags: [String] = [], metadata: JSON = [:]

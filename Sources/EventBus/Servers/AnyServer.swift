@@ -85,7 +85,7 @@ final class ServerBox<Base: Server>: AnyServer {
         let (encoded, role) = try codec.encodeForLog(answer)
         var event = NewEvent(
             type: encoded.type, stream: cause.event.stream, data: encoded.data, time: cause.origin.time,
-            tags: answer.tags, metadata: noMetadata)
+            tags: answer.eventTags, metadata: noMetadata)
         event.schemaVersion = encoded.schemaVersion
         event.lineage = Lineage(role: role, cause: cause.ordinal, sender: name)
         let message = Message(event, ordinal: ordinal, origin: cause.origin)

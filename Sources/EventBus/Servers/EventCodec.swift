@@ -32,7 +32,7 @@ final class EventCodec<Event: DomainEvent>: Sendable {
         tagger = (Event.self as? any SubjectNamingEvent.Type)?.tagger(as: Event.self)
     }
 
-    func tags(ofInput event: Event, in context: Context) -> [String] { tagger?(event, context) ?? event.tags }
+    func tags(ofInput event: Event, in context: Context) -> [String] { tagger?(event, context) ?? event.eventTags }
 
     func encode(_ event: Event) throws -> Encoded {
         guard let direct else { return try EventCoding.encode(event) }

@@ -14,7 +14,7 @@ import EventStore
 /// #expect(replay.isVerified && replay.state(of: Counter.self)?.count == 10)
 /// ```
 ///
-/// States are compared by their JSON, so equal states must encode alike. A `Set` does not: encode it sorted.
+/// States are compared by their JSON, so equal states must encode alike.
 public protocol RecordableState: Codable, Sendable {
     /// The loop's events. The types `LoopStarted`, `LoopState` and `LoopError` are taken.
     associatedtype Event: DomainEvent

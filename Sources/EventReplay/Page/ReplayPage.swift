@@ -50,7 +50,7 @@ package struct ReplayPage {
     private func writeRecords(with records: RecordWriter) throws {
         var plan = plan
         // The page goes on past a divergence, and from there shows the states that the recording led to.
-        plan.trustedFrom = min(plan.trustedFrom, outcome.divergence?.input ?? .max)
+        plan.trustedFrom = min(plan.trustedFrom, outcome.divergence?.inputPosition ?? .max)
         let missing = Set(session.header.servers(missingFrom: servers))
         let replayer = try Replayer(missing.isEmpty ? session : session.withoutServers, on: servers, plan: plan)
         var followers = try replayer.servers.servers.map(StateFollower.init)

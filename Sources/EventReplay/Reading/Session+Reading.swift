@@ -46,7 +46,7 @@ extension Session {
         do throws(SessionHeader.Flaw) {
             if let header = try SessionHeader(first) { return header }
         } catch {
-            throw lines.error(error.cause)
+            throw EventStoreError(error.kind, lines.error(error.cause).message)
         }
         let isRecorded = ["position", "version", "recorded"].allSatisfy { first.member($0) != nil }
         return SessionHeader(stream: stream ?? first.member("stream")?.string ?? "default", isBare: !isRecorded)

@@ -86,7 +86,8 @@ struct CascadeComparison {
         let input = recorded.first.position
         return Divergence(
             kind: kind, position: input + index + 1, type: event.type, sender: event.lineage.sender,
-            cause: input + event.lineage.cause, input: input, path: change.dottedPath, recorded: change.before,
+            causePosition: input + event.lineage.cause, inputPosition: input, path: change.dottedPath,
+            recorded: change.before,
             replayed: change.after)
     }
 }
@@ -108,7 +109,8 @@ struct FinalStateComparison {
             }
             guard let change = Self.difference(ending, state)?.inside("state") else { continue }
             divergence = Divergence(
-                kind: .finalState, position: position, type: server.name, sender: server.name, cause: nil, input: nil,
+                kind: .finalState, position: position, type: server.name, sender: server.name, causePosition: nil,
+                inputPosition: nil,
                 path: change.dottedPath, recorded: change.before, replayed: change.after)
             return
         }

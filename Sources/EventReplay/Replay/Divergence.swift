@@ -33,10 +33,10 @@ public struct Divergence: Hashable, Sendable {
     public let sender: String
 
     /// The position of the event that it answers. Nil for a final state.
-    public let cause: Int?
+    public let causePosition: Int?
 
     /// The position of the input that began its cascade. Nil for a final state.
-    public let input: Int?
+    public let inputPosition: Int?
 
     /// The field, as in `data.rows.2.title`, `tags` or `state.cents`. Empty for a missing or an extra event.
     public let path: String
@@ -71,7 +71,7 @@ extension Divergence: CustomStringConvertible {
         [
             ("position", .number(position)), ("type", .string(type)), ("path", .string(path)),
             ("recorded", recorded ?? .null), ("replayed", replayed ?? .null), ("kind", .string(kind.description)),
-            ("sender", .string(sender)), ("cause", .number(cause)), ("input", .number(input)),
+            ("sender", .string(sender)), ("cause", .number(causePosition)), ("input", .number(inputPosition)),
         ]
     }
 

@@ -50,6 +50,7 @@ extension SessionHeader {
     /// What is wrong with a header, without the file's name.
     struct Flaw: Error {
         let cause: String
+        var kind = EventStoreError.Kind.invalidInput
 
         static func lacks(_ what: String) -> Flaw { Flaw(cause: "the session header lacks \(what)") }
     }
@@ -60,7 +61,8 @@ extension SessionHeader {
         guard let format = json.member("format")?.int, format >= 1 else { throw .lacks("its \"format\" number") }
         guard format <= Self.format else {
             throw Flaw(
-                cause: "the session has format \(format), and this program reads up to \(Self.format); upgrade it")
+                cause: "the session has format \(format), and this program reads up to \(Self.format); upgrade it",
+                kind: .unsupportedFormat)
         }
         guard let events = json.member("events")?.int, events >= 0 else { throw .lacks("its count of \"events\"") }
         guard let list = json.member("servers"), list.kind == .array else { throw .lacks("its list of \"servers\"") }

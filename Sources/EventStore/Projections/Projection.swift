@@ -21,6 +21,8 @@ public protocol Projection: Codable, Sendable {
     associatedtype Event: DomainEvent
 
     /// Its name in snapshots. By default, the name of the type.
+    ///
+    /// A server's name is also stored in its events and in session files, so pin it before you rename the type.
     static var name: String { get }
     /// Raise this whenever `apply` or the state changes, to discard old snapshots. By default 1.
     static var version: Int { get }

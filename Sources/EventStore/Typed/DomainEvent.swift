@@ -42,8 +42,8 @@ public protocol DomainEvent: Codable, Sendable {
 
     /// Tags to store with this event, for queries and conditions. The default is none.
     ///
-    /// A stored property named `tags` of this type fulfils the requirement too.
-    var tags: [String] { get }
+    /// An erase leaves tags in the log, so keep personal data out of them.
+    var eventTags: [String] { get }
 }
 
 extension DomainEvent {
@@ -63,7 +63,7 @@ extension DomainEvent {
     public static func upcast(_ data: JSON, of type: String, from version: Int) throws -> JSON { data }
 
     /// None.
-    public var tags: [String] { [] }
+    public var eventTags: [String] { [] }
 }
 
 /// Stands for an event of any type, for a projection that needs only the ``RecordedEvent``. Nothing is decoded.

@@ -21,14 +21,14 @@ public struct Condition: Sendable {
 }
 
 /// What an append to one stream expects of that stream.
-public struct Expectation: Sendable {
+public struct ExpectedVersion: Sendable {
     let version: Int?
 
     /// Nothing.
-    public static let any = Expectation(version: nil)
+    public static let any = ExpectedVersion(version: nil)
 
     /// That its last version is `version`. A stream with no events is at version 0.
-    public static func version(_ version: Int) -> Expectation { Expectation(version: version) }
+    public static func version(_ version: Int) -> ExpectedVersion { ExpectedVersion(version: version) }
 }
 
 /// The answer to an append, given once the commit is on disk.

@@ -4,7 +4,7 @@ extension EventLog {
     /// With an `id`, a retry is safe at any age: it is counted as a duplicate, whatever `expecting` says.
     @discardableResult
     public func append(
-        _ event: some DomainEvent, to stream: String, expecting expectation: Expectation = .any, id: String? = nil,
+        _ event: some DomainEvent, to stream: String, expecting expectation: ExpectedVersion = .any, id: String? = nil,
         time: Timestamp? = nil, tags: [String] = [], metadata: JSON = [:]
     ) async throws -> Receipt {
         let new = try NewEvent(event, stream: stream, id: id, time: time, tags: tags, metadata: metadata)
@@ -14,7 +14,7 @@ extension EventLog {
     /// Appends typed events to a stream as one commit, and returns once they are on disk.
     @discardableResult
     public func append(
-        _ events: [some DomainEvent], to stream: String, expecting expectation: Expectation = .any
+        _ events: [some DomainEvent], to stream: String, expecting expectation: ExpectedVersion = .any
     ) async throws -> Receipt {
         try await append(events.map { try NewEvent($0, stream: stream) }, if: expectation.conditions(on: stream))
     }
@@ -67,6 +67,6 @@ extension EventLog {
     }
 }
 
-extension Expectation {
+extension ExpectedVersion {
     fileprivate func conditions(on stream: String) -> [Condition] { version.map { [.version($0, of: stream)] } ?? [] }
 }

@@ -48,7 +48,8 @@ public struct NewEvent: Sendable {
     ) throws {
         let (type, data, schemaVersion) = try EventCoding.encode(event)
         self.init(
-            type: type, stream: stream, data: data, id: id, time: time, tags: event.tags + tags, metadata: metadata)
+            type: type, stream: stream, data: data, id: id, time: time, tags: event.eventTags + tags, metadata: metadata
+        )
         self.schemaVersion = schemaVersion
     }
 

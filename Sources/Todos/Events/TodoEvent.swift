@@ -93,7 +93,7 @@ package indirect enum TodoEvent: DomainEvent, Equatable {
         }
     }
 
-    package var tags: [String] {
+    package var eventTags: [String] {
         guard let tag = todoID.map(TodoApp.tag) else { return [] }
         return refusal == nil ? [tag] : [TodoApp.refusalTag, tag]
     }
@@ -103,7 +103,7 @@ extension TodoEvent: SubjectNamingEvent {
     /// A request for a new todo is tagged with the id that it will get, so that erasing the todo erases the request.
     package func tags(asInputIn context: Context) -> [String] {
         let createsTodo = todoID == nil && (kind == .requestWriteTodo || kind == .requestNewTodoDetailViewModel)
-        return createsTodo ? [TodoApp.tag(for: context.newID())] : tags
+        return createsTodo ? [TodoApp.tag(for: context.newID())] : eventTags
     }
 }
 

@@ -6,6 +6,7 @@ package struct ModelServer: TodoKeeper {
     package typealias Event = TodoEvent
 
     package static let name = "ModelServer"
+    /// Session files hold states of this version. Raising it needs a migration for them.
     package static let version = 1
 
     package var todos = TodoTable()

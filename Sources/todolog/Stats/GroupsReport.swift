@@ -4,7 +4,7 @@ import EventStore
 
 /// `stats --by`, `--unique` and `--measure`.
 struct GroupsReport: StatsReport {
-    let groups: [Group]
+    let groups: [EventGroup]
     let keys: [String]
     let unique: String?
     let measure: String?
@@ -38,7 +38,7 @@ struct GroupsReport: StatsReport {
             + (measure == nil ? [] : ["sum", "min", "max", "mean", "skipped"])
     }
 
-    private func figures(of group: Group) -> [JSON] {
+    private func figures(of group: EventGroup) -> [JSON] {
         var figures = [JSON(group.count)]
         if let unique = group.unique { figures.append(JSON(unique)) }
         if let found = group.measure {

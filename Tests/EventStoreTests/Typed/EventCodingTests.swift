@@ -110,6 +110,14 @@ private enum Wallet: DomainEvent, Equatable {
         #expect(numbers == [1, 2, 3])
     }
 
+    @Test func onlyEventTagsBecomeTags() throws {
+        struct Post: DomainEvent {
+            var tags = ["private"]
+            var eventTags: [String] { ["post"] }
+        }
+        #expect(try NewEvent(Post(), stream: "s", tags: ["extra"]).tags == ["post", "extra"])
+    }
+
     @Test func aLaterSchemaIsRefused() {
         #expect(throws: DecodingError.self) { try decode(Wallet.self, "deposited", #"{"cents":1}"#, version: 4) }
     }

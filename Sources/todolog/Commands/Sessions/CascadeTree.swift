@@ -28,7 +28,8 @@ struct CascadeTree {
         while let (index, branch, indent) = pending.popLast() {
             let isUnchecked = index == 0 && turn.treatment == .applied && events.count > 1
             let diverges =
-                events[index].position == (divergence?.kind == .missing ? divergence?.cause : divergence?.position)
+                events[index].position
+                == (divergence?.kind == .missing ? divergence?.causePosition : divergence?.position)
             try line(events[index], branch: branch, note: diverges ? "diverges" : isUnchecked ? "unchecked" : nil)
             let indent = String(indent.prefix(Self.deepestIndent))
             for effect in effects[index].reversed() {

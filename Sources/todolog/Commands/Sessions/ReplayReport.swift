@@ -104,8 +104,8 @@ struct ReplayReport {
                     + style.dim(Divergence.show($0.data).truncated(toWidth: 70))
             }
         }
-        if let input = event(at: divergence.input) { try output.line("  input     " + input) }
-        if divergence.cause != divergence.input, let cause = event(at: divergence.cause) {
+        if let input = event(at: divergence.inputPosition) { try output.line("  input     " + input) }
+        if divergence.causePosition != divergence.inputPosition, let cause = event(at: divergence.causePosition) {
             try output.line("  cause     " + cause)
         }
         try output.line(style.red("- recorded  " + Divergence.show(divergence.recorded)))

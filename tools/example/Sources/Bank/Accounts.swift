@@ -8,7 +8,7 @@ public enum Account: DomainEvent, Equatable {
     /// The first release called it `created`. Those events are still in customers' logs.
     public static let formerNames = ["created": "opened"]
 
-    public var tags: [String] {
+    public var eventTags: [String] {
         guard case .opened(_, let owner) = self else { return [] }
         return ["owner:\(owner)"]
     }

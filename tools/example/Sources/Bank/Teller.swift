@@ -16,7 +16,7 @@ public enum Money: DomainEvent, Equatable {
 
     public static let stream = "money"
 
-    public var tags: [String] {
+    public var eventTags: [String] {
         switch self {
         case .requestDeposit(let account, _), .requestWithdrawal(let account, _), .deposited(let account, _),
             .withdrew(let account, _, _), .declined(let account, _):
