@@ -30,6 +30,23 @@ struct RecoveryTests {
         return rig
     }
 
+    /// While a writer holds the lock, other readers stop at the note, so none may have seen more.
+    @Test func aReaderThatCannotMoveTheNoteStopsAtIt() throws {
+        let rig = Rig()
+        try rig.open().add(1...1)
+        try rig.killBeforeSync(of: 2...2)
+        let reader = try rig.open()
+        var hasFailedToOpen = false
+        rig.disk.beforeCall = { call in
+            let isFirstOpen = call.kind == .open && call.path.hasSuffix(".log") && !hasFailedToOpen
+            if isFirstOpen { hasFailedToOpen = true }
+            if isFirstOpen || call.kind == .write && call.path.hasSuffix("durable") { throw call.inputOutputError }
+        }
+        #expect(try reader.view().position == 1 && hasFailedToOpen)
+        rig.disk.beforeCall = nil
+        try rig.expectUsable(holding: 1...2)
+    }
+
     @Test(arguments: Note.allCases) func noToolMissesCommitsPastTheNote(state: Note) throws {
         let original = try rig(with: state)
         let open = { try Rig(copying: original).open() }

@@ -61,12 +61,21 @@ final class HeadFinder: Sendable {
         do {
             try writer.recover(from: survey)
         } catch let error as EventStoreError where error.kind == .io {
-            // A full disk must not stop readers. What it could not sync was never acknowledged, if the note is current.
+            // A full disk must not stop readers. What it could not sync was never acknowledged, if the note is current;
+            // and other readers stop at such a note, even if this one failed to read it at first.
             // A reader that may not write can still sync, and must try: a copy of a live store has a note that lags.
-            let isSynced = (noted == nil || error.isReadOnly) && (try? survey.head.segment.file.sync()) != nil
-            if let noted, !isSynced { return try self.noted()?.head ?? noted }
+            let current = noted ?? survey.notedHead(inBoot: folder.files.bootID)
+            let isSynced = (current == nil || error.isReadOnly) && (try? survey.head.segment.file.sync()) != nil
+            if let current, !isSynced { return try self.noted()?.head ?? current }
             // Otherwise the note went with the page cache, so what was just read came from the disk itself.
         }
         return survey.head
+    }
+}
+
+extension Survey {
+    fileprivate func notedHead(inBoot bootID: UInt64) -> Head? {
+        guard let note, note.bootID == bootID, note.describes(head.segment) else { return nil }
+        return Head(segment: head.segment, end: note.end)
     }
 }
