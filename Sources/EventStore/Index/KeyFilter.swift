@@ -8,7 +8,10 @@ struct KeyFilter: ~Copyable {
     /// Gives each key about 13 bits, which lets through one absent key in a hundred.
     init(capacity: Int) { words = Words(count: min(capacity / 5 + 1, Self.wordLimit)) }
 
-    @inline(__always) func insert(_ key: IndexKeys.Key) { words[word(for: key)] |= Self.bits(for: key) }
+    @inline(__always) func insert(_ key: IndexKeys.Key) {
+        // With Thread Sanitizer on, Swift 6.3 fails to compile `|=` here.
+        words[word(for: key)] = words[word(for: key)] | Self.bits(for: key)
+    }
 
     @inline(__always) func mayHold(_ key: IndexKeys.Key) -> Bool {
         ~words[word(for: key)] & Self.bits(for: key) == 0
