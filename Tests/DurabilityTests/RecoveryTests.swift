@@ -30,6 +30,33 @@ struct RecoveryTests {
         return rig
     }
 
+    @Test(arguments: 1...12, 1...2) func aStoreWhoseMakerDiedSurvivesAPowerCut(seed: Int, syncs: Int) throws {
+        let rig = Rig(seed: seed)
+        rig.before(.sync, of: "/store") { $0.process.kill() }
+        #expect(throws: Death.self) { try rig.open() }
+        var count = 0
+        rig.disk.beforeCall = { [unowned disk = rig.disk] call in
+            if call.kind == .sync { count += 1 }
+            if call.kind == .sync && count == syncs { disk.cutPower() }
+        }
+        #expect(throws: Death.self) { try rig.open().add(1...1) }
+        rig.disk.beforeCall = nil
+        try rig.expectUsable(holding: [])
+    }
+
+    @Test func twoRebuildsAtOnceBothSucceed() throws {
+        let rig = Rig()
+        try rig.open().add(1...3000)
+        var wasInterrupted = false
+        rig.before(.rename, of: ".run") { _ in
+            try rig.open().rebuild()
+            wasInterrupted = true
+        }
+        try rig.open().rebuild()
+        #expect(wasInterrupted)
+        try rig.expectUsable(holding: 1...3000)
+    }
+
     /// While a writer holds the lock, other readers stop at the note, so none may have seen more.
     @Test func aReaderThatCannotMoveTheNoteStopsAtIt() throws {
         let rig = Rig()

@@ -28,7 +28,8 @@ final class Index: Sendable {
             for _ in 0..<IndexState.attemptLimit {
                 guard let merge = try state.withLock({ try $0.mergeIfWorthwhile(through: view) }) else { return }
                 do {
-                    let chain = try merge.write()
+                    // Another process may discard the index, and the new run's file with it.
+                    guard let chain = try unlessMissing({ try merge.write() }) else { continue }
                     return state.withLock { $0.finish(merge, with: chain) }
                 } catch let run as IndexRun.Unreadable {
                     state.withLock { $0.drop(run) }

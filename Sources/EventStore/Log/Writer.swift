@@ -56,6 +56,8 @@ final class Writer: @unchecked Sendable {
         session = nil
         let head = survey.head
         let file = try folder.open(head.segment.name, for: .writing)
+        // If the store's maker died before its sync, a power cut must not leave a note and no segment.
+        if survey.note == nil { try folder.sync() }
         let note = try folder.open(Note.fileName, for: .creating)
         if !survey.isClean {
             try folder.sync()
