@@ -63,6 +63,23 @@ struct DamageTests {
         }
     }
 
+    @Test func aSegmentThatVanishesUnderAHandleEndsABackup() throws {
+        let rig = try Rig.filled()
+        let store = try rig.open()
+        try store.add(201...201, stream: "other")
+        try store.erase(.stream("other"))
+        #expect(try store.numbers(.all.through(10)) == Array(1...10))
+        try rig.open().add(202...202)
+        try rig.open().compact()
+        rig.disk[Rig.segment(51)] = nil
+        var callCount = 0
+        rig.disk.beforeCall = { call in
+            callCount += 1
+            if callCount > 10_000 { throw call.inputOutputError }
+        }
+        #expect(failure { try store.backup(to: "/copy") }?.kind == .damaged)
+    }
+
     @Test func askingAgainDoesNotPassOverDamage() throws {
         let rig = Rig()
         for number in 1...3 { try rig.open().add(number...number) }

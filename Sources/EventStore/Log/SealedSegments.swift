@@ -27,7 +27,8 @@ final class SealedSegments: Sendable {
             try refresh(&state, for: head)
             let next = state.firsts.indices.partitionPoint { state.firsts[$0] > position }
             let first = next > 0 ? state.firsts[next - 1] : 1
-            if let span = state.open[first] { return span }
+            // A span ends too early if the segment after it has gone missing since it was opened.
+            if let span = state.open[first], span.last >= position { return span }
             let span = try open(
                 first, before: next < state.firsts.count ? state.firsts[next] : head.segment.first, head)
             if state.open.count >= Self.openLimit, let oldest = state.open.keys.min() { state.open[oldest] = nil }
