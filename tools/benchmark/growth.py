@@ -41,7 +41,13 @@ def large(source: Path, count: int) -> Iterator[str]:
 
 
 def run(bench: Bench) -> None:
-    small, big = (at_size(bench, copies) for copies in (1, 10))
+    commands = {copies: grow(bench, copies) for copies in (1, 10)}
+    # The two sizes take turns, since the machine's speed drifts by more than these jobs differ.
+    turns = [{copies: small_jobs(bench, copies, turn) for copies in commands} for turn in range(3 * bench.rounds)]
+    small, big = (
+        {name: statistics.median(turn[copies][name] for turn in turns) for name in turns[0][copies]} | commands[copies]
+        for copies in commands
+    )
     rows = []
     for name in small:
         if not name.endswith(" MB"):
@@ -52,8 +58,9 @@ def run(bench: Bench) -> None:
     show("Growth", header, rows)
 
 
-def at_size(bench: Bench, copies: int) -> Figures:
-    source, store = bench.write("grown.jsonl", with_ids_and_tags(bench.workload(), copies)), bench.empty("store")
+def grow(bench: Bench, copies: int) -> Figures:
+    source = bench.write("grown.jsonl", with_ids_and_tags(bench.workload(), copies))
+    store = bench.empty(f"grown-{copies}")
     found: Figures = {}
     commands = {
         "`append --batch 1000`": ("append", source, "--batch", 1000),
@@ -63,10 +70,15 @@ def at_size(bench: Bench, copies: int) -> Figures:
     for name, arguments in (commands | ANALYSES).items():
         found[name], found[f"{name} MB"] = bench.with_memory(*arguments, "--store", store)
     source.unlink()
-    library = bench.medians(lambda: figures(bench.library, "lookups", store, copies * bench.count))
-    event = ("append", "--type", "t", "--stream", "cron", "--store", store)
-    script = statistics.median(seconds(bench.todolog, *event, "--id", n, "--expect-version", n) for n in range(60))
-    return {name: library[name] for name in LOOKUPS} | {"append with an id, whole process": script} | found
+    return found
+
+
+def small_jobs(bench: Bench, copies: int, turn: int) -> Figures:
+    store = bench.work / f"grown-{copies}"
+    library = figures(bench.library, "lookups", store, copies * bench.count)
+    event = ("append", "--type", "t", "--stream", f"cron-{turn}", "--store", store)
+    script = statistics.median(seconds(bench.todolog, *event, "--id", n, "--expect-version", n) for n in range(20))
+    return {name: library[name] for name in LOOKUPS} | {"append with an id, whole process": script}
 
 
 def run_shapes(bench: Bench) -> None:

@@ -58,23 +58,38 @@ final class Segment: Sendable {
         try file.withBytes(5, at: offset - 1) { !$0.isEmpty && $0.part(from: 1).isAllZeros }
     }
 
-    /// The bytes from which to walk to the frame that holds `position`, found by bisecting the file.
-    func search(for position: Int, limit: Int) throws -> Range<Int> {
-        var (below, high) = landmarks.withLock { known -> (Landmark?, Int) in
+    /// The bytes from which to walk to the frame that holds `position`. The frames end with `last`, at `limit`.
+    ///
+    /// Events tend to be of a size, so a few guesses usually find it. Where they do not, it bisects the rest.
+    func search(for position: Int, through last: Int, limit: Int) throws -> Range<Int> {
+        var (below, above) = landmarks.withLock { known -> (Landmark?, Landmark?) in
             let next = known.indices.partitionPoint { known[$0].first > position }
-            return (next > 0 ? known[next - 1] : nil, next < known.count ? min(known[next].offset, limit) : limit)
+            return (next > 0 ? known[next - 1] : nil, next < known.count ? known[next] : nil)
         }
+        var high = min(above?.offset ?? limit, limit)
         var probe: FrameWindow?
+        var (guessesLeft, lean) = (6, -Landmark.spacing)
         while true {
             if let below, position <= below.last { return below.offset..<below.offset + below.size }
             let low = below.map { $0.offset + $0.size } ?? SegmentHeader.size
             guard high - low > 4 * Landmark.spacing else { return low..<max(low, high) + Landmark.spacing }
-            let middle = low + (high - low) / 2
+            var middle = low + (high - low) / 2
+            if guessesLeft > 0 {
+                let start = below.map { $0.last + 1 } ?? first
+                let share = Double(position - start) / Double(max((above?.first ?? last + 1) - start, 1))
+                let guess = low + Int(min(max(share, 0), 1) * Double((above?.offset ?? limit) - low))
+                middle = min(max(min(guess, high) + lean, low), high - Landmark.spacing)
+                guessesLeft -= 1
+            }
             var window = probe ?? window(limit: limit)
             window.expect(2 * Landmark.spacing)
             let found = try window.nextHeader(in: middle..<high).map { remember($0.header, at: $0.offset) }
             probe = window
-            if let found, found.first <= position { below = found } else { high = middle }
+            let isBelow = found.map { $0.first <= position } ?? false
+            if isBelow { below = found } else { (above, high) = (found ?? above, middle) }
+            // A large frame starts well before the guess. Among small ones, aim past it to close in from both sides.
+            let size = found?.size ?? -2 * min(lean, 0)
+            lean = isBelow && size < Landmark.spacing ? Landmark.spacing : -max(size, Landmark.spacing)
         }
     }
 

@@ -88,6 +88,23 @@ struct EncodingTests {
         #expect([retry.appended, retry.duplicates] == [0, 2])
     }
 
+    @Test func aNewHandleFindsAnyPositionAmongFramesOfVeryDifferentSizes() throws {
+        var dice = SeededGenerator(seed: 1)
+        let files = MemoryFileSystem()
+        func open() throws -> Store { try TestLog.open(in: files, segmentBytes: 1 << 20).store }
+        let store = try open()
+        for (commits, events, words) in [(300, 1, 0), (4, 1, 4000), (3, 900, 0), (150, 1, 3), (3, 100, 20)] {
+            for _ in 0..<commits {
+                let noise = (0..<events).map { _ in (0..<words).map { _ in String(dice.next()) }.joined() }
+                _ = try store.append(EventBatch(noise.map { NewEvent(type: "t", stream: "s", data: JSON($0)) }))
+            }
+        }
+        let last = try store.view().position
+        for position in Array(298...306) + [1, last] + (0..<100).map({ _ in 1 + dice.below(last) }) {
+            #expect(try open().view().events(.all.after(position - 1).limit(1)).map(\.position) == [position])
+        }
+    }
+
     @Test func aLongScanGivesEveryEventInEitherDirection() throws {
         let store = Store.inMemory(options: Store.Options(segmentBytes: 100_000))
         let filler = JSON(String(repeating: "filler ", count: 150))
