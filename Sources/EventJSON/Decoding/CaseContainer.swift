@@ -8,12 +8,19 @@ final class CurrentCase {
 
 /// A container with one key, whose value is the current case's values.
 ///
-/// It stands for `{"name": values}`, and for the `{"_0": value}` of a case with one unlabelled value.
-struct CaseContainer<Key: CodingKey>: KeyedDecodingContainerProtocol {
+/// It stands for `{"name": values}`, and for the `{"_0": value}` of a case with one unlabelled value. It is a class
+/// because the standard library copies a container for each call.
+final class CaseContainer<Key: CodingKey>: KeyedDecodingContainerProtocol {
     let allKeys: [Key]
     let current: CurrentCase
     /// Nil in the container for `_0`.
     let nested: NestedCaseContainer?
+
+    init(allKeys: [Key], current: CurrentCase, nested: NestedCaseContainer?) {
+        self.allKeys = allKeys
+        self.current = current
+        self.nested = nested
+    }
 
     var codingPath: [any CodingKey] { [] }
 
@@ -29,10 +36,9 @@ struct CaseContainer<Key: CodingKey>: KeyedDecodingContainerProtocol {
     }
 
     func nestedContainer<Inner>(keyedBy type: Inner.Type, forKey key: Key) throws -> KeyedDecodingContainer<Inner> {
-        let values = try values(for: key)
-        guard let nested, nested.container.isKeyed(by: type) || nested.keepIfUnlabelled(type, in: current) else {
-            return try values.container(keyedBy: type)
-        }
+        guard let nested, contains(key),
+            nested.container.isKeyed(by: type) || nested.keepIfUnlabelled(type, in: current)
+        else { return try values(for: key).container(keyedBy: type) }
         return nested.container.get()
     }
 

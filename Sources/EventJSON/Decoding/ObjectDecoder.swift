@@ -11,10 +11,19 @@ struct ObjectDecoder<Key: CodingKey>: KeyedDecodingContainerProtocol {
     func contains(_ key: Key) -> Bool { find(key) != nil }
     func decodeNil(forKey key: Key) throws -> Bool { try member(key).decodeNil() }
 
-    // The commonest types skip the generic path.
-    func decode(_ type: Bool.Type, forKey key: Key) throws -> Bool { try member(key).decode(type) }
-    func decode(_ type: String.Type, forKey key: Key) throws -> String { try member(key).decode(type) }
-    func decode(_ type: Int.Type, forKey key: Key) throws -> Int { try member(key).decode(type) }
+    // The commonest types skip the generic path. Their plain values also skip making a decoder, which retains the tape.
+    func decode(_ type: Bool.Type, forKey key: Key) throws -> Bool { try slice(key)?.bool ?? member(key).decode(type) }
+
+    func decode(_ type: String.Type, forKey key: Key) throws -> String {
+        guard let text = slice(key), text.kind == .string else { return try member(key).decode(type) }
+        return text.mayHaveEscapes ? try member(key).decode(type) : String(decoding: text.contents, as: UTF8.self)
+    }
+
+    func decode(_ type: Int.Type, forKey key: Key) throws -> Int {
+        guard let number = slice(key), number.kind == .number else { return try member(key).decode(type) }
+        return try JSONNumber.integer(type, from: number.bytes) ?? member(key).decode(type)
+    }
+
     func decode(_ type: Double.Type, forKey key: Key) throws -> Double { try member(key).decode(type) }
     func decode(_ type: Int128.Type, forKey key: Key) throws -> Int128 { try member(key).decode(type) }
     func decode(_ type: UInt128.Type, forKey key: Key) throws -> UInt128 { try member(key).decode(type) }
@@ -51,8 +60,15 @@ struct ObjectDecoder<Key: CodingKey>: KeyedDecodingContainerProtocol {
 
     @inline(__always)
     private func find(name: String) -> ByteDecoder? {
-        name.withBytes { object.tape.member($0, of: object.node) }.map { ByteDecoder(tape: object.tape, node: $0) }
+        node(named: name).map { ByteDecoder(tape: object.tape, node: $0) }
     }
+
+    /// Valid while this container lives.
+    @inline(__always)
+    private func slice(_ key: Key) -> JSONSlice? { node(named: key.stringValue).map { object.tape[$0] } }
+
+    @inline(__always)
+    private func node(named name: String) -> Int? { name.withBytes { object.tape.member($0, of: object.node) } }
 
     @inline(__always)
     private func present(_ key: Key) -> ByteDecoder? { find(key).flatMap { $0.decodeNil() ? nil : $0 } }

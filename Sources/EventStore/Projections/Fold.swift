@@ -31,7 +31,7 @@ extension Fold {
 
 /// One projection, with JSON for its snapshots.
 package struct ProjectionFold<State: Projection>: Fold, Sendable {
-    private typealias Decoded = Result<[State.Event?], any Error>
+    private typealias Decoded = Result<DecodedRun<State.Event>, any Error>
 
     package var state: State
     package let filter: Query
@@ -57,7 +57,7 @@ package struct ProjectionFold<State: Projection>: Fold, Sendable {
 
     package var preparation: Scan.Preparation? {
         guard State.Event.self != AnyEvent.self else { return nil }
-        return { run in Decoded { try run.map { try $0.decodeIfKnown(State.Event.self) } } }
+        return { run in Decoded { try DecodedRun(run) } }
     }
 
     package mutating func take(_ run: EventRun) throws {
@@ -65,10 +65,7 @@ package struct ProjectionFold<State: Projection>: Fold, Sendable {
             for record in run { try state.take(record) }
             return
         }
-        let events = try decoded.get()
-        for index in run.indices {
-            if let event = events[index] { state.apply(event, run[index]) }
-        }
+        try decoded.get().apply(to: &state, recordsFrom: run)
     }
 
     package mutating func reset() { state = initial }

@@ -1,3 +1,5 @@
+import Dispatch
+
 /// Reads the events that match a query, a block at a time, in bounded memory.
 ///
 /// A short scan runs on the caller's thread alone. A long one has its next blocks unpacked on another core.
@@ -23,6 +25,8 @@ package struct Scan: Sendable {
     private var jobs: [UnpackJob] = []
     /// With the next at the end, so that a run is let go of as soon as it is taken.
     private var ready: [EventRun] = []
+    /// The runs now being read, if another thread prepared them.
+    private var borrowed: [EventRun]?
     private var failure: (any Error)?
     private var remaining: Int
     /// The memory that the frames read so far have taken.
@@ -48,8 +52,7 @@ package struct Scan: Sendable {
             if isLong {
                 startJobs()
                 guard !jobs.isEmpty else { break }
-                let outcome = jobs.removeFirst().outcome(helpingWith: jobs)
-                (ready, failure) = (outcome.runs.reversed(), outcome.failure)
+                readyOneJob()
             } else if !readyOneFrame() {
                 break
             }
@@ -63,6 +66,15 @@ package struct Scan: Sendable {
         while !isLong, failure == nil, bytesRead < stop, ready.count < 64 {
             guard ready.reduce(0, { $0 + $1.count }) < remaining, readyOneFrame() else { return }
         }
+    }
+
+    /// Prepared runs are freed where they were made. Freeing their many small values here would contend with that
+    /// thread for its allocator's lock.
+    private mutating func readyOneJob() {
+        if let spent = borrowed.take() { DispatchQueue.global().async { withExtendedLifetime(spent) {} } }
+        let outcome = jobs.removeFirst().outcome(helpingWith: jobs)
+        (ready, failure) = (outcome.runs.reversed(), outcome.failure)
+        if outcome.ranInBackground, request.prepare != nil { borrowed = outcome.runs }
     }
 
     /// False at the end. A failure is kept, so that asking again cannot pass over it.

@@ -3,7 +3,7 @@ import Dispatch
 /// Checks, unpacks and filters some frames, once, on whichever thread gets to them first.
 final class UnpackJob: Sendable {
     typealias Frames = [(frame: Frame, segment: Segment)]
-    typealias Outcome = (runs: [EventRun], failure: (any Error)?)
+    typealias Outcome = (runs: [EventRun], failure: (any Error)?, ranInBackground: Bool)
 
     let rawBytes: Int
     private let request: Scan.Request
@@ -18,7 +18,7 @@ final class UnpackJob: Sendable {
         self.rawBytes = rawBytes
         self.request = request
         laterFailure = failure
-        DispatchQueue.global().async { self.runUnlessClaimed() }
+        DispatchQueue.global().async { self.runUnlessClaimed(inBackground: true) }
     }
 
     /// Rather than wait for another thread to finish this job, the caller gets on with later ones.
@@ -30,9 +30,9 @@ final class UnpackJob: Sendable {
         return outcome
     }
 
-    private func runUnlessClaimed() {
+    private func runUnlessClaimed(inBackground: Bool = false) {
         guard let frames = unclaimed.withLock({ $0.take() }) else { return }
-        var outcome: Outcome = ([], laterFailure)
+        var outcome: Outcome = ([], laterFailure, inBackground)
         do {
             for (frame, segment) in frames {
                 if let run = try request.unpack(frame, of: segment) { outcome.runs.append(run) }

@@ -1,0 +1,29 @@
+/// The events of a run as Swift values.
+///
+/// The library is compiled without knowing `Event`, so each copy of one is a call that retains all its strings. Here
+/// the values are moved into place, and then only lent.
+final class DecodedRun<Event: DomainEvent>: @unchecked Sendable {
+    /// Neither changes after the initialiser.
+    private let events: UnsafeMutablePointer<Event>
+    /// For each of `events`, where its record is in the run. Other records have types that `Event` lacks.
+    @exclusivity(unchecked) private var indices: [Int] = []
+
+    init(_ run: EventRun) throws {
+        events = .allocate(capacity: run.count)
+        indices.reserveCapacity(run.count)
+        for index in run.indices {
+            guard let event = try run[index].decodeIfKnown(Event.self) else { continue }
+            (events + indices.count).initialize(to: consume event)
+            indices.append(index)
+        }
+    }
+
+    deinit { events.deinitialize(count: indices.count).deallocate() }
+
+    /// `run` is the one that was decoded.
+    func apply<State: Projection>(to state: inout State, recordsFrom run: EventRun) where State.Event == Event {
+        // Only `inout` is sure to pass the value where it lies.
+        func apply(_ event: inout Event, _ record: RecordedEvent) { state.apply(event, record) }
+        for (offset, index) in indices.enumerated() { apply(&events[offset], run[index]) }
+    }
+}
