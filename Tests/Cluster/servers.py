@@ -14,6 +14,7 @@ from typing import Any, Self
 
 HOST = "127.0.0.1"
 PATIENCE_SECONDS = 120
+NO_PEERS = 10005
 
 
 def wait_until(condition: Callable[[], Any], what: str) -> Any:
@@ -56,6 +57,11 @@ class Node:
 
     def kill(self) -> None:
         self.process.kill()
+        self.process.wait()
+
+    def shut_down(self) -> None:
+        """Unlike a killed node, this one tells the others that it is leaving."""
+        self.process.send_signal(signal.SIGINT)
         self.process.wait()
 
     def restart(self) -> None:
@@ -124,6 +130,14 @@ class Servers:
     def info(self, name: str) -> dict[str, Any]:
         answers = (node.request(f"$JS.API.STREAM.INFO.{name}") for node in self.nodes)
         return next((answer for answer in answers if "config" in answer), {})
+
+    def lacks_nodes_for(self, replicas: int) -> bool:
+        """Whether the cluster refuses to place a new stream. Until it misses a node, it counts on it."""
+        name = f"probe{time.monotonic_ns()}"
+        answer = self.nodes[0].request(
+            f"$JS.API.STREAM.CREATE.{name}", json.dumps({"name": name, "num_replicas": replicas})
+        )
+        return bool(answer.get("error", {}).get("err_code") == NO_PEERS)
 
     def settled_leader(self, name: str) -> Node:
         """The stream's leader, once every other replica has caught up with it."""

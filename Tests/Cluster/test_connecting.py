@@ -3,7 +3,7 @@
 import json
 
 from identities import Key, certificate, credentials, operator_config
-from servers import Servers
+from servers import Servers, wait_until
 from support import CommandTest
 
 
@@ -21,11 +21,23 @@ class ConnectingTests(CommandTest):
 
     def test_a_cluster_with_a_node_down_gets_no_stream_with_fewer_replicas(self):
         servers = self.enterContext(Servers(3))
+        servers.nodes[2].shut_down()
+        wait_until(lambda: servers.lacks_nodes_for(replicas=3), "the others to miss the node")
+        self.env["TODOLOG_CLUSTER_TIMEOUT"] = "3s"
+        self.assertIn("three nodes", self.append_to(servers.address("early"), status=5))
+        self.assertEqual(servers.info("early"), {})
+        self.assertFalse(self.store.exists())
+
+    def test_a_cluster_that_has_not_yet_missed_a_node_gets_three_replicas_or_no_stream(self):
+        servers = self.enterContext(Servers(3))
         servers.nodes[2].kill()
         self.env["TODOLOG_CLUSTER_TIMEOUT"] = "3s"
-        self.append_to(servers.address("early"), status=5)
-        self.assertIn(servers.info("early").get("config", {}).get("num_replicas"), (None, 3))
-        self.assertFalse(self.store.exists())
+        writer = self.spawn("append", "--cluster", servers.address("early"))
+        _, complaint = writer.communicate(b'{"type":"t"}\n')
+        # Which of the two it is depends on whether the other nodes elect a leader in time.
+        self.assertIn(writer.returncode, (0, 5), complaint)
+        allowed = (3,) if writer.returncode == 0 else (3, None)
+        self.assertIn(servers.info("early").get("config", {}).get("num_replicas"), allowed)
 
     def test_passwords_and_tokens_work_and_are_never_printed(self):
         logins = {"ann:se%2Csame": 'user: ann, password: "se,same"', "sesame": "token: sesame"}
