@@ -30,6 +30,14 @@ package struct NameTable: ~Copyable, Sendable {
         return known ?? add(name, hash: hash, in: slot)
     }
 
+    /// Brings the slots of names into the processor's cache. Reads that depend on nothing fetch them all at once.
+    @inline(__always) func prefetch(_ names: some Sequence<Bytes>) {
+        guard slots.count >= 1 << 14 else { return }
+        let homes = names.map { Int($0.quickHash()) & (slots.count - 1) }
+        // The check uses their result, or the compiler would drop them.
+        precondition(Int32(truncatingIfNeeded: homes.reduce(0) { $0 | slots[$1] }) >= 0)
+    }
+
     private mutating func add(_ name: Bytes, hash: UInt64, in slot: Int) -> Int {
         storage.append(name)
         ends.append(storage.count)

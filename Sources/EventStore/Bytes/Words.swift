@@ -8,12 +8,16 @@
 struct Words: ~Copyable {
     private let storage: UnsafeMutableBufferPointer<UInt64>
 
-    init(count: Int) {
+    /// Dense words will be touched all over. Large pages then spare most reads a walk through the page tables.
+    init(count: Int, isDense: Bool = false) {
         // `calloc` may clear all that it hands out, where the kernel clears a page when it is first touched.
         let memory =
             Self.isMapped(count)
             ? mmap(nil, 8 * count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0) : calloc(max(count, 1), 8)
         guard let memory, memory != MAP_FAILED else { preconditionFailure("out of memory") }
+        #if os(Linux)
+            if isDense, 8 * count >= 2 << 20 { madvise(memory, 8 * count, MADV_HUGEPAGE) }
+        #endif
         storage = .init(start: memory.bindMemory(to: UInt64.self, capacity: count), count: count)
     }
 

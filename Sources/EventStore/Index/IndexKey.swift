@@ -14,6 +14,7 @@ struct IndexKeys {
     init(store: LogID) { seed = store.low }
 
     static func entry(_ key: Key, bucket: Int) -> UInt64 { UInt64(key) << 32 | UInt64(bucket) }
+    static func key(of entry: UInt64) -> Key { Key(truncatingIfNeeded: entry &>> 32) }
     static func bucket(of entry: UInt64) -> Int { Int(entry & 0xFFFF_FFFF) }
     static func bucket(holding position: Int) -> Int { position >> bucketBits }
     static func positions(in bucket: Int) -> Range<Int> { bucket << bucketBits..<(bucket + 1) << bucketBits }
@@ -29,13 +30,12 @@ struct IndexKeys {
         return end.map { XXHash.checksum(name.part(from: 0, count: $0 + 1), seed: seed &+ 3) }
     }
 
-    /// Adds the entries of some of a block's events.
-    func add(_ block: Block, rows: Range<Int>, to entries: inout RecentEntries) {
-        add(block, block.envelope, rows: rows, to: &entries)
-    }
+    /// The entries of some of a block's events, in their order.
+    func entries(of block: Block, rows: Range<Int>) -> [UInt64] { entries(of: block, block.envelope, rows: rows) }
 
-    private func add(_ block: Block, _ envelope: borrowing Envelope, rows: Range<Int>, to entries: inout RecentEntries)
-    {
+    private func entries(of block: Block, _ envelope: borrowing Envelope, rows: Range<Int>) -> [UInt64] {
+        var entries: [UInt64] = []
+        entries.reserveCapacity(2 * rows.count + 2)
         let streamNames = (0..<envelope.streamCount).map { envelope.stream(numbered: $0) }
         let (streams, categories) = (streamNames.map(stream), streamNames.map(category))
         var (seenStreams, seenTypes) = (Sightings(count: envelope.streamCount), Sightings(count: envelope.labelCount))
@@ -45,26 +45,27 @@ struct IndexKeys {
             let bucket = Self.bucket(holding: block.first + row)
             let (streamNumber, typeNumber) = (envelope.streams[row], envelope.types[row])
             if seenStreams.isFirst(streamNumber, in: bucket) {
-                entries.add(streams[streamNumber], bucket: bucket)
+                entries.append(Self.entry(streams[streamNumber], bucket: bucket))
                 if let key = categories[streamNumber], case let entry = Self.entry(key, bucket: bucket),
                     exchange(&lastCategory, with: entry) != entry
                 {
-                    entries.add(key, bucket: bucket)
+                    entries.append(entry)
                 }
             }
             if seenTypes.isFirst(typeNumber, in: bucket) {
-                entries.add(type(envelope.label(numbered: typeNumber)), bucket: bucket)
+                entries.append(Self.entry(type(envelope.label(numbered: typeNumber)), bucket: bucket))
             }
             for index in 0..<envelope.tagCounts[row] {
                 let number = envelope.tags[envelope.tagStarts[row] + index]
                 if seenTags.isFirst(number, in: bucket) {
-                    entries.add(tag(envelope.tag(numbered: number)), bucket: bucket)
+                    entries.append(Self.entry(tag(envelope.tag(numbered: number)), bucket: bucket))
                 }
             }
             if envelope.idCounts[row] > 0 {
-                entries.add(id(block.givenID(at: row), stream: streams[streamNumber]), bucket: bucket)
+                entries.append(Self.entry(id(block.givenID(at: row), stream: streams[streamNumber]), bucket: bucket))
             }
         }
+        return entries
     }
 }
 

@@ -17,11 +17,14 @@ struct IndexMerge: Sendable {
         defer { lock.unlock() }
         var (kept, count) = (chain[...], recent.count)
         while let last = kept.last, last.count <= 2 * count { count += kept.removeLast().count }
-        var entries = try MergedEntries(chain[kept.endIndex...].map(RunReader.init), sortedRecent())
-        kept.append(
-            try IndexRun.write(count: count, from: kept.last?.end ?? .start, to: end, in: folder, store: store) {
+        let run = try sortedRecent().withUnsafeBufferPointer { sorted in
+            var entries = try MergedEntries(chain[kept.endIndex...], sorted)
+            defer { withExtendedLifetime(entries) {} }
+            return try IndexRun.write(count: count, from: kept.last?.end ?? .start, to: end, in: folder, store: store) {
                 try entries.take()
-            })
+            }
+        }
+        kept.append(run)
         for name in try folder.list() where !kept.contains(where: { $0.name == name }) { try folder.remove(name) }
         return Array(kept)
     }
@@ -47,25 +50,32 @@ struct IndexMerge: Sendable {
 /// Gives the entries of several runs and a sorted list, in one order.
 private struct MergedEntries {
     private let readers: [RunReader]
-    private var list: IndexingIterator<[UInt64]>
-    /// The next entry of each reader, and then of the list.
+    /// What is left of each reader's page, and then of the list.
+    private var rests: [UnsafeBufferPointer<UInt64>.Iterator]
+    /// The next entry of each, or the largest number once it has ended.
     private var heads: [UInt64]
 
-    init(_ readers: [RunReader], _ sorted: [UInt64]) {
-        self.readers = readers
-        list = sorted.makeIterator()
-        heads = readers.map(\.next) + [list.next() ?? .max]
+    init(_ runs: ArraySlice<IndexRun>, _ sorted: UnsafeBufferPointer<UInt64>) throws {
+        readers = runs.map(RunReader.init)
+        rests = runs.map { _ in UnsafeBufferPointer(start: nil, count: 0).makeIterator() } + [sorted.makeIterator()]
+        heads = rests.map { _ in .max }
+        for source in heads.indices { try advance(source) }
     }
 
     @inline(__always) mutating func take() throws -> UInt64 {
         var (source, smallest) = (0, UInt64.max)
         for (index, head) in heads.enumerated() where head < smallest { (source, smallest) = (index, head) }
-        if source == readers.count {
-            heads[source] = list.next() ?? .max
-        } else {
-            try readers[source].advance()
-            heads[source] = readers[source].next
-        }
+        try advance(source)
         return smallest
+    }
+
+    @inline(__always) private mutating func advance(_ source: Int) throws {
+        heads[source] = try rests[source].next() ?? turnPage(of: source)
+    }
+
+    private mutating func turnPage(of source: Int) throws -> UInt64 {
+        guard source < readers.count, let page = try readers[source].nextPage() else { return .max }
+        rests[source] = page.makeIterator()
+        return rests[source].next() ?? .max
     }
 }

@@ -100,34 +100,22 @@ struct IndexRun: Sendable {
     private func seed(ofPage page: Int) -> UInt64 { start.fingerprint &+ 3 &* end.fingerprint &+ UInt64(page) }
 }
 
-/// Gives a run's entries in order.
+/// Gives a run's entries in order, a page at a time.
 final class RunReader {
     private static var pagesAtOnce: Int { 32 }
 
-    /// The largest number once the run has ended.
-    @exclusivity(unchecked) private(set) var next = UInt64.max
     private let run: IndexRun
-    private let pages = Words(count: pagesAtOnce * IndexRun.pageWords)
-    @exclusivity(unchecked) private var index = 0
+    private let room = Words(count: pagesAtOnce * IndexRun.pageWords)
+    private var page = 0
 
-    init(_ run: IndexRun) throws {
-        self.run = run
-        try advance()
-    }
+    init(_ run: IndexRun) { self.run = run }
 
-    @inline(__always) func advance() throws {
-        guard index < run.count else {
-            next = .max
-            return
-        }
-        let within = index & (Self.pagesAtOnce * IndexRun.pageEntries - 1)
-        if within == 0 { try refill() }
-        next = pages[within &+ within / IndexRun.pageEntries]
-        index &+= 1
-    }
-
-    private func refill() throws {
-        let first = index / IndexRun.pageEntries
-        try run.read(first..<min(first + Self.pagesAtOnce, run.pageCount), into: pages[0..<pages.count])
+    /// Valid until the next call, while the reader lives. Nil once the run has ended.
+    func nextPage() throws -> UnsafeBufferPointer<UInt64>? {
+        guard page < run.pageCount else { return nil }
+        let start = page % Self.pagesAtOnce * IndexRun.pageWords
+        if start == 0 { try run.read(page..<min(page + Self.pagesAtOnce, run.pageCount), into: room[0..<room.count]) }
+        defer { page += 1 }
+        return UnsafeBufferPointer(room[start..<start + run.entryCount(ofPage: page)])
     }
 }

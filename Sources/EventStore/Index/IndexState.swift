@@ -120,7 +120,7 @@ struct IndexState: ~Copyable, Sendable {
                 let block = try cursor.block(holding: next, withPayload: false, orLostThrough: { end = .lost(at: $0) })
             else { continue }
             let rows = next - block.first..<block.count
-            view.keys.add(block, rows: rows, to: &recent)
+            recent.add(view.keys.entries(of: block, rows: rows))
             recentCost += 32 + rows.count
             end = block.mark(at: block.count - 1)
         } while end.position < view.position && recent.count < Self.recentLimit + postponedCount
@@ -168,7 +168,8 @@ struct IndexState: ~Copyable, Sendable {
     }
 
     private mutating func adopt(_ chain: [IndexRun]) {
-        (runs, recent, recentCost, postponedCount) = (chain, RecentEntries(), 0, 0)
+        recent.removeAll()
+        (runs, recentCost, postponedCount) = (chain, 0, 0)
         (end, generation) = (chain.last?.end ?? .start, generation + 1)
     }
 

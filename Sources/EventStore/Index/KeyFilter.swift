@@ -6,7 +6,7 @@ struct KeyFilter: ~Copyable {
     private let words: Words
 
     /// Gives each key about 13 bits, which lets through one absent key in a hundred.
-    init(capacity: Int) { words = Words(count: min(capacity / 5 + 1, Self.wordLimit)) }
+    init(capacity: Int) { words = Words(count: min(capacity / 5 + 1, Self.wordLimit), isDense: true) }
 
     @inline(__always) func insert(_ key: IndexKeys.Key) {
         // With Thread Sanitizer on, Swift 6.3 fails to compile `|=` here.

@@ -67,10 +67,9 @@ final class RunSearch: @unchecked Sendable {
 
     private func makeFilter() throws {
         let made = KeyFilter(capacity: run.count)
-        let reader = try RunReader(run)
-        for _ in 0..<run.count {
-            made.insert(IndexKeys.Key(truncatingIfNeeded: reader.next &>> 32))
-            try reader.advance()
+        let reader = RunReader(run)
+        while let page = try reader.nextPage() {
+            for entry in page { made.insert(IndexKeys.key(of: entry)) }
         }
         filter = consume made
     }

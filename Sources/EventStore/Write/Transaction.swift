@@ -121,6 +121,7 @@ package final class Transaction {
         }
         // Until the write is durable, the table describes no log.
         table.position = -1
+        table.prefetch(versions.count..<batch.count, of: batch)
         for index in versions.count..<batch.count {
             versions.append(try table.advance(batch.stream(at: index), by: 1, finder: &versionFinder))
         }

@@ -21,6 +21,11 @@ final class VersionTable {
             && streams.bytes.count < Self.byteLimit
     }
 
+    /// Speeds up the calls of `advance` for some of a batch's rows.
+    func prefetch(_ rows: Range<Int>, of batch: EventBatch) {
+        if rows.count >= 16 { streams.prefetch(rows.lazy.map(batch.stream(at:))) }
+    }
+
     /// Adds `step` to the stream's version and returns the sum. `finder` looks at the log through `base`.
     @inline(__always) func advance(_ stream: Bytes, by step: Int, finder: inout Finder) throws -> Int {
         let number = streams.intern(stream)
