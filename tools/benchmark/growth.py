@@ -10,6 +10,7 @@ from pathlib import Path
 from bench import Bench, Figures, duration, figures, rate, seconds, show, size
 from workload import WORDS, compact
 
+SIZES = (1, 10)
 LOOKUPS = ["open", "append", "read one stream", "tag query", "id check"]
 ANALYSES = {
     "`stats funnel`": ("stats", "funnel", "Created", "Renamed", "Completed"),
@@ -41,25 +42,34 @@ def large(source: Path, count: int) -> Iterator[str]:
 
 
 def run(bench: Bench) -> None:
-    commands = {copies: grow(bench, copies) for copies in (1, 10)}
-    # The two sizes take turns, since the machine's speed drifts by more than these jobs differ.
-    turns = [{copies: small_jobs(bench, copies, turn) for copies in commands} for turn in range(3 * bench.rounds)]
-    small, big = (
-        {name: statistics.median(turn[copies][name] for turn in turns) for name in turns[0][copies]} | commands[copies]
-        for copies in commands
-    )
+    sources = {copies: bench.write(f"{copies}.jsonl", with_ids_and_tags(bench.workload(), copies)) for copies in SIZES}
+    commands = in_turns(bench.rounds, lambda copies, _: grow(bench, copies, sources[copies]))
+    for source in sources.values():
+        source.unlink()
+    jobs = in_turns(3 * bench.rounds, lambda copies, turn: small_jobs(bench, copies, turn))
+    small, big = (jobs[copies] | commands[copies] for copies in SIZES)
     rows = []
     for name in small:
         if not name.endswith(" MB"):
             memory = [f"{found[f'{name} MB']:.0f} MB" for found in (small, big) if f"{name} MB" in found]
             ratio = f"{big[name] / small[name]:.2f}×"
             rows.append([name, duration(small[name]), duration(big[name]), ratio, ", ".join(memory)])
-    header = ["work", f"{bench.count:,} events", f"{10 * bench.count:,} events", "growth", "peak memory"]
+    header = ["work", *(f"{copies * bench.count:,} events" for copies in SIZES), "growth", "peak memory"]
     show("Growth", header, rows)
 
 
-def grow(bench: Bench, copies: int) -> Figures:
-    source = bench.write("grown.jsonl", with_ids_and_tags(bench.workload(), copies))
+def in_turns(count: int, measure: Callable[[int, int], Figures]) -> dict[int, Figures]:
+    """Each size's median times and highest memory. They take turns, since the machine's speed drifts."""
+    turns = [{copies: measure(copies, turn) for copies in SIZES} for turn in range(count)]
+
+    def summary(copies: int, name: str) -> float:
+        values = [turn[copies][name] for turn in turns]
+        return max(values) if name.endswith(" MB") else statistics.median(values)
+
+    return {copies: {name: summary(copies, name) for name in turns[0][copies]} for copies in SIZES}
+
+
+def grow(bench: Bench, copies: int, source: Path) -> Figures:
     store = bench.empty(f"grown-{copies}")
     found: Figures = {}
     commands = {
@@ -69,7 +79,6 @@ def grow(bench: Bench, copies: int) -> Figures:
     }
     for name, arguments in (commands | ANALYSES).items():
         found[name], found[f"{name} MB"] = bench.with_memory(*arguments, "--store", store)
-    source.unlink()
     return found
 
 
