@@ -1,9 +1,10 @@
 """Logins, TLS and clusters of other sizes."""
 
 import json
+import socket
 
 from identities import Key, certificate, credentials, operator_config
-from servers import Servers, wait_until
+from servers import HOST, Servers, wait_until
 from support import CommandTest
 
 
@@ -22,7 +23,7 @@ class ConnectingTests(CommandTest):
     def test_a_cluster_with_a_node_down_gets_no_stream_with_fewer_replicas(self):
         servers = self.enterContext(Servers(3))
         servers.nodes[2].shut_down()
-        wait_until(lambda: servers.lacks_nodes_for(replicas=3), "the others to miss the node")
+        wait_until(servers.lacks_nodes, "the others to miss the node")
         self.env["TODOLOG_CLUSTER_TIMEOUT"] = "3s"
         self.assertIn("three nodes", self.append_to(servers.address("early"), status=5))
         self.assertEqual(servers.info("early"), {})
@@ -38,6 +39,17 @@ class ConnectingTests(CommandTest):
         self.assertIn(writer.returncode, (0, 5), complaint)
         allowed = (3,) if writer.returncode == 0 else (3, None)
         self.assertIn(servers.info("early").get("config", {}).get("num_replicas"), allowed)
+
+    def test_a_node_that_freezes_after_its_greeting_does_not_hold_an_append_for_ever(self):
+        self.env["TODOLOG_CLUSTER_TIMEOUT"] = "1s"
+        listener = self.enterContext(socket.create_server((HOST, 0)))
+        listener.settimeout(60)
+        writer = self.spawn("append", "--type", "t", "--cluster", f"nats://{HOST}:{listener.getsockname()[1]}/x")
+        with listener.accept()[0] as link:
+            link.sendall(b'INFO {"server_id":"frozen","proto":1,"headers":true,"max_payload":1048576}\r\n')
+            _, complaint = writer.communicate(timeout=60)
+        self.assertEqual(writer.returncode, 5)
+        self.assertIn(b"is unavailable", complaint)
 
     def test_passwords_and_tokens_work_and_are_never_printed(self):
         logins = {"ann:se%2Csame": 'user: ann, password: "se,same"', "sesame": "token: sesame"}

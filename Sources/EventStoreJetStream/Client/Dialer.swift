@@ -10,6 +10,8 @@
         private struct State {
             var connection: Connection?
             var nextNode: Int
+            /// By the node's index. A node gets no second handshake while one is stuck.
+            var handshakes: [Int: Handshake] = [:]
             var subscription: (subject: String, receive: @Sendable (String) -> Void)?
         }
 
@@ -53,14 +55,26 @@
             }
         }
 
+        private func connect(to index: Int, _ state: inout State, within limit: Duration) throws -> Connection {
+            let node = cluster.address.nodes[index]
+            // One that was given up on may have ended long ago, so its result is of no use.
+            if state.handshakes[index]?.result() != nil { state.handshakes[index] = nil }
+            let handshake = state.handshakes[index] ?? Handshake(with: node, of: cluster, within: limit)
+            guard let result = handshake.result() else {
+                state.handshakes[index] = handshake
+                throw Connection.Failure(reason: "\(node) does not answer the login", isRefusal: false)
+            }
+            return try result.get()
+        }
+
         private func dial(_ state: inout State, within limit: Duration) throws -> Connection {
             let (nodes, end) = (cluster.address.nodes, ContinuousClock.now + limit)
             var failures: [Connection.Failure] = []
             while failures.count < nodes.count, failures.isEmpty || .now < end {
-                let node = nodes[state.nextNode]
+                let index = state.nextNode
                 state.nextNode = (state.nextNode + 1) % nodes.count
                 do {
-                    let connection = try Connection(to: node, of: cluster, within: limit)
+                    let connection = try connect(to: index, &state, within: limit)
                     if let (subject, receive) = state.subscription { try connection.subscribe(to: subject, receive) }
                     return connection
                 } catch let failure as Connection.Failure {
