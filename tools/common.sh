@@ -92,3 +92,30 @@ need_nats_server() {
     PATH=$PATH:/usr/sbin
     command -v nats-server >/dev/null || need_packages nats-server
 }
+
+# Points $failover_nats_server at a server that keeps its commits when leaders change, which those before 2.10 may not:
+# see docs/cluster.md. On Debian 12 that is Debian 13's, from the system's own mirror, and unpacked under .build.
+need_failover_nats_server() {
+    need_nats_server
+    failover_nats_server=$(command -v nats-server)
+    [[ $(nats-server -v) == *" v2."[0-9].* ]] || return 0
+    local folder=$root/.build/nats-server
+    [[ -x $folder/usr/sbin/nats-server ]] || unpack_debian_package nats-server trixie "$folder" ||
+        { say "Found no nats-server 2.10. With $(nats-server -v), the test of failover can fail." && return 0; }
+    failover_nats_server=$folder/usr/sbin/nats-server
+}
+
+# Unpacks a package of another Debian release into a folder, and changes nothing in the system.
+unpack_debian_package() (
+    local package=$1 release=$2 folder=$3 mirror scratch
+    # shellcheck disable=SC2016
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p) && [[ -n $mirror ]] || return 1
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch" && mkdir -p lists/partial "$folder" || return 1
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main" >sources.list
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$scratch/sources.list" -o "Dir::Etc::SourceParts=$scratch/lists/partial"
+        -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch" -o "APT::Sandbox::User=$(id -un)")
+    say "Unpacking $package of Debian $release in $folder"
+    "${apt[@]}" update >&2 && "${apt[@]}" download "$package/$release" >&2 && dpkg -x "$package"_*.deb "$folder"
+)

@@ -1,6 +1,7 @@
 """What survives when nodes die or freeze."""
 
 import json
+import os
 import subprocess
 import threading
 from collections import Counter
@@ -13,12 +14,22 @@ NAME = "shaken"
 MACHINES = ("a", "b", "c")
 
 
-class FailureTests(CommandTest):
+class ClusterTest(CommandTest):
+    program = "nats-server"
+
     def setUp(self):
         super().setUp()
-        self.servers = self.enterContext(Servers(3))
+        self.servers = self.enterContext(Servers(3, program=self.program))
         self.env["TODOLOG_CLUSTER"] = self.servers.address(NAME)
         self.append([{"type": "start"}])
+
+
+class FailoverTests(ClusterTest):
+    # With nats-server 2.9.10, the replicas themselves can come to differ in this test. See docs/cluster.md.
+    program = os.environ.get("FAILOVER_NATS_SERVER", "nats-server")
+
+    def setUp(self):
+        super().setUp()
         self.stop = threading.Event()
         self.acknowledged = {f"{machine}-{kind}": [] for machine in MACHINES for kind in ("claim", "tick")}
 
@@ -90,6 +101,8 @@ class FailureTests(CommandTest):
         self.assertIsNone(replay["diverged"])
         self.assertEqual(Counter(t["title"] for t in replay["todos"]), Counter(f"{name} {v}" for v, name in won))
 
+
+class MajorityTests(ClusterTest):
     def test_without_a_majority_appends_fail_and_reads_warn(self):
         leader = self.servers.settled_leader(NAME)
         followers = [node for node in self.servers.nodes if node is not leader]
