@@ -25,6 +25,29 @@ struct BackupTests {
         #expect(rig.files(under: "/copy") == before, sourceLocation: sourceLocation)
     }
 
+    @Test(arguments: [false, true]) func aLogThatPrunesAllTheTimeCannotStarveABackup(isUpdate: Bool) throws {
+        let rig = try Rig.filled()
+        if isUpdate { try rig.open().backup(to: "/copy") }
+        var (cut, end, readsUnderLock) = (0, 200, 0)
+        func commitAndPrune(_ call: Call) throws {
+            let isLocked = rig.disk.isLocked("/store")
+            if isLocked, call.kind == .open, call.path.hasPrefix(Rig.segment(101, in: "/copy")) { readsUnderLock += 1 }
+            guard !isLocked, call.kind == .rename, call.path.hasPrefix("/copy/durable.new") else { return }
+            rig.disk.beforeCall = nil
+            defer { rig.disk.beforeCall = commitAndPrune }
+            (cut, end) = (cut + 20, end + 1)
+            try rig.open().add(end...end)
+            try rig.open().prune(PruneRequest(.through(cut), keeping: [KeptState(Memory())]))
+        }
+        rig.disk.beforeCall = commitAndPrune
+        #expect(try update(rig).position == 203)
+        rig.disk.beforeCall = nil
+        #expect(readsUnderLock == 0)
+        let copy = try rig.open("/copy")
+        #expect(try copy.verify().isIntact && copy.numbers() == Array(61...203))
+        #expect(try copy.view().state(of: Memory()).secrets == (1...203).map(secret))
+    }
+
     @Test func anInterruptedBackupGoesOnFromWhatItHasCopied() throws {
         let rig = try Rig.filled()
         rig.before(.rename, of: Rig.segment(151, in: "/copy") + ".new.tmp") { $0.process.kill() }

@@ -8,10 +8,21 @@ public struct BackupUpdate: Hashable, Sendable {
 
 /// Copies the log as of one commit, and its consumers' cursors, to a folder, while writers go on.
 /// Every frame is checked on the way.
+///
+/// An alteration or a merge may overtake it. It then tries again, and reads only the segments that have changed. From the
+/// fourth try on it makes writers wait for that, so that not even a log that prunes all the time can starve it.
 struct Backup {
+    /// A segment that has been checked and staged. Each rewrite gives it another header checksum.
+    private struct Copy {
+        let headerChecksum: UInt32
+        let bytes: Int
+        let paths: [String]
+    }
+
     private let gate: WriteGate
     private let lockTimeout: Duration
     private var target: BackupFolder
+    private var copies: [Int: Copy] = [:]
 
     private var folder: Folder { gate.log.folder }
     private var lock: StoreLock { gate.log.lock }
@@ -40,16 +51,18 @@ struct Backup {
         return try targetLock.holding {
             let earlier = try earlierBackup(mayUpdate: mayUpdate, under: targetLock)
             // A folder that is refused stays as it is.
-            try earlier?.requireContinued(by: settledLog())
-            for _ in 0..<4 {
-                guard let log = try stage(replacing: earlier, progress: progress) else { continue }
-                if earlier != nil { try discardDerivedFiles(under: targetLock) }
-                guard try commit(unlessAlteredSince: log.epoch) else { continue }
+            try gate.log.againIfAltered { try earlier?.requireContinued(by: settledLog()) }
+            for attempt in 1...8 {
+                let log =
+                    try attempt < 4
+                    ? copyWhileWritersGoOn(replacing: earlier, under: targetLock, progress: progress)
+                    : copyWhileWritersWait(replacing: earlier, under: targetLock)
+                guard let log else { continue }
                 try target.finishSwitching()
                 return BackupUpdate(position: log.position, copiedBytes: target.copiedBytes)
             }
             throw EventStoreError(
-                .lockTimeout, "Other work kept rewriting \(folder.path). Back it up when that is done.")
+                .lockTimeout, "Writers of \(folder.path) kept being interrupted. Back it up when they have recovered.")
         }
     }
 
@@ -69,22 +82,60 @@ struct Backup {
         return try EarlierBackup(in: target.root, under: targetLock)
     }
 
+    /// Returns the log that it has committed to the folder, or nil if that was altered or merged meanwhile.
+    private mutating func copyWhileWritersGoOn(
+        replacing earlier: EarlierBackup?, under targetLock: StoreLock, progress: ProgressHandler
+    ) throws -> LogReader? {
+        guard
+            let log = try stage(
+                { [self] in try settledLog() }, replacing: earlier, under: targetLock, progress: progress)
+        else { return nil }
+        return try lock.holding {
+            // The copy could hold what an alteration has removed.
+            guard try RecoveryPlan(folder, under: lock).active.end.epoch == log.epoch else { return nil }
+            try target.commit()
+            return log
+        }
+    }
+
+    /// Nil only if a writer has just died in the middle of its work.
+    private mutating func copyWhileWritersWait(replacing earlier: EarlierBackup?, under targetLock: StoreLock) throws
+        -> LogReader?
+    {
+        let settled = try settledLog()
+        return try lock.holding {
+            let (log, plan) = (try settled.latest(), try RecoveryPlan(folder, under: lock))
+            guard !log.epoch.isUnfinished, plan.active.end.epoch == log.epoch, !plan.lacksSeal,
+                try stage({ log }, replacing: earlier, under: targetLock, progress: { _ in }) != nil
+            else { return nil }
+            try target.commit()
+            return log
+        }
+    }
+
     /// Returns the log that it has staged, or nil if segments were altered or merged under it, which looks like damage.
-    private mutating func stage(replacing earlier: EarlierBackup?, progress: ProgressHandler) throws -> LogReader? {
-        let (before, listed) = (try gate.log.reader(), try Segment.list(in: folder))
+    private mutating func stage(
+        _ find: () throws -> LogReader, replacing earlier: EarlierBackup?, under targetLock: StoreLock,
+        progress: ProgressHandler
+    ) throws -> LogReader? {
+        let listed = try Segment.list(in: folder)
+        try target.begin()
+        // Cursors come first, so that none is ahead of the copied log.
+        try stageCursors()
+        var log: LogReader?
         do {
-            try target.begin()
-            // Cursors come first, so that none is ahead of the copied log.
-            try stageCursors()
-            let log = try settledLog()
-            try earlier?.requireContinued(by: log)
-            return try stageSegments(of: log, progress: progress) ? log : nil
-        } catch let error as EventStoreError where error.kind == .damaged {
-            guard try !before.isOvertaken(), try Segment.list(in: folder).starts(with: listed) else { return nil }
+            let found = try find()
+            log = found
+            try earlier?.requireContinued(by: found)
+            guard try stageSegments(of: found, progress: progress) else { return nil }
+        } catch let error as EventStoreError where error.kind == .damaged || error.kind == .pruned {
+            guard try log?.isOvertaken() != true, try Segment.list(in: folder).starts(with: listed) else { return nil }
             // Any other failure leaves what is staged for the next run. Damage would only stop that one too.
             try target.abandon()
             throw error
         }
+        if earlier != nil { try discardDerivedFiles(under: targetLock) }
+        return log
     }
 
     /// False if a segment turns out to reach over another that is part of the copy.
@@ -94,8 +145,13 @@ struct Backup {
         while true {
             let span = try segments.span(holding: next, before: log.active)
             guard span.segment.first == next else { return false }
-            try check(span, isSealed: span.segment !== log.active.segment, lacks: erased)
-            try target.stage(span.limit, of: span.segment.file, as: span.segment.name, in: target.root)
+            if let copy = copies[next], copy.headerChecksum == span.segment.headerChecksum, copy.bytes == span.limit {
+                target.keep(copy.paths)
+            } else {
+                try check(span, isSealed: span.segment !== log.active.segment, lacks: erased)
+                let paths = try target.stage(span.limit, of: span.segment.file, as: span.segment.name, in: target.root)
+                copies[next] = Copy(headerChecksum: span.segment.headerChecksum, bytes: span.limit, paths: paths)
+            }
             progress(Double(span.last + 1) / Double(log.position + 1))
             if span.segment === log.active.segment { break }
             next = span.last + 1
@@ -127,9 +183,7 @@ struct Backup {
     /// A reader that could not finish a dead writer's roll reads on regardless, but a copy needs the seal.
     private func lacksSeal(before active: ActiveSegment) throws -> Bool {
         guard active.end.offset == SegmentHeader.size else { return false }
-        return try lock.holding {
-            if case .sealIsMissing = try RecoveryPlan(folder, under: lock).unfinishedRoll { true } else { false }
-        }
+        return try lock.holding { try RecoveryPlan(folder, under: lock).lacksSeal }
     }
 
     private func check(_ span: SealedSegments.Span, isSealed: Bool, lacks erased: ErasureTable) throws {
@@ -146,13 +200,8 @@ struct Backup {
         try Caches(in: target.root, lock: targetLock, diagnostics: diagnostics).discard()
         try target.root.setAside.removeDurably()
     }
+}
 
-    /// False if an alteration has begun meanwhile, since the copy could hold what that removed.
-    private func commit(unlessAlteredSince epoch: Epoch) throws -> Bool {
-        try lock.holding {
-            guard try RecoveryPlan(folder, under: lock).active.end.epoch == epoch else { return false }
-            try target.commit()
-            return true
-        }
-    }
+extension RecoveryPlan {
+    fileprivate var lacksSeal: Bool { if case .sealIsMissing = unfinishedRoll { true } else { false } }
 }

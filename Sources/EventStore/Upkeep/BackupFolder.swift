@@ -45,16 +45,22 @@ struct BackupFolder {
     }
 
     /// Makes the first `count` bytes of `file` part of the new state. They are copied unless they are here already.
-    mutating func stage(_ count: Int, of file: any File, as name: String, in folder: Folder) throws {
-        kept.insert(folder.path(of: name))
-        guard try !folder.holds(count, of: file, as: name) else { return }
+    /// Returns the paths that a later attempt must `keep` to have the same.
+    @discardableResult
+    mutating func stage(_ count: Int, of file: any File, as name: String, in folder: Folder) throws -> [String] {
         let staged = name + Self.stagedSuffix
-        kept.insert(folder.path(of: staged))
-        guard try !folder.holds(count, of: file, as: staged) else { return }
-        try folder.create()
-        try write(staged, in: folder) { try $0.append(0..<count, of: file) }
-        copiedBytes += count
+        let isThere = try folder.holds(count, of: file, as: name)
+        if try !isThere && !folder.holds(count, of: file, as: staged) {
+            try folder.create()
+            try write(staged, in: folder) { try $0.append(0..<count, of: file) }
+            copiedBytes += count
+        }
+        let paths = (isThere ? [name] : [name, staged]).map(folder.path(of:))
+        keep(paths)
+        return paths
     }
+
+    mutating func keep(_ paths: [String]) { kept.formUnion(paths) }
 
     /// Stages the record of the end, marks what the new state lacks, and makes all of that durable.
     mutating func finishStaging(endingAt end: DurableEnd) throws {
