@@ -33,11 +33,14 @@ struct PruningTests {
         try Rig.filled().cuttingPowerEverywhere {
             try $0.open().retract(range)
         } check: { rig, isDone in
+            let seen = try rig.open().numbers()
+            #expect(try rig.open().numbers(.stream("s").backward()) == seen.reversed())
             // The next writer finishes what was begun.
             let receipt = try rig.open().add(201...201)
             let numbers = try rig.open().numbers()
             let isGone = numbers.count < 201
             #expect(isGone || !isDone)
+            #expect(seen == numbers.dropLast())
             #expect(receipt.version == 201 && receipt.position == 201)
             #expect(range.contains { rig.holds(secret($0)) } != isGone)
             try rig.expectUsable(holding: (1...201).filter { !isGone || !range.contains($0) })
@@ -130,9 +133,52 @@ struct PruningTests {
         #expect(throws: Death.self) { try rig.open().repair() }
 
         let copy = try rig.open().view().change(.all.after(150), after: nil)
-        #expect(copy.events.count == 50)
+        #expect(copy.events.count == 48)
         try rig.open().repair()
         #expect(try rig.open().view().change(.all.after(150), after: copy.checkpoint).removed.contains(160...161))
+    }
+
+    /// The log goes back to a backup at position 200 and grows again, or does not. Then position 210 goes.
+    @Test(arguments: [false, true], ["retracted", "retracted twice", "partly pruned", "lost"])
+    func aRestoreIsNoticedThoughTheLastCommitSeenIsGone(isRestored: Bool, fate: String) throws {
+        let rig = try Rig.filled()
+        try rig.open().backup(to: "/restored")
+        let path = isRestored ? "/restored" : "/store"
+        for folder in ["/store", "/restored"] {
+            try rig.open(folder).compact()
+            for first in [201, 206, 211] { try rig.open(folder).add(first...first + 4) }
+        }
+        let checkpoint = try rig.open().view().upTo(210).change(after: nil).checkpoint
+        try rig.open().save(Cursor(position: 210, filter: ""), named: "mailer")
+        try rig.open("/restored").save(Cursor(position: 0, filter: ""), named: "mailer")
+        for (name, bytes) in rig.files(under: "/store/cursors") { rig.disk["/restored" + name.dropFirst(6)] = bytes }
+
+        let store = try rig.open(path)
+        if fate == "lost" {
+            let segment = Rig.segment(201, in: path)
+            rig.disk.flipBit(at: rig.frames(of: segment)[1] + 70, of: segment)
+            #expect(try store.repair() == [206..<211])
+        } else {
+            try store.retract(203...215)
+        }
+        if fate == "retracted twice" { try store.retract(202...215) }
+        if fate == "partly pruned" { try store.prune(PruneRequest(.through(207), keeping: [])) }
+
+        let change = try store.view().change(after: checkpoint)
+        #expect(change.startsOver == (isRestored || fate == "lost"))
+        #expect(change.startsOver || change.removed == [(fate == "retracted twice" ? 202 : 203)...210])
+        #expect(try store.view().change(after: change.checkpoint).isEmpty)
+        #expect(try store.cursor(named: "mailer")?.position == (isRestored && fate != "lost" ? 0 : 210))
+    }
+
+    @Test func aRetractionOfManyCommitsRemembersEach() throws {
+        let store = Store.inMemory()
+        _ = store.append(
+            group: try (1...9000).map { AppendRequest(batch: try EventBatch([.numbered($0)]), conditions: []) })
+        let positions = [1, 4096, 4097, 5000, 9000]
+        let checkpoints = try positions.map { try store.view().upTo($0).change(after: nil).checkpoint }
+        try store.retract(1...9000)
+        #expect(try checkpoints.map { try store.view().change(after: $0).removed } == positions.map { [1...$0] })
     }
 
     @Test func aViewThatIsTakenDuringAPruneShowsNothingBeforeItsCut() throws {

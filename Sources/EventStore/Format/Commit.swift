@@ -13,10 +13,9 @@ struct Commit: Equatable {
     var sequence = 0
 
     /// What makes this commit's events differ from any others that could stand at their positions.
-    func fingerprint(at position: Int) -> UInt64 {
-        let identity = XXHash.hash(UInt64(bitPattern: recorded.microseconds), seed: UInt64(seed))
-        return XXHash.hash(UInt64(position), seed: identity)
-    }
+    var identity: UInt64 { XXHash.hash(UInt64(bitPattern: recorded.microseconds), seed: UInt64(seed)) }
+
+    func fingerprint(at position: Int) -> UInt64 { HistoryPoint(position: position, commit: identity).fingerprint }
 }
 
 /// A position and its commit. Caches and cursors name one, so that they notice a log with another history.
@@ -28,8 +27,12 @@ struct HistoryPoint: Hashable {
 }
 
 extension HistoryPoint {
-    /// A position that is lost, pruned or retracted has no commit.
+    /// A position that is lost or pruned has no commit.
     static func lost(at position: Int) -> HistoryPoint { HistoryPoint(position: position, fingerprint: 0) }
+
+    init(position: Int, commit identity: UInt64) {
+        self.init(position: position, fingerprint: XXHash.hash(UInt64(position), seed: identity))
+    }
 
     init(_ reader: inout ByteReader) throws(Malformed) {
         self.init(position: try reader.u64(), fingerprint: try reader.read())

@@ -52,9 +52,11 @@ extension Frame {
             owner: body)
     }
 
-    /// A gap.
-    init(_ kind: FrameHeader.Kind, for positions: Range<Int>) {
-        self.init(kind, first: positions.lowerBound, count: positions.count)
+    /// The same gap, for only some of its positions.
+    func narrowed(to positions: Range<Int>) -> Frame {
+        var part = self
+        (part.header.first, part.header.count) = (positions.lowerBound, positions.count)
+        return part
     }
 
     /// Parses the body of a frame that holds no events. Nil if it is not intact.

@@ -26,6 +26,8 @@ struct LogReader: Sendable {
     }
 
     var storeID: LogID { active.segment.header.store }
+    /// The same for every cache of one shared log.
+    var logID: LogID { active.segment.header.belongsToCache ? active.segment.header.sharedLog : storeID }
     var epoch: Epoch { active.end.epoch }
 
     func upTo(_ position: Int) -> LogReader {
@@ -78,15 +80,36 @@ struct LogReader: Sendable {
         guard position > 0 else { return .start }
         if let cut = try? prologue()?.cut.point, position == cut.position { return cut }
         var cursor = cursor()
-        let block = try cursor.block(holding: position, withPayload: false)
-        return block.map { $0.historyPoint(at: position - $0.first) } ?? .lost(at: position)
+        let (frame, segment) = try cursor.frame(holding: position, withPayload: false)
+        let point: HistoryPoint? =
+            switch frame.header.kind {
+            case .events: (try? Block(envelopeOf: frame))?.historyPoint(at: position - frame.header.first)
+            case .retracted: RetractedCommits(frame)?.historyPoint(at: position)
+            default: .lost(at: position)
+            }
+        guard let point else { throw segment.damage(in: frame.header) }
+        return point
     }
 
     /// Whether the log holds the commit that a cache was made from. The cache may be newer than this reader.
     func confirms(_ point: HistoryPoint) throws -> Bool {
-        if point.position <= active.end.position { return try historyPoint(at: point.position) == point }
-        let latest = try latest()
-        return try point.position <= latest.position && latest.historyPoint(at: point.position) == point
+        let log = point.position <= active.end.position ? self : try latest()
+        guard point.position <= log.active.end.position else { return false }
+        guard point.position > 0, point == .lost(at: point.position) else {
+            return try log.historyPoint(at: point.position) == point
+        }
+        // An index that ends in a gap names no commit, so that it cannot pass for one of a log that has those events.
+        var cursor = log.cursor()
+        return try cursor.block(holding: point.position, withPayload: false) == nil
+    }
+
+    /// The positions that an unfinished retraction is taking. Some files may still hold them, but no read shows them.
+    func retracting() throws -> [Range<Int>] {
+        guard epoch.isUnfinished else { return [] }
+        // A repair may have taken it over. No commit comes between the two.
+        return try alterations(whenEndWas: active.end.position..<active.end.position + 1).compactMap {
+            if case .retract(let last) = $0.job { $0.from..<last + 1 } else { nil }
+        }
     }
 
     /// The alterations that began while the log ended at one of these positions, oldest first. Those that began among

@@ -26,7 +26,9 @@ final class SegmentDraft {
     }
 
     /// Records that the positions from the draft's end up to `last` hold no events.
-    func appendGap(through last: Int, _ frame: (Range<Int>) -> Frame = { Frame(.lost, for: $0) }) throws {
+    func appendGap(
+        through last: Int, _ frame: (Range<Int>) -> Frame = { Frame(.lost, first: $0.lowerBound, count: $0.count) }
+    ) throws {
         while end.position < last {
             try append(frame((end.position + 1..<last + 1).prefix(Int(UInt32.max))))
         }

@@ -11,8 +11,8 @@ public struct Checkpoint: Hashable, Sendable {
         let checksum: UInt32
     }
 
-    /// The log that it came from. A backup of a log has the same.
-    package let storeID: LogID
+    /// The log that it came from. A backup of a log has the same, and so has each cache of a shared log.
+    package let logID: LogID
     let queryHash: UInt64
     var point: HistoryPoint
     /// The copy has been told of every alteration that had finished by this epoch.
@@ -29,7 +29,7 @@ extension Checkpoint: LosslessStringConvertible, Codable {
     /// The checkpoint as text, to store in a column or a file.
     public var description: String {
         let numbers = [
-            storeID.low, storeID.high, queryHash, UInt64(position), point.fingerprint, UInt64(epoch.number),
+            logID.low, logID.high, queryHash, UInt64(position), point.fingerprint, UInt64(epoch.number),
             UInt64(lastAlteration.through), UInt64(lastAlteration.checksum),
         ]
         return ([String(Self.prefix)] + numbers.map { String($0, radix: 36) }).joined(separator: ".")
@@ -43,7 +43,7 @@ extension Checkpoint: LosslessStringConvertible, Codable {
             max(numbers[3], numbers[5], numbers[6]) < ByteReader.numberLimit, let checksum = UInt32(exactly: numbers[7])
         else { return nil }
         self.init(
-            storeID: LogID(low: numbers[0], high: numbers[1]), queryHash: numbers[2],
+            logID: LogID(low: numbers[0], high: numbers[1]), queryHash: numbers[2],
             point: HistoryPoint(position: Int(numbers[3]), fingerprint: numbers[4]),
             epoch: Epoch(number: Int(numbers[5])),
             lastAlteration: AlterationID(through: Int(numbers[6]), checksum: checksum))

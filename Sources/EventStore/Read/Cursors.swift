@@ -41,6 +41,11 @@ struct Cursors {
             if point.position + 1 < first {
                 let reader = "The consumer \(name.debugDescription)"
                 view.context.diagnostics.report(Diagnostic(missing: point.position + 1..<first, by: reader))
+            } else if point != saved.point, point.position >= first {
+                // Starting over would repeat the whole log after any repair, though a restore brings its own cursors.
+                view.context.diagnostics.warnOnce(
+                    "The cursor of \(name.debugDescription) names a commit that a repair has lost, and goes on after it. "
+                        + "If the log has been restored and the cursor has not, the consumer may have missed events.")
             }
             return Cursor(position: max(point.position, first - 1), filter: saved.filter)
         }

@@ -16,7 +16,7 @@ extension LogView {
             XXHash.hash($0)
         }
         var change: Change
-        if let given, given.storeID == log.storeID, given.queryHash == queryHash,
+        if let given, given.logID == log.logID, given.queryHash == queryHash,
             let news = try alterations(sinceHistoryAt: given)
         {
             change = Change(checkpoint: given)
@@ -32,7 +32,7 @@ extension LogView {
     private func beginning(queryHash: UInt64) throws -> Checkpoint {
         let last = try finishedAlterations(from: 0).last
         return Checkpoint(
-            storeID: log.storeID, queryHash: queryHash, point: try log.historyPoint(at: log.prunedThrough()),
+            logID: log.logID, queryHash: queryHash, point: try log.historyPoint(at: log.prunedThrough()),
             epoch: epoch.lastFinished, lastAlteration: last.map(Checkpoint.AlterationID.init) ?? .none)
     }
 
@@ -53,18 +53,16 @@ extension LogView {
                 "The checkpoint is at position \(checkpoint.position), but the log has been pruned through \(pruned). "
                     + "The copy cannot be brought up to date. Start it again with no checkpoint.")
         }
-        guard try holdsLastAlteration(of: checkpoint, prunedThrough: pruned) else { return nil }
+        // A commit that a repair has lost cannot be compared, so the copy starts over then too.
+        guard try log.historyPoint(at: checkpoint.position) == checkpoint.point,
+            try holdsLastAlteration(of: checkpoint, prunedThrough: pruned)
+        else { return nil }
 
         let news =
             checkpoint.epoch == epoch.lastFinished
             ? [] : try finishedAlterations(from: checkpoint.position).filter { $0.epoch > checkpoint.epoch }
         // If a repair has lost an intent, there is no telling what that did.
-        guard news.count == checkpoint.epoch.alterationCount(until: epoch.lastFinished) else { return nil }
-
-        // A commit that is gone cannot be compared. That is fine only if an alteration has taken it.
-        let point = try log.historyPoint(at: checkpoint.position)
-        let wasTaken = point == .lost(at: point.position) && (!news.isEmpty || epoch.isUnfinished)
-        return point == checkpoint.point || wasTaken ? news : nil
+        return news.count == checkpoint.epoch.alterationCount(until: epoch.lastFinished) ? news : nil
     }
 
     private func holdsLastAlteration(of checkpoint: Checkpoint, prunedThrough pruned: Int) throws -> Bool {

@@ -15,6 +15,7 @@ package struct Scan: Sendable {
         let prepare: Preparation?
         /// Nil unless the query names a stream or tags, and so wants little of each block.
         let cache: BlockCache.Client?
+        var retracting: [Range<Int>] = []
     }
 
     /// A block that may hold a match.
@@ -38,7 +39,7 @@ package struct Scan: Sendable {
     private static var jobsAhead: Int { 4 }
 
     private let view: LogView
-    private let request: Request
+    private var request: Request
     private var cursor: FrameCursor
     /// The positions still to read, with the next at the end. Nil until the index has been asked.
     private var ranges: [Range<Int>]?
@@ -70,6 +71,7 @@ package struct Scan: Sendable {
             cache: view.context.blocks.client(for: query, at: view.epoch))
         cursor = view.log.cursor()
         remaining = query.maximumCount
+        do { request.retracting = try view.log.retracting() } catch { failure = error }
     }
 
     package mutating func next() throws -> EventRun? {
@@ -237,6 +239,10 @@ extension Scan.Request {
         switch found.content {
         case .stored(let frame, let offset): run = try unpack(frame, payloadOffset: offset, of: found.segment)
         case .kept(let kept): run = try unpack(kept, of: found.segment, scratch: &scratch)
+        }
+        if !retracting.isEmpty {
+            run?.keep { event in !retracting.contains { $0.contains(event.position) } }
+            if run?.isEmpty == true { return nil }
         }
         if let prepare, let made = run { run?.prepared = prepare(made) }
         return run

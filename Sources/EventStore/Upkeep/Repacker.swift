@@ -51,7 +51,7 @@ final class Repacker {
         } else if header.kind == .events, !kept.isEmpty {
             try add(Block(whole: frame), header, rows: kept.lowerBound - header.first..<kept.upperBound - header.first)
         } else if !kept.isEmpty {
-            try copy(Frame(header.kind, for: kept))
+            try copy(frame.narrowed(to: kept))
         }
     }
 

@@ -94,18 +94,22 @@ struct RetractedEvents {
         for (done, place) in places.enumerated() {
             let segment = try place.open(in: folder)
             let draft = try SegmentDraft(segment.nextGeneration, in: folder)
-            // Frames that go one after another become one gap.
-            var gapEnd = 0
+            // Blocks that go one after another become one gap.
+            var (commits, gapEnd) = (RetractedCommits(), 0)
             func closeGap(_ repacker: Repacker) throws {
                 try repacker.flush()
-                try draft.appendGap(through: gapEnd) { Frame(.retracted, for: $0) }
+                try draft.appendGap(through: gapEnd, exchange(&commits, with: RetractedCommits()).frame)
             }
             try segment.rewrite(into: draft, through: place.last) { frame, repacker in
                 let (first, next) = (frame.header.first, frame.header.last + 1)
-                guard (first..<next).overlaps(positions) else { return try repacker.copy(frame) }
+                guard frame.header.kind == .events, (first..<next).overlaps(positions) else {
+                    try closeGap(repacker)
+                    return try repacker.copy(frame)
+                }
                 try repacker.keep(0..<positions.lowerBound, of: frame)
+                commits.add(positions.clamped(to: first..<next), of: try Block(envelopeOf: frame))
                 gapEnd = min(next, positions.upperBound) - 1
-                if next >= positions.upperBound || next > place.last { try closeGap(repacker) }
+                if next >= positions.upperBound || next > place.last || commits.isFull { try closeGap(repacker) }
                 try repacker.keep(positions.upperBound..<Int.max, of: frame)
             }
             try draft.publish()

@@ -100,7 +100,8 @@ extension Frame {
         return switch header.kind {
         case .events: false
         case .seal: Seal(self) != nil
-        case .lost, .retracted: isIntact
+        case .lost: isIntact
+        case .retracted: RetractedCommits(self) != nil
         case .pruned: Cut(self) != nil
         case .tombstones: header.first == 1 && Tombstone.all(in: self) != nil
         case .baseState: header.first == 1 && BaseState(self) != nil

@@ -186,7 +186,7 @@ package final class TableKeeper<Tables: TableProjection> {
 
     private func rebuilding(_ saved: Registration?, in view: LogView, because reason: String) throws -> Step {
         let change = try view.change(filter.query, after: nil)
-        guard try registry.checkpoints().allSatisfy({ $0.storeID == change.checkpoint.storeID }) else {
+        guard try registry.checkpoints().allSatisfy({ $0.logID == change.checkpoint.logID }) else {
             throw EventStoreError(
                 .invalidInput,
                 "\(connection.name) holds tables of another log. Use another file, or move this one away.")

@@ -20,6 +20,15 @@ struct CacheTests {
         #expect(try await newcomer.verify().events == 3023)
     }
 
+    @Test func aCheckpointHoldsInACacheThatIsMadeAgain() async throws {
+        let first = try cluster.open()
+        try first.tick(1)
+        let checkpoint = try await first.change(after: nil).checkpoint
+        try first.tick(2)
+        let change = try await cluster.open().change(after: checkpoint)
+        #expect(!change.startsOver && change.events.map(\.position) == [2])
+    }
+
     @Test func handlesShareOneCache() throws {
         let (first, second, remote) = (try cluster.open(files), try cluster.open(files), try cluster.open())
         for (number, log) in [first, remote, second, first, remote].enumerated() { try log.tick(number) }
