@@ -43,6 +43,16 @@ public struct Analysis: Sendable {
     /// the alias is an actor of its own.
     public var alias: String?
 
+    /// Swift types whose former names, upcasts and splits apply. By default events count as they are stored.
+    ///
+    /// ```swift
+    /// analysis.domainEvents = [Account.self]
+    /// ```
+    ///
+    /// An old event then has the type and the data that today's code would store. No column is kept of that, so the
+    /// parts of the log that hold old events are read and decoded for each question.
+    public var domainEvents: [any DomainEvent.Type] = []
+
     /// Hears of whatever makes an answer doubtful, on the thread that asked. If it is nil, as by default, each becomes
     /// a diagnostic of the log.
     public var onWarning: (@Sendable (AnalysisWarning) -> Void)?
@@ -51,6 +61,8 @@ public struct Analysis: Sendable {
     let view: LogView
     let zone: Zone
     var filter: EventFilter
+
+    var upgrades: Upgrades { Upgrades(of: domainEvents) }
 
     /// Selects events.
     ///

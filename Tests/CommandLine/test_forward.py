@@ -77,6 +77,12 @@ class Forward(CommandTest):
         self.assertEqual(self.answer("forward", self.url)["forwarded"], 0)
         self.assert_received(range(30))
 
+    def test_a_field_that_no_event_has_gets_a_warning(self):
+        self.serve()
+        said = self.todolog("forward", self.url, "--where", "data.emial!=private", "--only", "data.total").stderr
+        self.assertIn("has data.emial; did you mean data.email?", said)
+        self.assertIn("has data.total", said)
+
     def test_a_batch_that_is_too_large_is_halved(self):
         self.collector.limit = 4
         self.serve()

@@ -126,6 +126,7 @@ class Answers(ShopTest):
     def test_read_takes_the_decimal_mark_too(self):
         self.append([event("cy", "purchase", "2026-03-01", total="1.019,99")])
         self.assertEqual(len(self.read("--where", "data.total>1000", "--decimal-mark", ",")), 1)
+        self.assertRegex(self.todolog("read", "--where", "data.total>1000").stderr, "'1.019,99'.*--decimal-mark")
 
     def test_users_text_stays_text(self):
         self.append([event("=cmd()", "red\x1b[31m", "2026-03-01", total=-1)])

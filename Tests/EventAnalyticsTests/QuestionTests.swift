@@ -31,6 +31,9 @@ import Testing
         ("1,234.5", nil, 1234.5), ("1\u{202F}234,5", 1234.5, nil), ("1'234.5", nil, 1234.5),
         ("12,34,567", nil, 1_234_567),
         ("0.500", nil, 0.5), ("1,5e3", 1500, nil), ("1.2.3", nil, nil), (",5", 0.5, nil), ("5", 5, 5),
+        ("(19.99)", nil, -19.99), ("19,99-", -19.99, nil), ("−7", -7, -7), ("１，２１９．９９", nil, 1219.99), ("٤٢", 42, 42),
+        ("-$1,219.99", nil, -1219.99), ("$ (5)", -5, -5), ("1.219,99\u{A0}€", 1219.99, nil), ("(-5)", nil, nil),
+        ("$5€", nil, nil), ("65+", nil, nil), ("5-7", nil, nil), ("5²", nil, nil), ("$-", nil, nil), ("19%", nil, nil),
     ]
 
     @Test(arguments: spellings)
@@ -40,6 +43,28 @@ import Testing
         for (mark, expected) in [(DecimalMark.comma, comma), (.point, point)] {
             analysis.decimalMark = mark
             #expect(try analysis.groups(by: [], measure: "data")[0].measure?.max == expected, "\(mark)")
+        }
+    }
+
+    static let doubts: [(String, AnalysisWarning.Kind?)] =
+        ["1,219.99", "19,99", "(19.99)", "19.99-", "−19.99", "１９", "$19", " 19"].map { ($0, .unreadNumbers) }
+        + ["19%", "12 kg", "USD 19.99", "1.2.3", "１９円"].map { ($0, .notNumbers) }
+        + ["", "n/a", "-", "zoë", "-19.99", "1e3"].map { ($0, nil) }
+
+    @Test(arguments: doubts)
+    func noTextWithDigitsIsSkippedInSilence(text: String, expected: AnalysisWarning.Kind?) throws {
+        let view = try Self.view([("t", 1), ("t", JSON(stringLiteral: text))])
+        let measured = try warnings(of: Analysis(of: view)) { try $0.groups(Grouping(measure: "data")) }
+        #expect(measured == [expected].compactMap { $0 })
+        #expect(try warnings(of: Analysis(of: view, where: ["data>0"])) { try $0.groups(by: []) } == measured)
+    }
+
+    @Test func amountsInTwoCurrenciesGetAWarning() throws {
+        let view = try Self.view([("a", "$5"), ("a", "7"), ("b", "5 €")])
+        for (query, expected) in [(Query.all, [AnalysisWarning.Kind.mixedCurrencies]), (.types("a"), [])] {
+            var analysis = try Analysis(of: view, matching: query)
+            analysis.decimalMark = .point
+            #expect(try warnings(of: analysis) { try $0.groups(Grouping(measure: "data")) } == expected)
         }
     }
 

@@ -52,6 +52,36 @@ import Testing
         #expect(try await load(text).warnings.map(\.message) == [error?.message])
     }
 
+    @Test func rowsInTodaysShapeAreNotUpcastOnceTheirVersionIsGiven() async throws {
+        struct Paid: DomainEvent {
+            let amount: Int
+            static let schemaVersion = 2
+            static func upcast(_ data: JSON, of type: String, from version: Int) throws -> JSON {
+                ["amount": JSON(try data.decode(Paid.self).amount * 100)]
+            }
+        }
+        try await log.append(Paid(amount: 1), to: "s")
+        let row = #"{"type":"Paid","amount":5}"#
+        #expect(try await load(row + row).warnings.map { $0.message.contains("schemaVersions") } == [true])
+        options.schemaVersions = ["Paid": 2]
+        #expect(try await load(row).warnings.isEmpty)
+        #expect(try await stored().map { try $0.decode(Paid.self).amount } == [1, 500, 500, 5])
+        options.schemaVersions = ["Paid": 0]
+        await #expect(throws: EventStoreError.self) { try await self.load(row) }
+    }
+
+    @Test func aRowOfTotalsIsNamedAsTheLikelyCause() async {
+        options.map[.type] = ["action"]
+        let error = await #expect(throws: EventStoreError.self) { try await self.load("who,action\na,b\nTotal,\n") }
+        #expect(error?.message.contains("nothing under action; remove it if it holds totals") == true)
+    }
+
+    @Test func anExportIsNotGivenANameThatPromisesGzip() async {
+        let path = folder.appending(path: "all.jsonl.gz").path
+        await #expect(throws: EventStoreError.self) { try await self.log.export(to: path) }
+        #expect(!FileManager.default.fileExists(atPath: path))
+    }
+
     @Test func errorsNameSettingsAndNoFlags() async {
         let error = await #expect(throws: EventStoreError.self) { try await self.load("{}") }
         #expect(error?.message.contains("LoadOptions.type") == true)

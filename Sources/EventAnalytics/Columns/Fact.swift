@@ -38,7 +38,7 @@ final class FactReader {
     var rowCount: Int { builder.rowCount }
     var valueBytes: Int { builder.valueBytes }
 
-    func read(_ run: EventRun, into rows: Rows) {
+    func read(_ run: some EventList, into rows: Rows) {
         switch fact {
         case .time: builder.add(run.numbers { Int($0.time.microseconds) }, at: rows)
         case .isInput: builder.add(run.numbers { $0.role.isFromServer ? 0 : 1 }, at: rows)
@@ -60,7 +60,19 @@ final class FactReader {
     }
 }
 
-extension EventRun {
+/// Events in the order of the log: a run as it is stored, or what upgrading made of one.
+protocol EventList {
+    var count: Int { get }
+    func forEachEvent(_ body: (RecordedEvent) throws -> Void) rethrows
+}
+
+extension EventRun: EventList {}
+
+extension [RecordedEvent]: EventList {
+    func forEachEvent(_ body: (RecordedEvent) throws -> Void) rethrows { try forEach(body) }
+}
+
+extension EventList {
     @inline(__always) func numbers(_ number: (RecordedEvent) -> Int) -> [Int] {
         var numbers: [Int] = []
         numbers.reserveCapacity(count)
@@ -80,7 +92,11 @@ extension StoredColumn {
 
     /// The first of `rows` whose value is wanted.
     func firstRow(among rows: Rows, where isWanted: (Field.Value?) -> Bool) -> Int? {
-        let verdicts = map(values: isWanted)
+        firstRow(among: rows, marked: map(values: isWanted))
+    }
+
+    /// The same, with a verdict for each code.
+    func firstRow(among rows: Rows, marked verdicts: [Bool]) -> Int? {
         guard verdicts.contains(true) else { return nil }
         return rows.pages(of: 1024).lazy.map { self.rows(among: $0, where: verdicts) }.first { !$0.isEmpty }?[0]
     }

@@ -19,13 +19,17 @@ final class Selection: Sendable {
     let analysis: Analysis
     /// Runs forward and has no limit.
     let query: Query
+    let upgrades: Upgrades
     private let saved: SavedColumns
     private let warnings = Guarded<Set<AnalysisWarning>>([])
 
     init(_ analysis: Analysis) throws {
         self.analysis = analysis
         try analysis.view.warnIfPruned(analysis.filter.query)
-        query = try analysis.filter.query.after(analysis.view.firstPosition - 1).bounded(in: analysis.view)
+        upgrades = analysis.upgrades
+        let wanted = try analysis.filter.query.after(analysis.view.firstPosition - 1)
+        let bounds = try upgrades.widening(wanted).bounded(in: analysis.view)
+        query = upgrades.renaming(wanted).unordered.after(bounds.lowerPosition).through(bounds.upperPosition)
         saved = SavedColumns(of: analysis.view, leastAllowance: analysis.tuning.leastAllowance)
     }
 
@@ -43,13 +47,15 @@ final class Selection: Sendable {
         let facts = needs.facts.union((needs.required + tested).map(Fact.field))
         for name in facts.map(\.columnName) + [Stripe.spanName] { saved.willNeed(name) }
 
+        if query.namesTypes || facts.contains(where: \.isChangedByUpgrades) { try warnOfOldEvents(among: query) }
+
         let (testedFields, requiredFields) = (FieldWatch(tested), FieldWatch(needs.required))
-        let numbers = (tests + needs.tests).filter(\.comparesNumbers).map { UnreadNumbers(in: $0.field, analysis) }
+        let numbers = (tests + needs.tests).compactMap { UnreadNumbers(comparedBy: $0, analysis) }
         _ = try stripes.mapInParallel { first in
             let stripe = Stripe(
                 view: analysis.view, saved: saved, tuning: analysis.tuning, first: first, readsAhead: stripes.count <= 3
             )
-            try stripe.read(facts.isEmpty ? [.isInput] : facts, matching: query) { batch in
+            try stripe.read(facts.isEmpty ? [.isInput] : facts, matching: query, after: upgrades) { batch in
                 testedFields.see(batch)
                 for watch in numbers { watch.see(batch) }
                 var batch = batch

@@ -138,15 +138,23 @@ struct Stripe {
     // MARK: With columns of just the matching events
 
     private func readEvents(_ facts: Set<Fact>, matching query: Query, _ take: (Batch) throws -> Void) throws {
+        var scan = scan(query, for: facts)
+        try makeBatches(of: facts, origin: first, take) { try scan.next() }
+    }
+
+    /// Makes columns that are not saved, of the events that `next` gives.
+    func makeBatches<Run: EventList>(
+        of facts: Set<Fact>, origin: Int, _ take: (Batch) throws -> Void, from next: () throws -> Run?
+    ) throws {
         let readers = facts.map { FactReader($0) }
-        var (origin, count) = (first, 0)
+        var (origin, count) = (origin, 0)
         func flush() throws {
             let columns = Dictionary(uniqueKeysWithValues: readers.map { ($0.fact, $0.finish(rows: count)) })
             try take(Batch(origin: origin, columns: columns, rows: Rows(0..<count)))
             (origin, count) = (origin + count, 0)
         }
-        var scan = scan(query, for: facts)
-        while let run = try scan.next() {
+        while let run = try next() {
+            guard run.count > 0 else { continue }
             for reader in readers { reader.read(run, into: Rows(count..<count + run.count)) }
             count += run.count
             if areFull(readers) { try flush() }

@@ -5,7 +5,9 @@ import EventStoreJSON
 extension Analysis {
     /// Counts the selected events. For the whole log in UTC, this usually reads only a snapshot and what came after it.
     public func counters() throws -> Counters {
-        if filter.query == .all, filter.tests.isEmpty, zone.name == Zone.utc.name, try view.hasEveryEvent {
+        if filter.query == .all, filter.tests.isEmpty, domainEvents.isEmpty, zone.name == Zone.utc.name,
+            try view.hasEveryEvent
+        {
             return try view.state(of: Counters())
         }
         let selection = try Selection(self)

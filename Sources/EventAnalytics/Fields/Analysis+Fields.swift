@@ -23,13 +23,17 @@ extension Analysis {
         let selection = try Selection(self)
         // The tests run on the events below. This pass is for what it says about them.
         if !filter.tests.isEmpty { try selection.forEachBatch(Selection.Needs()) { _ in } }
+        try selection.warnOfOldEvents(among: selection.query)
         let total = Guarded<[[UInt8]: FieldCensus.Tally]>([:])
         _ = try selection.stripes.mapInParallel { first in
             var census = FieldCensus()
             var scratch = ByteBuffer()
-            var scan = view.scan(selection.query.after(first - 1).through(first + tuning.stripe - 1))
+            let query = selection.query.after(first - 1).through(first + tuning.stripe - 1)
+            var scan = view.scan(selection.upgrades.widening(query))
             while let run = try scan.next() {
-                run.forEachEvent { if filter.admits($0, scratch: &scratch) { census.count($0) } }
+                try selection.upgrades.forEachEvent(of: run, matching: query) {
+                    if filter.admits($0, scratch: &scratch) { census.count($0) }
+                }
                 try Self.requireFew(census.pathCount) { census.tallies.map(\.name) }
             }
             let tallies = census.tallies

@@ -1,35 +1,54 @@
 import EventFormats
 import EventStore
 
-/// Notices strings such as `19,99` that a person would read as numbers, and that the question does not.
+/// Notices strings such as `19,99` that a person would read as numbers and the question does not, and `$5` beside `€5`.
 final class UnreadNumbers: Sendable {
     private let field: Field
     private let mark: DecimalMark?
-    private let earliest = Guarded<(order: Int, text: String)?>(nil)
+    private let doubts: [NumberDoubt]
+    private let earliest = Guarded<[NumberDoubt: (order: Int, text: String)]>([:])
+    private let currencies = Guarded<Set<Unicode.Scalar>>([])
 
-    init(in field: Field, _ analysis: Analysis) { (self.field, mark) = (field, analysis.decimalMark) }
+    init(measuring field: Field, _ analysis: Analysis) {
+        (self.field, mark, doubts) = (field, analysis.decimalMark, NumberDoubt.allCases)
+    }
+
+    /// Nil if the test is not of numbers.
+    init?(comparedBy test: FieldTest, _ analysis: Analysis) {
+        guard test.comparesNumbers else { return nil }
+        (field, mark, doubts) = (test.field, analysis.decimalMark, test.doubts)
+    }
 
     func see(_ batch: Batch) {
+        guard field.needsPayload else { return }
         let column = batch[field]
-        guard field.needsPayload, earliest.withLock({ $0?.order ?? .max }) > batch.origin,
-            let row = column.firstRow(among: batch.rows, where: isUnread)
-        else { return }
-        let value = column.value(Int(column.codes(at: Rows(row..<row + 1))[0]))
-        let found = (order: batch.origin + row, text: String(decoding: value.dropFirst(), as: UTF8.self))
-        withExtendedLifetime(column) { earliest.withLock { if found.order < $0?.order ?? .max { $0 = found } } }
+        let found = column.map { $0?.doubt(with: mark) }
+        for doubt in doubts where found.contains(doubt) {
+            guard let row = column.firstRow(among: batch.rows, marked: found.map { $0 == doubt }) else { continue }
+            let value = column.value(Int(column.codes(at: Rows(row..<row + 1))[0]))
+            let example = (order: batch.origin + row, text: String(decoding: value.dropFirst(), as: UTF8.self))
+            withExtendedLifetime(column) {
+                earliest.withLock { if example.order < $0[doubt]?.order ?? .max { $0[doubt] = example } }
+            }
+        }
+        guard let mark else { return }
+        let signs = column.map { $0?.currency(with: mark) }
+        for sign in Set(signs.compactMap { $0 })
+        where column.firstRow(among: batch.rows, marked: signs.map { $0 == sign }) != nil {
+            currencies.withLock { _ = $0.insert(sign) }
+        }
     }
 
     func report(to selection: Selection) {
-        guard let example = earliest.withLock({ $0?.text.shortened(to: 40) }) else { return }
-        let reading = mark.map { "with the decimal mark '\($0)'" } ?? "without a decimal mark"
-        selection.warn(.unreadNumbers, "\(field) has values such as '\(example)', which are not numbers \(reading)")
-    }
-
-    private func isUnread(_ value: Field.Value?) -> Bool {
-        guard let value, value.kind == .string, value.text.contains(where: DecimalMark.mayStandInNumber) else {
-            return false
+        for doubt in doubts {
+            guard let example = earliest.withLock({ $0[doubt]?.text }) else { continue }
+            selection.warn(
+                doubt == .needsMark ? .unreadNumbers : .notNumbers,
+                doubt.message(field: field, example: example, mark: mark))
         }
-        return value.number(with: mark) == nil
-            && [DecimalMark.point, .comma].contains { value.number(with: $0) != nil }
+        let signs = currencies.withLock { $0 }.sorted().map(String.init)
+        guard signs.count > 1 else { return }
+        selection.warn(
+            .mixedCurrencies, "\(field) has amounts in \(signs.joined(separator: " and ")), which count alike")
     }
 }

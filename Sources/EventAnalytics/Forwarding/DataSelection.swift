@@ -4,19 +4,21 @@ import EventStoreJSON
 
 /// Keeps some fields of an event's data, where they were, and drops the rest.
 package struct DataSelection {
+    let fields: [Field]
     /// Dotted paths below `data`.
     private let paths: [[UInt8]]
 
     /// Takes fields such as `data.user.id`. The `data.` may be left out.
     package init(fields: [String]) throws {
-        paths = try fields.map { name in
+        self.fields = try fields.map { name in
             let head = name.splitOnce(at: ".")?.before ?? name
             let field = try Field(Field.Root(rawValue: head) == nil ? "data.\(name)" : name)
             guard field.root == .data, !field.path.text.isEmpty else {
                 throw EventStoreError(.invalidInput, "'\(name)' is not a field inside the data, such as data.total")
             }
-            return Array(field.path.text.utf8)
+            return field
         }
+        paths = self.fields.map { Array($0.path.text.utf8) }
     }
 
     /// Data with none of the fields becomes `{}`.

@@ -22,6 +22,10 @@ package final class Forwarder {
     /// Everything up to here is delivered or unwanted.
     package private(set) var position: Int
 
+    /// Hears each reason to doubt the filter, once.
+    package var onWarning: (FilterWatch.Warning) -> Void = { _ in }
+
+    private var watch: FilterWatch
     private let filter: EventFilter
     private let selection: DataSelection?
     private let collector: any Collector
@@ -40,7 +44,8 @@ package final class Forwarder {
         collector: any Collector, policy: RetryPolicy, effects: Effects
     ) {
         self.position = position
-        self.filter = filter
+        watch = FilterWatch(filter, fields: selection?.fields ?? [], readsParts: position > 0)
+        self.filter = watch.filter
         self.selection = selection
         self.batchEvents = batchEvents
         self.collector = collector
@@ -58,11 +63,13 @@ package final class Forwarder {
         var scan = view.scan(filter.query.after(position))
         var scratch = ByteBuffer()
         while let run = try scan.next() {
+            watch.see(run)
             for event in run where filter.admits(event, scratch: &scratch) {
                 add(event)
                 while pending.count >= batchEvents || text.count > batchBytes { try sendBatch() }
             }
         }
+        watch.takeWarnings().forEach(onWarning)
         while !pending.isEmpty { try sendBatch() }
         try advance(to: min(view.position, filter.query.upperPosition))
     }

@@ -42,7 +42,7 @@ struct GroupPlan: Sendable {
         let groups = KeyTable(parts, slice: slice, bytesEach: measure == nil ? 128 : 256)
         var needs = Selection.Needs(parts: parts)
         needs.required += [unique, measure].compactMap { $0 }
-        let unread = measure.map { UnreadNumbers(in: $0, selection.analysis) }
+        let unread = measure.map { UnreadNumbers(measuring: $0, selection.analysis) }
 
         // If the unique values are too many, further passes count the other slices of them and nothing else.
         var totals = GroupTotals(self)

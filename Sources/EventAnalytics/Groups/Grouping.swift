@@ -37,7 +37,8 @@ public struct Grouping: Sendable {
 
     /// Makes a grouping. ``Analysis/groups(_:)`` checks it.
     public init(
-        by keys: [String], unique: String? = nil, measure: String? = nil, percentiles: [Double] = [], top: Int? = nil,
+        by keys: [String] = [], unique: String? = nil, measure: String? = nil, percentiles: [Double] = [],
+        top: Int? = nil,
         sortedBy: Figure? = nil
     ) {
         (self.keys, self.unique, self.measure) = (keys, unique, measure)

@@ -61,7 +61,7 @@ struct StepPattern: Sendable {
 
 extension Analysis {
     func logHasType(_ type: String) throws -> Bool {
-        var scan = view.scan(.types(type).limit(1), payloads: false)
+        var scan = view.scan(upgrades.renaming(.types(type)).limit(1), payloads: false)
         return try scan.next() != nil
     }
 }
@@ -74,7 +74,8 @@ extension Selection {
             return warn(
                 .emptyStep, "the log has events of the type '\(type)', but none that is selected fits '\(step)'")
         }
-        let everything = Analysis(of: analysis.view, filter: EventFilter(), zone: .utc)
+        var everything = analysis
+        (everything.filter, everything.onWarning) = (EventFilter(), { _ in })
         let known = try everything.groups(by: ["type"]).compactMap(\.key[0].string)
         let hint = Suggestion.closest(to: type, among: known).map { "; did you mean \($0)?" } ?? ""
         warn(.emptyStep, "no event has the type '\(type)'\(hint)")

@@ -5,6 +5,9 @@ import EventStoreJSON
 ///
 /// Three digits must follow the last separator, and two or three each of the others. So with ``comma``, `19.99` is no
 /// number, where it would otherwise be read as 1,999.
+///
+/// With either mark, an amount may also be written as people do: `(19.99)`, `19.99-` and `−19.99` are negative, digits
+/// may be of any script or width, and one currency sign may stand before or after them.
 public struct DecimalMark: Hashable, Sendable, CustomStringConvertible {
     private let mark: UInt8
     private let separator: UInt8
@@ -19,13 +22,12 @@ public struct DecimalMark: Hashable, Sendable, CustomStringConvertible {
 
     private static let otherSeparators = [" ", "\u{A0}", "\u{2009}", "\u{202F}", "'", "’"].map { Array($0.utf8) }
 
-    /// False for a byte that is no part of any mark or separator. Text without one reads the same with every mark.
-    package static func mayStandInNumber(_ byte: UInt8) -> Bool {
-        byte == 0x2C || byte == 0x2E || byte == 0x20 || byte == 0x27 || byte >= 0x80
-    }
-
     /// The number that the text spells, if it spells one.
     package func number(in text: Bytes) -> JSONNumber? {
+        plainNumber(in: text) ?? TypedAmount(text)?.plain.withBytes(plainNumber)
+    }
+
+    private func plainNumber(in text: Bytes) -> JSONNumber? {
         var rest = text.trimmingBlanks[...]
         var plain = Array(rest.prefix(1).filter { $0 == UInt8(ascii: "-") || $0 == UInt8(ascii: "+") })
         rest.removeFirst(plain.count)

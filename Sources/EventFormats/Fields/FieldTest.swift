@@ -23,6 +23,8 @@ package struct FieldTest: Sendable {
     package let field: Field
     /// How the strings that are held against a number are written. The test's own number always has a point.
     package var decimalMark: DecimalMark?
+    /// Hears of each value that is held against a number and is none.
+    var onNoNumber: (@Sendable (Field.Value) -> Void)?
     private let accepted: [Order]
     private let operand: Operand
 
@@ -51,6 +53,11 @@ package struct FieldTest: Sendable {
     }
 
     package var comparesNumbers: Bool { if case .number = operand { true } else { false } }
+
+    /// What is worth a warning. With `=` and `!=` the field may well hold codes, such as `5` and `5b`.
+    package var doubts: [NumberDoubt] {
+        accepted.contains(.below) == accepted.contains(.above) ? [.needsMark] : NumberDoubt.allCases
+    }
 
     package func matches(_ event: RecordedEvent, scratch: inout ByteBuffer) -> Bool {
         matches(field.value(in: event, scratch: &scratch))
@@ -82,7 +89,9 @@ package struct FieldTest: Sendable {
             if decimalMark == nil, let shortNumber, let short = Self.shortDecimal(value) {
                 return Self.order(short, shortNumber)
             }
-            return found.number(with: decimalMark).map { Self.order($0, number) } ?? .unrelated
+            if let exact = found.number(with: decimalMark) { return Self.order(exact, number) }
+            onNoNumber?(found)
+            return .unrelated
         case .pattern(let pattern):
             return pattern.occurs(in: value) ? .equal : .unrelated
         }

@@ -2,7 +2,7 @@ import EventStore
 import EventStoreJSON
 
 /// Notices fields that no event has. A mistyped one would otherwise filter nothing, or everything, in silence.
-package struct UnseenFields {
+struct UnseenFields {
     private static let sampledRuns = 50
 
     private var unseen: [Field]
@@ -10,12 +10,12 @@ package struct UnseenFields {
     private var known: Set<String> = []
     private var runs = 0
 
-    package init(_ fields: [Field]) {
+    init(_ fields: [Field]) {
         unseen = Set(fields.filter { !$0.path.text.isEmpty }).sorted { $0.description < $1.description }
     }
 
     /// Each field that no event so far has had, with the one that may be meant. There is none before the first event.
-    package var found: [(field: Field, suggestion: String?)] {
+    var found: [(field: Field, suggestion: String?)] {
         guard runs > 0 else { return [] }
         return unseen.map { field in
             // The root is the same in all of them, and would make any two names look alike.
@@ -26,7 +26,7 @@ package struct UnseenFields {
     }
 
     /// It costs nothing once every field has been seen.
-    package mutating func see(_ run: EventRun) {
+    mutating func see(_ run: EventRun) {
         guard !unseen.isEmpty, run.count > 0 else { return }
         var scratch = ByteBuffer()
         unseen.removeAll { field in run.contains { field.value(in: $0, scratch: &scratch) != nil } }

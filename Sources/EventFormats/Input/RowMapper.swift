@@ -12,6 +12,8 @@ struct RowMapper: ~Copyable {
     private let keys: KeyMap
     private let parser: TimeParser
     private let defaults: Defaults
+    private let hasVersions: Bool
+    private var typesWithoutVersion: Set<String> = []
     private var copies = CopiedCascades()
     private var paths: MappedPaths
     private var tags: TagReader
@@ -34,6 +36,7 @@ struct RowMapper: ~Copyable {
         parser = rules.times
         times = TimeColumn(parser)
         defaults = Defaults(options)
+        hasVersions = !options.schemaVersions.isEmpty || !options.raisedVersions.isEmpty
         paths = MappedPaths(keys)
         tags = TagReader(fallback: options.tags, added: options.addedTags)
     }
@@ -108,9 +111,24 @@ struct RowMapper: ~Copyable {
         let (id, time) = (try id(of: row), try time(of: row, line: line))
         try batch.events.append(
             type: type, stream: stream ?? Defaults.lastResortStream, id: id, time: time,
-            tags: try tags.read(row.tags, isCell: readsTable), metadata: metadata, data: data)
+            tags: try tags.read(row.tags, isCell: readsTable), metadata: metadata, data: data,
+            schemaVersion: hasVersions ? schemaVersion(of: type.text, line: line) : 1)
         batch.noteRow(id: id, time: time, line: line)
         return isRequest
+    }
+
+    /// Rows in today's shape would be upcast once more if they were stored as the first version, so that is said once.
+    @inline(never)
+    private mutating func schemaVersion(of type: String, line: Int) -> UInt32 {
+        if let given = options.schemaVersions[type] { return UInt32(given) }
+        if let current = options.raisedVersions[type], typesWithoutVersion.insert(type).inserted {
+            let warning: Wording = """
+                rows of the type '\(type)' are stored as schema version 1, and the app writes version \(current); \
+                say which they have in LoadOptions.schemaVersions
+                """
+            findings.warnings.append(InputProblem(warning, at: InputPlace(file: file, line: line)))
+        }
+        return 1
     }
 
     @inline(__always)
@@ -195,6 +213,13 @@ struct RowMapper: ~Copyable {
     }
 
     private func lacksType(_ row: Row) throws -> InputProblem {
+        if let paths = options.map[.type], !paths.isEmpty, readsTable {
+            return InputProblem(
+                """
+                the row has no type, since it has nothing under \(paths.joined(separator: " or ")); remove it if it \
+                holds totals or units, or give such rows a type with \(.type("NAME"))
+                """)
+        }
         let keys = try row.whole().members.prefix(8).compactMap(\.key.string)
         let known = keys.isEmpty ? "" : " (its keys: \(keys.joined(separator: ", ").shortened(to: 100)))"
         return InputProblem(

@@ -36,6 +36,8 @@ extension EventLog {
     {
         try await offloadCancellably { [store] checkCancellation in
             do {
+                var options = options
+                options.raisedVersions = store.types.upgrades.raisedVersions
                 let load = try Load(input, options: options)
                 load.checkCancellation = checkCancellation
                 try load.run { batch in

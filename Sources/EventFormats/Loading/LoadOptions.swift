@@ -78,11 +78,16 @@ public struct LoadOptions: Sendable {
     public var stream: String?
     /// The tags of rows that have none.
     public var tags: [String] = []
+    /// For each type, the version of the shape that its rows have. By default that is 1, so every upcast applies to them.
+    ///
+    /// Events that were exported as ``EventFormat/jsonLines`` keep their own.
+    public var schemaVersions: [String: Int] = [:]
     /// Gives each row without an id this text plus its number, so that the same load can be run again.
     public var idPrefix: String?
     /// Where rows keep their type, stream, id or time, as dotted paths. The first path with a value wins.
     ///
-    /// `date+clock` joins two values with a blank. An empty list, which any key may have, makes that key's own name an ordinary one.
+    /// `date+clock` joins two values with a blank. An empty list, which any key may have, makes that key's own name an
+    /// ordinary one.
     public var map: [Key: [String]] = [:]
     /// A strptime pattern for times, with `%f` for a fraction of a second.
     public var timeFormat: String?
@@ -98,6 +103,8 @@ public struct LoadOptions: Sendable {
     /// For every event, except copies of recorded ones.
     package var addedTags: [String] = []
     package var requests: Requests?
+    /// The types that the app now writes at a version above the first.
+    var raisedVersions: [String: Int] = [:]
     /// Whether nothing will be committed, so that even a load of one commit can be handed over in parts.
     package var isPreview = false
 
@@ -113,6 +120,9 @@ public struct LoadOptions: Sendable {
         guard rows != nil || !rowsInherit else { throw InputProblem("\(LoadSetting.rowsInherit) needs \(.rows(nil))") }
         if let character = delimiter.character, character.utf8.count > 1 || "\"\r".contains(character) {
             throw InputProblem("\(.delimiter(nil)) must be one ASCII character, and no double quote")
+        }
+        if let (type, version) = schemaVersions.first(where: { !(1...Int(UInt32.max)).contains($0.value) }) {
+            throw InputProblem("the schema version of '\(type)' must be from 1 to \(UInt32.max), not \(version)")
         }
         if let encoding { _ = try Transcoder(from: encoding) }
     }

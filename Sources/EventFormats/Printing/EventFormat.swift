@@ -1,7 +1,9 @@
 import EventStore
 import EventStoreJSON
 
-/// A way to write events as text. Each can be loaded again.
+/// A way to write events as text.
+///
+/// Each can be loaded again, but only ``jsonLines`` keeps schema versions, cascades and erasures, and so makes a copy.
 public struct EventFormat: Hashable, Sendable {
     private enum Kind { case jsonLines, csv, cloudEvents }
 

@@ -18,7 +18,10 @@ extension EventLog {
     public func export(_ query: Query = .all, as format: EventFormat = .jsonLines, to path: String) async throws
         -> ExportReport
     {
-        try await offloadCancellably { [store] checkCancellation in
+        guard !path.hasSuffix(".gz") else {
+            throw EventStoreError.invalid("\(path) would not hold gzip; end its name in .lz4 to have it compressed")
+        }
+        return try await offloadCancellably { [store] checkCancellation in
             let (view, file) = (try store.view(), try FileSink(path: path))
             var (scan, report) = (view.scan(query), ExportReport(position: view.position))
             var scratch = ByteBuffer()

@@ -102,9 +102,10 @@ package final class EventBatch: @unchecked Sendable {
 
     /// Adds a plain event. The names must be UTF-8, and `data` and `metadata` valid, compact JSON.
     package func append(
-        type: Bytes, stream: Bytes, id: Bytes?, time: Timestamp?, tags: [String], metadata: Bytes?, data: Bytes
+        type: Bytes, stream: Bytes, id: Bytes?, time: Timestamp?, tags: [String], metadata: Bytes?, data: Bytes,
+        schemaVersion: UInt32 = 1
     ) throws {
-        try add(Row(time: time)) { row in
+        try add(Row(schemaVersion: schemaVersion, time: time)) { row in
             row.typeCount = try add(name: type, "type")
             row.streamCount = try add(name: stream, "stream")
             if let id { row.idCount = try add(name: id, "id") }

@@ -108,7 +108,9 @@ public struct Query: Hashable, Sendable {
     var limitsVersions: Bool { firstVersion > 1 || lastVersion < .max }
 
     /// Whether it keeps or leaves out any type by name.
-    var namesTypes: Bool { !excludedTypes.isEmpty || alternatives.contains { $0.contains { !$0.types.isEmpty } } }
+    package var namesTypes: Bool {
+        !excludedTypes.isEmpty || alternatives.contains { $0.contains { !$0.types.isEmpty } }
+    }
 
     var namedTypes: [String] { (alternatives.joined().flatMap(\.types) + excludedTypes).map(\.text).sortedSetOfNames }
 

@@ -60,3 +60,11 @@ enum FilterOptions {
         }.joined(separator: " ")
     }
 }
+
+extension FilterOptions {
+    static let decimalMarkHint = "; say how they are written with --decimal-mark , or --decimal-mark ."
+
+    static func warn(_ warning: FilterWatch.Warning) {
+        Console.warn(warning.message + (warning.needsDecimalMark ? decimalMarkHint : ""))
+    }
+}

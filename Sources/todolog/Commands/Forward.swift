@@ -31,6 +31,7 @@ extension Command {
         let forwarding = try Forwarding(call.arguments)
         let store = try call.store(for: call.arguments.has(.follow) ? .existing : .reading)
         let forwarder = try forwarding.forwarder(in: store)
+        forwarder.onWarning = FilterOptions.warn
         var view = try store.view()
         var reported: Int?
         while true {

@@ -79,7 +79,7 @@ extension AnalysisWarning {
     /// The library says what is wrong, and this names the way out.
     fileprivate var hint: String {
         switch kind {
-        case .unreadNumbers: "; say how they are written with --decimal-mark , or --decimal-mark ."
+        case .unreadNumbers: FilterOptions.decimalMarkHint
         case .defaultStream: "; name the user's field with --actor, or load the events with --map stream=COLUMN"
         case .stepWithoutActors: "; if they have an anonymous id, name it with --alias"
         default: ""

@@ -52,7 +52,10 @@ package struct EventNames: Sendable {
     func isWritten(_ type: String) -> Bool { name(ofStored: type).map(isCurrent) ?? false }
 
     /// Every stored type that is read.
-    var claimed: [String] { (current ?? []).map(storedType) + splitTypes + aliases.keys }
+    var claimed: [String] { (current ?? []).map(storedType) + formerTypes }
+
+    /// The stored types that are renamed or split when they are read.
+    var formerTypes: [String] { splitTypes + aliases.keys }
 
     /// Changes whenever some stored type would be read as another name.
     var description: String {

@@ -10,6 +10,12 @@ package protocol AnyEventSchema: AnyObject, Sendable {
 
     /// A stored event as today's code would write it. Empty if its type is another's.
     func modernized(_ stored: EncodedEvent) throws -> [EncodedEvent]
+    /// The version that is written now under one of its names.
+    func schemaVersion(of name: String) -> Int
+    /// As `modernized`, but the data is only upcast, so it keeps the keys that the Swift type does not read.
+    func upgraded(_ event: RecordedEvent, readAs name: String) throws -> [EncodedEvent]
+    /// Whether an event is stored otherwise than today's code would store it.
+    func isOld(_ event: RecordedEvent, readAs name: String) -> Bool
 }
 
 /// The one schema of each Swift type.
@@ -126,13 +132,9 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
     package func decodeAll(type: Bytes, data: Bytes, schemaVersion: Int) throws -> [Event] {
         if form == .any { return [unsafeBitCast(AnyEvent(), to: Event.self)] }
         guard let name = names.name(ofStored: type.text) else { return [] }
-        var data = JSON(validated: data)
-        if let split = split(named: name, version: schemaVersion) { return try split.parts(data, schemaVersion) }
-        let currentVersion = Event.schemaVersion(of: name)
-        guard schemaVersion <= currentVersion else {
-            throw Self.failure("its schema version is \(schemaVersion), and this program reads up to \(currentVersion)")
-        }
-        for version in schemaVersion..<currentVersion { data = try Event.upcast(data, of: name, from: version) }
+        let stored = JSON(validated: data)
+        if let split = split(named: name, version: schemaVersion) { return try split.parts(stored, schemaVersion) }
+        let data = try upcast(stored, of: name, from: schemaVersion)
         guard let event = try data.bytes.withUnsafeBytes({ try decode(named: name, data: $0) }) else {
             throw Self.failure("it is to be read as \(name.debugDescription), and there is no such type")
         }
@@ -145,6 +147,30 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
                 try decodeAll(type: type, data: $0, schemaVersion: stored.schemaVersion).map(encode)
             }
         }
+    }
+
+    package func schemaVersion(of name: String) -> Int { Event.schemaVersion(of: name) }
+
+    package func isOld(_ event: RecordedEvent, readAs name: String) -> Bool {
+        event.schemaVersion != Event.schemaVersion(of: name) || event.type != names.storedType(of: name)
+            || split(named: name, version: event.schemaVersion) != nil
+    }
+
+    package func upgraded(_ event: RecordedEvent, readAs name: String) throws -> [EncodedEvent] {
+        let (type, version) = (names.storedType(of: name), Event.schemaVersion(of: name))
+        guard event.hasContent else { return [(type, event.data, version)] }
+        // Decoding is also what finds a former name that leads nowhere, or an upcast that does not fit.
+        let values = try event.decodeAll(using: self)
+        guard split(named: name, version: event.schemaVersion) == nil else { return try values.map(encode) }
+        return [(type, try upcast(event.data, of: name, from: event.schemaVersion), version)]
+    }
+
+    private func upcast(_ data: JSON, of name: String, from schemaVersion: Int) throws -> JSON {
+        let currentVersion = Event.schemaVersion(of: name)
+        guard schemaVersion <= currentVersion else {
+            throw Self.failure("its schema version is \(schemaVersion), and this program reads up to \(currentVersion)")
+        }
+        return try (schemaVersion..<currentVersion).reduce(data) { try Event.upcast($0, of: name, from: $1) }
     }
 
     private func decode(named name: String, data: Bytes) throws -> Event? {

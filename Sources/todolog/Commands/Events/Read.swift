@@ -40,7 +40,7 @@ private final class Read {
     private let filter: EventFilter
     private let printer: EventPrinter
     private let limit: Int
-    private var unseen: UnseenFields
+    private var watch: FilterWatch
 
     init(_ call: Invocation) throws {
         let arguments = call.arguments
@@ -56,10 +56,11 @@ private final class Read {
         var filter = try FilterOptions.filter(from: arguments)
         if arguments.has(Self.backward) { filter.query = filter.query.backward() }
         self.call = call
-        self.filter = filter
+        let readsParts = arguments.has(.follow) || arguments.has(.consumer)
+        watch = FilterWatch(filter, fields: columns.compactMap(\.field), readsParts: readsParts)
+        self.filter = watch.filter
         limit = try arguments.integer(Self.limit) ?? .max
-        printer = EventPrinter(format, columns: columns, filter: filter, limit: limit, to: call.output)
-        unseen = UnseenFields(filter.tests.map(\.field) + columns.compactMap(\.field))
+        printer = EventPrinter(format, columns: columns, filter: watch.filter, limit: limit, to: call.output)
     }
 
     func run() throws -> ExitCode {
@@ -77,7 +78,7 @@ private final class Read {
             position = try print(view, after: position)
             try printer.flush()
             try consumer?.advance(to: position)
-            warnOfUnseenFields()
+            watch.takeWarnings().forEach(FilterOptions.warn)
             guard follows, printer.count < limit, position < filter.query.upperPosition else { break }
             view = try store.wait(after: position, following: filter.query)
         }
@@ -92,7 +93,7 @@ private final class Read {
         let stop: Int? = try Progress.show("Reading", unless: Descriptor.standardOutput.kind == .pipe) { progress in
             do {
                 while let run = try scan.next() {
-                    unseen.see(run)
+                    watch.see(run)
                     if let last = try printer.print(run) { return last }
                     progress.update(printer.count.counting("event"))
                 }
@@ -109,16 +110,6 @@ private final class Read {
         try list.split(separator: ",", omittingEmptySubsequences: false).map {
             try EventColumn(String($0.drop { $0 == " " }))
         }
-    }
-
-    private func warnOfUnseenFields() {
-        // A reader that takes the log in parts will often meet one without a rare field. Only a likely slip counts there.
-        let readsParts = call.arguments.has(.follow) || call.arguments.has(.consumer)
-        let suspects = unseen.found.filter { !readsParts || $0.suggestion != nil }
-        for (field, suggestion) in suspects {
-            Console.warn("no event that was read has \(field)" + (suggestion.map { "; did you mean \($0)?" } ?? ""))
-        }
-        if !unseen.found.isEmpty { unseen = UnseenFields([]) }
     }
 
     /// Otherwise `read --follow | head` would hang until the next commit showed that the pipe is closed.
