@@ -15,45 +15,39 @@ import EventStoreCommandLine
 /// ReplayTool.main(servers: [Teller()])
 /// ```
 public struct ReplayTool: Sendable {
-    /// The app's servers, in their initial states. For a recorded loop, these are `RecordableState.servers`.
-    public var servers: [any Server]
-
-    /// The rules that exploring tries to break.
-    public var invariants: [Invariant]
+    let servers: [any Server]
+    let stream: String?
+    let invariants: [Invariant]
 
     /// Whether a replay asks the invariants too. The command line can override it.
-    public var replaysWithInvariants = true
-
-    /// The stream of the servers' bus, if it is always the same. Redaction then keeps its name.
-    ///
-    /// A session file names its own stream. Without this, a log is searched for the first one that the servers answered.
-    public var stream: String?
+    package var replaysWithInvariants = true
 
     /// Servers that follow each replay from their initial states, and that no session needs to have recorded.
-    public var onlookers: [any Server] = []
+    package var onlookers: [any Server] = []
 
     /// Reads requests that were never recorded. Without one, every event of such a file is a request.
-    public var importer: RequestImporter?
+    package var importer: RequestImporter?
 
     /// Shows the servers' states. The default shows their JSON.
-    public var presenter: any StatePresenter = JSONPresenter()
+    package var presenter: any StatePresenter = JSONPresenter()
 
-    /// Makes a tool whose other properties can be set before ``main()``.
-    public init(servers: [any Server], stream: String? = nil, invariants: [Invariant] = []) {
+    package init(servers: [any Server], stream: String? = nil, invariants: [Invariant] = []) {
         self.servers = servers
         self.stream = stream
         self.invariants = invariants
     }
 
     /// Runs the process's command line on these servers, and exits.
+    ///
+    /// - Parameters:
+    ///   - servers: The app's servers, in their initial states. For a recorded loop, these are `RecordableState.servers`.
+    ///   - stream: The stream of the servers' bus, if it is always the same. Redaction then keeps its name. A session file
+    ///     names its own stream. Without this, a log is searched for the first one that the servers answered.
+    ///   - invariants: The rules that a replay checks, and that exploring tries to break.
     public static func main(servers: [any Server], stream: String? = nil, invariants: [Invariant] = []) -> Never {
-        ReplayTool(servers: servers, stream: stream, invariants: invariants).main()
-    }
-
-    /// Runs the process's command line, and exits.
-    public func main() -> Never {
+        let tool = ReplayTool(servers: servers, stream: stream, invariants: invariants)
         let name = CommandLine.arguments.first?.split(separator: "/").last.map(String.init) ?? "replay-tool"
-        let commands = commands(ofProgram: name) { call in
+        let commands = tool.commands(ofProgram: name) { call in
             guard let path = call.arguments.value(.store) else {
                 throw Failure("name a session file, or a log with --store DIR")
             }
@@ -76,14 +70,14 @@ public struct ReplayTool: Sendable {
 }
 
 /// Tells which events of a file without a recording are requests to the servers, and checks them.
-public struct RequestImporter: Sendable {
+package struct RequestImporter: Sendable {
     let includes: @Sendable (_ type: String) -> Bool
     let check: @Sendable (_ type: String, _ data: JSON) throws -> Void
 
     /// - Parameters:
     ///   - includes: Whether events of this type belong in the servers' stream, unless they name another.
     ///   - check: Throws if such an event cannot be an input. The tool adds the file and the line.
-    public init(
+    package init(
         includes: @escaping @Sendable (_ type: String) -> Bool,
         check: @escaping @Sendable (_ type: String, _ data: JSON) throws -> Void
     ) {

@@ -7,7 +7,7 @@ import EventStoreCommandLine
 /// An app's way to show its servers' states in a ``ReplayTool``. Every method has a default, which shows their JSON.
 ///
 /// Lines are printed as they are, so that they can be coloured. Take control characters out of users' text yourself.
-public protocol StatePresenter: Sendable {
+package protocol StatePresenter: Sendable {
     /// What a replay led to, for people.
     func lines(showing replay: Replay) throws -> [String]
 
@@ -24,14 +24,14 @@ public protocol StatePresenter: Sendable {
 }
 
 /// What the starting states of a session hold.
-public struct EarlierData: Sendable {
+package struct EarlierData: Sendable {
     let phrase: String
     let fields: JSON
 
     /// - Parameters:
     ///   - phrase: For people, as in "12 earlier orders".
     ///   - fields: For programs: an object whose members join those of the tool's own result.
-    public init(_ phrase: String, fields: JSON = [:]) {
+    package init(_ phrase: String, fields: JSON = [:]) {
         self.phrase = phrase
         self.fields = fields
     }
@@ -39,15 +39,15 @@ public struct EarlierData: Sendable {
 
 extension StatePresenter {
     /// Each server's name and the start of its JSON.
-    public func lines(showing replay: Replay) throws -> [String] {
+    package func lines(showing replay: Replay) throws -> [String] {
         try replay.states.map { "\($0.key) \(Divergence.show($0.value))".escapingControls }
     }
 
     /// `states`, with each server's JSON under its name.
-    public func fields(showing replay: Replay) throws -> JSON { ["states": .object(try replay.states)] }
+    package func fields(showing replay: Replay) throws -> JSON { ["states": .object(try replay.states)] }
 
     /// The fields that differ, up to 50.
-    public func lines(comparing whole: Replay, with replay: Replay, without skipped: String) throws -> [String] {
+    package func lines(comparing whole: Replay, with replay: Replay, without skipped: String) throws -> [String] {
         let changes = try JSONChange.all(from: .object(whole.states), to: .object(replay.states))
         guard !changes.isEmpty else { return ["No state ends differently without \(skipped)."] }
         let lines = changes.prefix(50).map {
@@ -58,7 +58,7 @@ extension StatePresenter {
     }
 
     /// The size of the starting states.
-    public func earlierData(in start: Replay) throws -> EarlierData {
+    package func earlierData(in start: Replay) throws -> EarlierData {
         EarlierData("\(try start.states.reduce(0) { $0 + $1.value.bytes.count }.asByteSize) of starting states")
     }
 }

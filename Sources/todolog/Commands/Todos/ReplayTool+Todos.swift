@@ -7,7 +7,7 @@ import EventStoreCommandLine
 import TodologTodos
 
 extension ReplayTool {
-    /// The todo app's own tool, made as any app makes one.
+    /// The todo app's own tool, which shows todos rather than JSON.
     static var todos: ReplayTool {
         var tool = ReplayTool(servers: TodoApp.servers, stream: TodoApp.stream, invariants: TodoApp.invariants)
         // Scripts read exit 1 as a divergence, and replay long logs.
