@@ -44,7 +44,9 @@ class Program:
     results: list[Block] = field(default_factory=list)
 
     def source(self) -> str:
-        return "".join(block.located(block.text) for block in self.blocks)
+        """Blocks that must not run go after those that do, since the compiler warns of code after an endless call."""
+        blocks = sorted(self.blocks, key=lambda block: bool(self.results) and block.marker == "compile only")
+        return "".join(block.located(block.text) for block in blocks)
 
     def runnable_source(self) -> str:
         """The source with only the imports left of the blocks that must not run, and with its expectations in force."""
