@@ -249,6 +249,30 @@ struct PruningTests {
         try rig.expectUsable(holding: 4601...9000)
     }
 
+    /// Each event has a stream of its own, so the tombstones take a good part of the room.
+    @Test(arguments: [("prune", 300), ("prune", 3000), ("prune", 6000), ("retract", 6000)])
+    func withoutRoomInItsOnlySegmentAJobNamesRoomThatIsEnough(job: String, last: Int) throws {
+        let rig = Rig()
+        _ = try rig.open().append(EventBatch((1...6000).map { NewEvent.numbered($0, stream: "s\($0)") }))
+        let used = { rig.files().values.reduce(0) { $0 + $1.count } }
+        var capacity = used()
+        rig.disk.beforeCall = { [unowned disk = rig.disk] _ in disk.room = capacity - used() }
+        defer { rig.disk.beforeCall = nil }
+        func run() throws {
+            let store = try rig.open()
+            _ =
+                job == "prune"
+                ? try store.prune(PruneRequest(.through(last), keeping: [])).pruned : try store.retract(1...last)
+        }
+        let message = try #require(failure(of: run)).message
+        #expect(try rig.open().numbers() == Array(1...6000))
+        let needed = try #require(
+            message.split(separator: " needs ").last?.split(separator: " ").first.flatMap { Int($0) })
+        capacity = used() + needed * 1000
+        try run()
+        try rig.expectUsable(holding: last + 1..<6001)
+    }
+
     @Test(arguments: 1...3) func aPruneThatTriesAgainCountsOnceForACopy(failingWrite: Int) throws {
         let rig = try Rig.filled()
         let store = try rig.open()

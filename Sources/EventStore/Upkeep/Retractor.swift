@@ -26,8 +26,12 @@ struct Retractor {
                 from: positions.lowerBound, through: log.position, epoch: log.epoch.nextBeginning,
                 job: .retract(through: positions.upperBound))
             let oldest = SegmentPlace(try log.span(holding: 1))
-            let places = try RetractedEvents(of: intent, in: log).places
-            try alterer.prepare(toRewrite: [oldest] + places, for: "The retraction", writer)
+            let events = try RetractedEvents(of: intent, in: log)
+            // The first segment grows by a tombstone for each stream, and stays so while the others are rewritten.
+            let grown = try events.firstSegment(of: log).byteCount()
+            let largest = events.places.map { $0.first == 1 ? grown : $0.bytes }.max() ?? 0
+            try folder.requireRoom(toRewrite: [grown, grown - oldest.bytes + largest], for: "The retraction")
+            try alterer.prepare(toRewrite: [oldest] + events.places, for: "The retraction", writer)
             try alterer.begin(intent, with: writer)
             try alterer.finish(intent, with: writer, progress: progress)
             return count
@@ -82,11 +86,11 @@ struct RetractedEvents {
     /// Records their streams' versions, so that none is used again. This must be durable before any of them goes.
     func leaveTombstones(in log: LogReader, folder: Folder) throws {
         guard !places.isEmpty else { return }
-        try FirstSegment(log: log, folder: folder)
-            .draft(
-                cutAt: log.prunedThrough(), tombstones: TombstoneWriter(log: log, going: positions, isPruning: false),
-                bases: log.prologue()?.baseStates() ?? []
-            ).publish()
+        try firstSegment(of: log).draft(in: folder).publish()
+    }
+
+    func firstSegment(of log: LogReader) throws -> FirstSegment {
+        FirstSegment(log: log, going: positions, isPruning: false, bases: try log.prologue()?.baseStates() ?? [])
     }
 
     /// Replaces each segment, which must be sealed, by a copy with a gap where they were.

@@ -175,7 +175,7 @@ struct LifetimeTests {
             let reader = try log.store.log.reader()
             let draft = try SegmentDraft(reader.span(holding: 1).segment.header, in: log.store.folder)
             let writer = TombstoneWriter(log: reader, going: 1001..<3001, isPruning: true, namesInMemory: namesInMemory)
-            return (try writer.write(to: draft), draft.end.lastChecksum)
+            return (try writer.write(to: draft.append), draft.end.lastChecksum)
         }
         #expect(try frames(namesInMemory: 500) == frames(namesInMemory: .max) && frames(namesInMemory: .max).0 == 5)
     }

@@ -3,18 +3,38 @@
 /// The draft stands in for every segment that the cut reaches, and holds what is left of the last of them. So one rename
 /// changes the tombstones, the base states and the first position together.
 struct FirstSegment {
-    /// A log whose active segment begins after the cut.
-    let log: LogReader
-    let folder: Folder
+    var log: LogReader
+    /// The positions that are to leave tombstones.
+    let going: Range<Int>
+    /// If not, they are being retracted, and the cut stays where it is.
+    let isPruning: Bool
+    let bases: [BaseState]
 
-    func draft(cutAt cut: Int, tombstones: TombstoneWriter, bases: [BaseState]) throws -> SegmentDraft {
+    private var tombstones: TombstoneWriter { TombstoneWriter(log: log, going: going, isPruning: isPruning) }
+    private var cut: Int { get throws { try isPruning ? going.upperBound - 1 : log.prunedThrough() } }
+
+    /// About the size of the draft, found without writing it.
+    func byteCount() throws -> Int {
+        var bytes = bases.reduce(0) { $0 + $1.frame.header.frameSize }
+        _ = try tombstones.write { bytes += $0.header.frameSize }
+        guard case let next = try cut + 1, next <= log.position, case let rest = try log.span(holding: next),
+            rest.segment.first < next || next == 1
+        else { return bytes }
+        var cursor = log.cursor()
+        let straddling = try cursor.frame(holding: next, withPayload: false).frame.header
+        return bytes + straddling.frameSize + rest.limit - cursor.offset
+    }
+
+    /// The log's active segment must begin after the cut.
+    func draft(in folder: Folder) throws -> SegmentDraft {
+        let cut = try cut
         var header = try log.span(holding: 1).segment.nextGeneration
         header.features.formUnion(log.active.segment.header.features)
         let draft = try SegmentDraft(header, in: folder)
 
         // Tombstones that a repair has lost stay lost, so one more is claimed than there are.
         let missing = try log.prologue()?.hasEveryTombstone == false ? 1 : 0
-        let frames = try tombstones.write(to: draft) + missing
+        let frames = try tombstones.write(to: draft.append) + missing
         for base in bases { try draft.append(base.frame) }
         try draft.appendGap(through: cut, Cut(point: log.historyPoint(at: cut), tombstoneFrames: frames).frame)
 

@@ -62,10 +62,9 @@ struct Pruner: Sendable {
                 return outcome
             } catch let error as EventStoreError where error.isDiskFull {
                 let (log, wanted) = (try gate.log.reader(), try preview(request).first)
-                guard try log.prunedThrough() + 1 < wanted else { throw error }
-                var step = request
                 let oldest = try log.span(holding: log.prunedThrough() + 1)
-                guard oldest.last + 1 < wanted else { throw Self.noRoom(for: oldest, in: folder, cause: error) }
+                guard oldest.last + 1 < wanted else { throw error }
+                var step = request
                 step.limit = .through(oldest.last)
                 earlier += try pruneOnce(step).pruned
             }
@@ -101,14 +100,20 @@ struct Pruner: Sendable {
         let intent = Alteration(
             from: positions.lowerBound, through: end.position, epoch: end.epoch.nextBeginning,
             job: .prune(through: last))
-        let draft = try makingRoomIfNeeded(writer) {
-            try writer.beginSegment(adding: .removals)
-            let log = gate.log.reader(at: writer.active)
-            let tombstones = TombstoneWriter(log: log, going: positions, isPruning: true)
-            let draft = try FirstSegment(log: log, folder: folder).draft(
-                cutAt: last, tombstones: tombstones, bases: bases)
-            try alterer.begin(intent, with: writer)
-            return draft
+        var first = FirstSegment(
+            log: gate.log.reader(at: writer.active), going: positions, isPruning: true, bases: bases)
+        let draft: SegmentDraft
+        do {
+            draft = try makingRoomIfNeeded(writer) {
+                try writer.beginSegment(adding: .removals)
+                first.log = gate.log.reader(at: writer.active)
+                let draft = try first.draft(in: folder)
+                try alterer.begin(intent, with: writer)
+                return draft
+            }
+        } catch let error as EventStoreError where error.isDiskFull {
+            try folder.requireRoom(toRewrite: [first.byteCount()], for: "A prune through position \(last)")
+            throw error
         }
         try draft.publish()
         try alterer.finish(intent, with: writer) { _ in }
@@ -129,16 +134,6 @@ struct Pruner: Sendable {
             try writer.resume()
             return try body()
         }
-    }
-
-    private static func noRoom(for span: SealedSegments.Span, in folder: Folder, cause: EventStoreError)
-        -> EventStoreError
-    {
-        EventStoreError(
-            .io,
-            "The disk of \(folder.path) is too full to copy what is to stay of \(span.segment.name). Free up to "
-                + "\(span.limit) bytes, or prune through position \(span.last), which copies nothing.",
-            systemCode: cause.systemCode)
     }
 }
 

@@ -12,12 +12,12 @@ struct TombstoneWriter {
     var namesInMemory = 1 << 20
 
     /// Returns how many frames it has added.
-    func write(to draft: SegmentDraft) throws -> Int {
+    func write(to emit: (Frame) throws -> Void) throws -> Int {
         var old = OldTombstones(try log.prologue())
         var (page, frames) = ([Tombstone](), 0)
         func flush() throws {
             guard !page.isEmpty else { return }
-            try draft.append(Tombstone.frame(of: page))
+            try emit(Tombstone.frame(of: page))
             (page, frames) = ([], frames + 1)
         }
         func add(_ tombstone: Tombstone) throws {
