@@ -36,6 +36,18 @@ struct SimulationTests {
         try rig.expectUsable(holding: 1...200)
     }
 
+    @Test func aGapWithAPayloadCanBeRepaired() throws {
+        let (rig, path) = (try Rig.filled(), Rig.segment(51))
+        try rig.open().retract(91...100)
+        let frames = rig.frames(of: path)
+        var segment = rig.bytes(path)
+        segment[frames[frames.count - 2] + 48] = 1
+        segment.insert(7, at: frames[frames.count - 1])
+        rig.disk[path] = Restamping.segments(in: segment)[0].bytes
+        #expect(try rig.open().repair() == [91..<101])
+        try rig.expectUsable(holding: Array(1...90) + Array(101...200))
+    }
+
     @Test func anOddEpochWithoutAnIntentCanBeRepaired() throws {
         let rig = Rig()
         try rig.open().add(1...3)

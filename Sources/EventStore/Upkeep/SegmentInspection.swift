@@ -96,7 +96,7 @@ struct SegmentInspection {
 
 extension Frame {
     fileprivate var isIntactControlFrame: Bool {
-        guard !header.continuesCommit && !header.leavesCommitOpen else { return false }
+        guard !header.continuesCommit, !header.leavesCommitOpen, header.payload.storedCount == 0 else { return false }
         return switch header.kind {
         case .events: false
         case .seal: Seal(self) != nil
