@@ -20,7 +20,7 @@ public final class EventLog: Sendable {
         }
 
         /// The most memory that is kept to speed up reading streams and tags. By default 64 MiB, which serves about a
-        /// million events. It fills only with blocks that such reads come to more than once, and 0 turns it off.
+        /// million events. It starts to fill once such a read comes back to a block, and 0 turns it off.
         public var cacheBytes: Int {
             get { store.cacheBytes }
             set { store.cacheBytes = newValue }

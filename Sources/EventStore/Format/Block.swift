@@ -10,7 +10,7 @@ final class Block: @unchecked Sendable {
     /// The payload, after a copy of the names, which are its dictionary.
     @exclusivity(unchecked) private var memory = UnsafeMutableRawBufferPointer(start: nil, count: 0)
     @exclusivity(unchecked) private var payload: UnsafeRawPointer?
-    /// Where each event's data starts in the payload.
+    /// Where each event's data starts in the payload. Empty if it holds that of one event alone.
     @exclusivity(unchecked) private var payloadStarts = Offsets()
 
     /// Its events have no data until their payload is unpacked.
@@ -26,10 +26,9 @@ final class Block: @unchecked Sendable {
 
     deinit { memory.deallocate() }
 
-    /// If `picks` is given, only those rows have a payload afterwards; and none after `lastRow` has one.
-    func unpackPayload(of frame: Frame, picks: [UInt16]? = nil, through lastRow: Int? = nil) throws(Malformed) {
-        let order = Slices.Order(
-            slices: picks.map(envelope.slices.holding) ?? .max, rows: lastRow.map { $0 + 1 } ?? count, of: count)
+    /// If `picks` is given, only those rows have a payload afterwards.
+    func unpackPayload(of frame: Frame, picks: Picks? = nil) throws(Malformed) {
+        let order = envelope.slices.order(for: picks ?? Picks(0..<count), of: count)
         let target = allocatePayload(frame.header.payload.rawCount, after: envelope.names)
         let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
         payloadStarts = try envelope.slices.unpack(order, of: frame, into: target, namesCount: envelope.names.count) {
@@ -41,24 +40,23 @@ final class Block: @unchecked Sendable {
     ///
     /// The slices are unpacked in `scratch`, and the block keeps only the picked events' bytes.
     @inline(__always) func unpackPayload(
-        picks: [UInt16], through lastRow: Int, scratch: inout ByteBuffer,
+        picks: Picks, scratch: inout ByteBuffer,
         read: (UnsafeMutableRawBufferPointer, Int) throws -> Void
     ) throws {
         guard let dictionary = envelope.dictionary else { preconditionFailure("the envelope was not made to be kept") }
         envelope.prefetchLead()
-        let order = Slices.Order(slices: envelope.slices.holding(picks), rows: lastRow + 1, of: count)
+        let order = envelope.slices.order(for: picks, of: count)
         let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
         func size(_ row: Int) -> Int { data[row] &+ metadata[row] }
         var starts = try envelope.slices.unpack(order, into: &scratch, dictionary: dictionary, read: read, size: size)
-        let target = allocatePayload(picks.reduce(0) { $0 + size(Int($1)) }, after: .none)
+        let target = allocatePayload(picks.reduce(0) { $0 + size($1) }, after: .none)
         var end = 0
-        for pick in picks {
-            let row = Int(pick)
+        picks.forEachRow { row in
             UnsafeMutableRawBufferPointer(rebasing: target[end...])
                 .copyMemory(from: scratch[starts[row]..<starts[row] + size(row)])
             (starts[row], end) = (end, end + size(row))
         }
-        payloadStarts = starts
+        if picks.count > 1 { payloadStarts = starts }
     }
 
     private func allocatePayload(_ size: Int, after prefix: Bytes) -> UnsafeMutableRawBufferPointer {
@@ -74,7 +72,7 @@ final class Block: @unchecked Sendable {
     var byteCount: Int { 128 + envelope.byteCount + memory.count + payloadStarts.byteCount }
 
     var last: Int { first + count - 1 }
-    var hasPayload: Bool { !payloadStarts.isEmpty }
+    var hasPayload: Bool { payload != nil }
 
     func stream(at row: Int) -> Bytes { envelope.stream(numbered: envelope.streams[row]) }
     func type(at row: Int) -> Bytes { envelope.label(numbered: envelope.types[row]) }
@@ -130,7 +128,7 @@ final class Block: @unchecked Sendable {
     }
 
     @inline(__always) private func start(ofPayloadAt row: Int) -> UnsafeRawPointer {
-        let offset = payloadStarts[row]
-        return payload.unsafelyUnwrapped + offset
+        guard let payload else { preconditionFailure("the event was read without its payload") }
+        return payloadStarts.isEmpty ? payload : payload + payloadStarts[row]
     }
 }

@@ -109,11 +109,24 @@ struct Column {
         return bits.unsafelyUnwrapped.word(at: bit &>> 3) &>> UInt64(truncatingIfNeeded: bit & 7)
     }
 
-    /// Appends `values`. For times, `scales` names units to try, so that whole milliseconds cost no microsecond bits.
-    static func write(_ values: [Int], scales: [Int] = [], to output: inout ByteBuffer) {
+    static func write(_ values: [Int], to output: inout ByteBuffer) { write(values, scale: 1, to: &output) }
+
+    /// Whole seconds or milliseconds cost no microsecond bits.
+    static func write(times: [Int], to output: inout ByteBuffer) {
+        guard let first = times.first, times.contains(where: { $0 != first }) else { return write(times, to: &output) }
+        if times.allSatisfy({ ($0 - first) % 1_000_000 == 0 }) {
+            write(times, scale: 1_000_000, to: &output)
+        } else if times.allSatisfy({ ($0 - first) % 1000 == 0 }) {
+            write(times, scale: 1000, to: &output)
+        } else {
+            write(times, to: &output)
+        }
+    }
+
+    /// It is inlined so that each division is by a constant, which is many times faster.
+    @inline(__always) private static func write(_ values: [Int], scale: Int, to output: inout ByteBuffer) {
         var (base, top) = (values.first ?? 0, values.first ?? 0)
         for value in values { (base, top) = (min(base, value), max(top, value)) }
-        let scale = base == top ? 1 : scales.first { unit in values.allSatisfy { ($0 - base) % unit == 0 } } ?? 1
         let needed = Int.bitWidth - ((top - base) / scale).leadingZeroBitCount
         let width = needed > 56 ? 64 : needed
         output.append(UInt8(min(width, 63)) | (base != 0 ? 0x40 : 0) | (scale != 1 ? 0x80 : 0))
@@ -124,8 +137,7 @@ struct Column {
         output.append(atMost: byteCount + padding) { room in
             var (pending, pendingBits, offset) = (UInt64(0), 0, 0)
             for value in values {
-                pending |=
-                    UInt64(truncatingIfNeeded: scale == 1 ? value &- base : (value &- base) / scale) &<< pendingBits
+                pending |= UInt64(truncatingIfNeeded: (value &- base) / scale) &<< pendingBits
                 room.storeBytes(of: pending.littleEndian, toByteOffset: offset, as: UInt64.self)
                 pendingBits &+= width
                 offset &+= pendingBits &>> 3
@@ -134,10 +146,6 @@ struct Column {
             }
             return byteCount
         }
-    }
-
-    static func write(times: [Int], to output: inout ByteBuffer) {
-        write(times, scales: times.count > 1 ? [1_000_000, 1000] : [], to: &output)
     }
 }
 

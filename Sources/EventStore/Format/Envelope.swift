@@ -26,25 +26,26 @@ final class Envelope: @unchecked Sendable {
     /// The most events in a block. Writers stop far earlier, unless one cascade is that long.
     static var eventLimit: Int { 1 << 16 }
 
+    // What a search for a stream needs comes first, within `searchedFieldsSize`.
     let first, count: Int
     let streamCount, labelCount, tagNameCount, commitCount: Int
     /// The streams, the labels (types and senders), the tags and the ids that are stored as text, end to end.
     let names: Bytes
     /// The names and then the payload's unpacked lead. Nil unless the envelope was made to be kept.
     let dictionary: Bytes?
-
-    let streams, types, flags, schemaVersions, ordinals, causes, senders, tagCounts, tags: Column
-    let dataCounts, metadataCounts, times, versions: Column
-    let tagStarts: Offsets
-    let slices: Slices
-
-    private let nameStarts, idStarts, uuidStarts, commitStarts: Offsets
-    private let idCounts, idForms, commitSizes, recorded, seeds, sequences: Column
-    private let uuids: Bytes
+    private let nameStarts: Offsets
     /// Finds a stream without reading every name. Empty unless the envelope is to be kept.
     private let streamHints: StreamHints
     /// The columns that lead from a stream to its payloads.
     private let searchedColumns: Bytes
+    let streams, dataCounts, metadataCounts: Column
+    let slices: Slices
+
+    let types, flags, schemaVersions, ordinals, causes, senders, tagCounts, tags, times, versions: Column
+    let tagStarts: Offsets
+    private let idStarts, uuidStarts, commitStarts: Offsets
+    private let idCounts, idForms, commitSizes, recorded, seeds, sequences: Column
+    private let uuids: Bytes
     /// The unpacked envelope, and whatever had to be spelled out from it. All the other fields point into these.
     private let unpacked, spelled: ByteBuffer
 
@@ -110,8 +111,8 @@ final class Envelope: @unchecked Sendable {
             throw Malformed()
         }
         let keptCount = leadCount.map { [streamCount] in $0 + StreamHints.size(for: streamCount) } ?? 0
-        var spelled = ByteBuffer(capacity: spellsNames ? namesCount + keptCount + CanonicalUUID.textSize : 0)
-        try packedNames?.spell(from: &reader, into: &spelled)
+        var spelled = ByteBuffer(capacity: spellsNames ? namesCount + keptCount + PackedNames.overrun : 0)
+        try packedNames?.spell(nameStarts.end, from: &reader, into: &spelled)
         guard spelled.count + reader.rest.count == namesCount else { throw Malformed() }
         if spellsNames { spelled.append(reader.rest) }
         if leadCount != nil { try slices.appendLead(of: frame, to: &spelled) }
@@ -144,16 +145,29 @@ final class Envelope: @unchecked Sendable {
         return Offsets(count: count) { forms[$0] == 0 ? 0 : CanonicalUUID.storedSize }
     }
 
-    /// A kept envelope has left the processor's cache since its last use. These fetch what the next steps will read.
-    func prefetchForSearch() {
-        System.prefetch(Bytes(start: Unmanaged.passUnretained(self).toOpaque(), count: Self.objectSize))
-        System.prefetch(streamHints.bytes)
-        System.prefetch(searchedColumns)
+    /// A kept envelope has left the processor's cache since its last use. These are the parts that a search reads.
+    ///
+    /// They can be fetched without a reference to the envelope, since even counting one would wait for memory.
+    struct SearchedMemory: @unchecked Sendable {
+        fileprivate let fields, hints, columns: Bytes
+
+        func prefetch() {
+            System.prefetch(fields)
+            System.prefetch(hints)
+            System.prefetch(columns)
+        }
+    }
+
+    var searchedMemory: SearchedMemory {
+        SearchedMemory(
+            fields: Bytes(start: Unmanaged.passUnretained(self).toOpaque(), count: Self.searchedFieldsSize),
+            hints: streamHints.bytes, columns: searchedColumns)
     }
 
     func prefetchLead() { System.prefetch(dictionary?.part(from: names.count) ?? .none) }
 
     private static var objectSize: Int { 1280 }
+    private static var searchedFieldsSize: Int { 512 }
 
     /// Roughly the memory that it takes.
     var byteCount: Int {
@@ -224,10 +238,13 @@ private struct StreamHints {
     /// `names` starts with the streams, and has room for the hints.
     init(count: Int, starts: borrowing Offsets, appendedTo names: inout ByteBuffer) {
         let origin = names.count
-        for shift: UInt32 in [0, 8] {
+        let text = names.bytes
+        names.append(atMost: Self.size(for: count)) { room in
             for number in 0..<count {
-                names.append(UInt8(truncatingIfNeeded: names[starts[number]..<starts[number + 1]].quickHash() >> shift))
+                let hash = text.part(from: starts[number], count: starts[number + 1] - starts[number]).quickHash()
+                (room[number], room[count + number]) = (UInt8(hash & 0xFF), UInt8(hash >> 8 & 0xFF))
             }
+            return room.count
         }
         bytes = names[origin..<names.count]
     }

@@ -1,20 +1,20 @@
 import EventStoreJSON
 
-/// Turns 32 bits into eight hexadecimal digits and back, all in one word. The first digit is in its lowest byte.
+/// Turns bytes into hexadecimal digits and back, eight digits to a word. The first digit is in its lowest byte.
 enum Hex {
-    enum Letters: UInt64 {
+    enum Letters: UInt16 {
         /// How far `a` or `A` lies from the character after `9`.
         case lower = 39
         case upper = 7
     }
 
-    @inline(__always) static func digits(_ value: UInt32, _ letters: Letters = .lower) -> UInt64 {
-        var nibbles = UInt64(value)
-        nibbles = (nibbles | nibbles &<< 16) & 0x0000_FFFF_0000_FFFF
-        nibbles = (nibbles | nibbles &<< 8) & 0x00FF_00FF_00FF_00FF
-        nibbles = (nibbles | nibbles &<< 4) & 0x0F0F_0F0F_0F0F_0F0F
-        let isLetter = (nibbles &+ 0x0606_0606_0606_0606) &>> 4 & 0x0101_0101_0101_0101
-        return (nibbles &+ 0x3030_3030_3030_3030 &+ isLetter &* letters.rawValue).byteSwapped
+    /// The sixteen digits of eight bytes, the first of which is the word's lowest. Each byte is widened to a lane, whose
+    /// halves become its two digits.
+    @inline(__always) static func digits(ofBytes word: UInt64, _ letters: Letters = .lower) -> SIMD2<UInt64> {
+        let bytes = SIMD8<UInt16>(truncatingIfNeeded: unsafeBitCast(word, to: SIMD8<UInt8>.self))
+        let nibbles = (bytes &>> 4 | bytes &<< 8) & 0x0F0F
+        let isLetter = (nibbles &+ 0x0606) &>> 4 & 0x0101
+        return unsafeBitCast(nibbles &+ 0x3030 &+ isLetter &* letters.rawValue, to: SIMD2<UInt64>.self)
     }
 
     /// Characters that are not digits give some value too. Only spelling it again shows that they were digits.
@@ -63,10 +63,10 @@ struct CanonicalUUID {
     }
 
     @inline(__always) private var digits: (UInt64, UInt64, UInt64, UInt64) {
-        (
-            Hex.digits(UInt32(high >> 32), letters), Hex.digits(UInt32(truncatingIfNeeded: high), letters),
-            Hex.digits(UInt32(low >> 32), letters), Hex.digits(UInt32(truncatingIfNeeded: low), letters)
+        let (front, back) = (
+            Hex.digits(ofBytes: high.byteSwapped, letters), Hex.digits(ofBytes: low.byteSwapped, letters)
         )
+        return (front.x, front.y, back.x, back.y)
     }
 }
 

@@ -5,6 +5,8 @@ import EventStoreJSON
 struct PackedNames {
     /// The most bytes that the names may spell. A block with more is not compact.
     static var byteLimit: Int { 1 << 20 }
+    /// How far past the last name `spell` may write.
+    static var overrun: Int { 32 }
     /// A tail's form is its number of digits, up to this many; or else one of the two forms after it, for a UUID.
     fileprivate static var mostDigits: Int { 32 }
     fileprivate static var lowerCaseUUID: Int { 33 }
@@ -23,39 +25,65 @@ struct PackedNames {
 
     /// Where each name starts once they are spelled.
     func starts() -> Offsets {
-        Offsets(count: count) { number in
+        let (stemLengths, stems, tailForms) = (stemLengths, stems, tailForms)
+        var (stem, length) = (-1, 0)
+        return Offsets(count: count) { number in
+            if case let next = stems[number], next != stem { (stem, length) = (next, stemLengths[next]) }
             let form = tailForms[number]
-            return stemLengths[stems[number]] &+ (form > Self.mostDigits ? CanonicalUUID.textSize : form)
+            return length &+ (form > Self.mostDigits ? CanonicalUUID.textSize : form)
         }
     }
 
-    /// Reads the stems and the tails, and appends the names. `Column.padding` readable bytes must follow the reader's.
-    func spell(from reader: inout ByteReader, into output: inout ByteBuffer) throws(Malformed) {
+    /// Reads the stems and the tails, and appends the `size` bytes of the names.
+    ///
+    /// Every scan pays for this, so it moves whole words. `Column.padding` readable bytes must follow the reader's.
+    func spell(_ size: Int, from reader: inout ByteReader, into output: inout ByteBuffer) throws(Malformed) {
         let stemStarts = Offsets(count: stemCount) { stemLengths[$0] }
-        let stemText = try reader.bytes(stemStarts.end)
-        for number in 0..<count {
-            let (stem, form, start) = (stems[number], tailForms[number], output.count)
-            output.append(stemText.part(from: stemStarts[stem], count: stemLengths[stem]))
-            if form > Self.mostDigits {
-                let stored = try reader.bytes(CanonicalUUID.storedSize)
-                CanonicalUUID(stored: stored, form == Self.lowerCaseUUID ? .lower : .upper).write(textTo: &output)
-            } else if form > 0 {
-                Self.spell(digits: form, from: try reader.bytes((form &+ 1) / 2), into: &output)
+        let (stemText, tails) = (try reader.bytes(stemStarts.end), reader.rest)
+        let (stems, tailForms) = (stems, tailForms)
+        var (stemNumber, stem, used) = (-1, Bytes.none, 0)
+        try output.append(atMost: size + Self.overrun) { room throws(Malformed) in
+            var target = room.baseAddress.unsafelyUnwrapped
+            for number in 0..<count {
+                if case let next = stems[number], next != stemNumber {
+                    (stemNumber, stem) = (next, stemText.part(from: stemStarts[next], count: stemLengths[next]))
+                }
+                let form = tailForms[number]
+                let isUUID = form > Self.mostDigits
+                let (stored, spelled) =
+                    isUUID ? (CanonicalUUID.storedSize, CanonicalUUID.textSize) : ((form &+ 1) &>> 1, form)
+                guard used &+ stored <= tails.count, (1...Limits.nameBytes).contains(stem.count &+ spelled) else {
+                    throw Malformed()
+                }
+                Self.copyWords(of: stem, to: target)
+                target += stem.count
+                let tail = tails.baseAddress.unsafelyUnwrapped + used
+                if isUUID {
+                    CanonicalUUID(
+                        stored: Bytes(start: tail, count: stored), form == Self.lowerCaseUUID ? .lower : .upper
+                    )
+                    .spell(into: .init(start: target, count: spelled))
+                } else {
+                    Self.spellSixteenDigits(of: tail, to: target)
+                    if spelled > 16 { Self.spellSixteenDigits(of: tail + 8, to: target + 16) }
+                }
+                (target, used) = (target + spelled, used &+ stored)
             }
-            guard output.count > start, output.count &- start <= Limits.nameBytes else { throw Malformed() }
+            return size
         }
+        _ = try reader.bytes(used)
     }
 
-    @inline(__always) private static func spell(digits: Int, from stored: Bytes, into output: inout ByteBuffer) {
-        output.append(atMost: mostDigits) { room in
-            var done = 0
-            while done < digits {
-                let value = UInt32(truncatingIfNeeded: stored.baseAddress.unsafelyUnwrapped.word(at: done / 2))
-                room.storeBytes(of: Hex.digits(value.byteSwapped).littleEndian, toByteOffset: done, as: UInt64.self)
-                done &+= 8
-            }
-            return digits
-        }
+    @inline(__always) private static func spellSixteenDigits(
+        of tail: UnsafeRawPointer, to target: UnsafeMutableRawPointer
+    ) {
+        target.storeBytes(of: Hex.digits(ofBytes: tail.word(at: 0)), as: SIMD2<UInt64>.self)
+    }
+
+    @inline(__always) private static func copyWords(of stem: Bytes, to target: UnsafeMutableRawPointer) {
+        let source = stem.baseAddress.unsafelyUnwrapped
+        guard stem.count <= 8 else { return target.copyMemory(from: source, byteCount: stem.count) }
+        target.storeBytes(of: source.loadUnaligned(as: UInt64.self), as: UInt64.self)
     }
 }
 

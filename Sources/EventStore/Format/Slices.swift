@@ -23,8 +23,14 @@ struct Slices {
         checksums = try Column(&reader, count: count, within: 0..<1 << 32)
     }
 
-    func holding(_ rows: [UInt16]) -> Choice {
-        count == 1 ? 1 : rows.reduce(0) { $0 | 1 &<< numbers[Int($1)] }
+    /// What has to be unpacked for some of a block's events.
+    func order(for picks: Picks, of eventCount: Int) -> Order {
+        guard picks.count < eventCount else {
+            return Order(slices: .max >> (Choice.bitWidth - count), rows: eventCount, of: eventCount)
+        }
+        var slices: Choice = count == 1 ? 1 : 0
+        if count > 1 { picks.forEachRow { slices |= 1 &<< numbers[$0] } }
+        return Order(slices: slices, rows: picks.furthest + 1, of: eventCount)
     }
 
     /// What to unpack.
@@ -34,7 +40,7 @@ struct Slices {
         let rows: Int
         private let isCutShort: Bool
 
-        init(slices: Choice, rows: Int, of eventCount: Int) {
+        fileprivate init(slices: Choice, rows: Int, of eventCount: Int) {
             (self.slices, self.rows, isCutShort) = (slices, rows, rows < eventCount)
         }
 

@@ -15,6 +15,8 @@ struct FrameCursor {
     private let active: ActiveSegment
     private let prologue: Result<Prologue?, any Error>
     private var place: Place?
+    /// Positions that are known to be in the segment of `place`, and not pruned.
+    private var placed = 0..<0
 
     /// `prologue` says which positions its reader knows to be pruned. To meet any other such position is an error.
     init(_ segments: SealedSegments, active: ActiveSegment, prologue: Result<Prologue?, any Error> = .success(nil)) {
@@ -75,19 +77,19 @@ struct FrameCursor {
     /// The offset after the frame that was found last.
     var offset: Int { place?.offset ?? SegmentHeader.size }
 
-    /// The segment that holds `position`, found without reading from it. Nil if the position may be pruned.
-    mutating func segment(holding position: Int) throws -> Segment? {
-        guard case .success(let prologue) = prologue, position > prologue?.cut.point.position ?? 0 else { return nil }
-        if let last = place?.span.last, let segment = place?.span.segment, (segment.first...last).contains(position) {
-            return segment
-        }
+    /// Sets `segment` to the one that holds `position`, without reading from it. False if the position may be pruned.
+    mutating func move(to position: Int, noting segment: inout Segment?) throws -> Bool {
+        if placed.contains(position), segment === place?.span.segment { return true }
+        guard case .success(let prologue) = prologue, case let cut = prologue?.cut.point.position ?? 0, position > cut
+        else { return false }
         let here = try place(for: position)
-        place = here
-        return here.span.segment
+        (place, segment, placed) = (here, here.span.segment, max(here.span.segment.first, cut + 1)..<here.span.last + 1)
+        return true
     }
 
     private mutating func place(for position: Int) throws -> Place {
         if let place = place.take(), (place.span.segment.first...place.span.last).contains(position) { return place }
+        placed = 0..<0
         let span = try segments.span(holding: position, before: active)
         return Place(span: span, window: span.segment.window(limit: span.limit), expected: span.segment.first)
     }

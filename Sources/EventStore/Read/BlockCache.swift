@@ -12,6 +12,7 @@ struct KeptBlock: Sendable {
     let first, last: Int
     fileprivate let segmentChecksum: UInt32
     fileprivate let signature: Signature
+    let searchedMemory: Envelope.SearchedMemory
 
     /// Nil if it is damaged, which a plain read then reports; or if it is large and all in one piece.
     fileprivate init?(_ frame: Frame, payloadOffset: Int) {
@@ -23,6 +24,7 @@ struct KeptBlock: Sendable {
         (self.envelope, self.payloadOffset, signature) = (
             envelope, payloadOffset, Signature(streamsAndTagsOf: envelope)
         )
+        searchedMemory = envelope.searchedMemory
         (first, last, segmentChecksum) = (frame.header.first, frame.header.last, frame.header.segmentChecksum)
     }
 
@@ -52,18 +54,18 @@ final class BlockCache: Sendable {
         fileprivate let wanted: [Signature]
 
         /// Looks from `position` on, up to the block that holds `last`. Nil if the first block is not kept.
-        func find(_ position: Int, through last: Int, of segment: Segment) -> Finding? {
+        func find(_ position: Int, through last: Int, inSegment checksum: UInt32) -> Finding? {
             cache.state.withLock { state in
                 guard state.isCurrent(at: epoch) else { return nil }
                 return state.pages[Page.number(holding: position)]?.find(
-                    position, through: last, segmentChecksum: segment.headerChecksum, wanted: wanted)
+                    position, through: last, segmentChecksum: checksum, wanted: wanted)
             }
         }
 
-        /// A block is kept when it is read again before long. So a single read costs no memory, and reads all over a
-        /// log that is far larger than the cache do not churn it.
-        func keepIfSeenBefore(_ frame: Frame, payloadOffset: Int) -> KeptBlock? {
-            guard cache.state.withLock({ $0.isCurrent(at: epoch) && $0.sight(frame.header) }),
+        /// A single read costs no memory: keeping starts once a block is read again. When the cache is nearly full, only
+        /// such blocks are kept, so that reads all over a far larger log do not churn it.
+        func keepIfWanted(_ frame: Frame, payloadOffset: Int) -> KeptBlock? {
+            guard cache.state.withLock({ $0.isCurrent(at: epoch) && $0.wants(frame.header) }),
                 let kept = KeptBlock(frame, payloadOffset: payloadOffset)
             else { return nil }
             cache.state.withLock { if $0.isCurrent(at: epoch) { $0.insert(kept) } }
@@ -96,7 +98,7 @@ private struct Signature {
     init(_ names: [[UInt8]]) { for name in names { name.withUnsafeBytes { add($0) } } }
 
     init(streamsAndTagsOf envelope: Envelope) {
-        guard envelope.streamCount + envelope.tagNameCount <= 128 else {
+        guard envelope.streamCount + envelope.tagNameCount <= 48 else {
             bits = ~.zero
             return
         }
@@ -161,8 +163,8 @@ private struct KeptBlocks {
         return viewEpoch == epoch
     }
 
-    /// Returns whether the frame had been sighted already.
-    mutating func sight(_ header: FrameHeader) -> Bool {
+    mutating func wants(_ header: FrameHeader) -> Bool {
+        if byteCount > 0 && byteCount < byteLimit - byteLimit / 8 { return true }
         if sighted.remove(header.checksum) != nil { return true }
         if sighted.count > max(byteLimit >> 13, 64) { sighted.removeAll(keepingCapacity: true) }
         sighted.insert(header.checksum)

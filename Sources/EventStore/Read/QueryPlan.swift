@@ -47,9 +47,8 @@ private enum QueryPlan {
             return try index.buckets(of: key, in: range)
         case .any(let parts):
             if parts.count == 1 { return try parts[0].buckets(in: range, index) }
-            var found: Set<Int> = []
-            for part in parts { found.formUnion(try part.buckets(in: range, index)) }
-            return found.sorted()
+            let found = try parts.flatMap { try $0.buckets(in: range, index) }.sorted()
+            return found.indices.compactMap { $0 > 0 && found[$0 - 1] == found[$0] ? nil : found[$0] }
         case .all(let parts):
             var found = try parts[0].buckets(in: range, index)
             for part in parts.dropFirst() {

@@ -6,32 +6,8 @@ import EventStoreJSON
 /// A short scan runs on the caller's thread alone. A long one has its next blocks unpacked on another core.
 /// An error comes after every event that precedes it.
 package struct Scan: Sendable {
-    /// Work to do on each run by whichever thread unpacks it. The result arrives as the run's `prepared`.
-    package typealias Preparation = @Sendable (EventRun) -> any Sendable
-
-    struct Request {
-        var query: Query
-        let payloads: Bool
-        let prepare: Preparation?
-        /// Nil unless the query names a stream or tags, and so wants little of each block.
-        let cache: BlockCache.Client?
-        var retracting: [Range<Int>] = []
-    }
-
-    /// A block that may hold a match.
-    struct Found {
-        enum Content {
-            case stored(Frame, payloadOffset: Int)
-            case kept(KeptBlock)
-        }
-
-        let content: Content
-        let segment: Segment
-        /// Set if the block reaches back into what the scan has already read: the query for the rest of it.
-        var narrowed: Query?
-
-        var keptEnvelope: Envelope? { if case .kept(let kept) = content { kept.envelope } else { nil } }
-    }
+    /// Work to do on each run of a long scan, by whichever thread unpacks it. The result arrives as the run's `prepared`.
+    package typealias Preparation = @Sendable (EventRun) -> any AnyObject & Sendable
 
     private static var jobBytes: Int { 520 << 10 }
     /// A job keeps the files of its frames open.
@@ -39,10 +15,12 @@ package struct Scan: Sendable {
     private static var jobsAhead: Int { 4 }
 
     private let view: LogView
-    private var request: Request
+    private let unpacker: Unpacker
     private var cursor: FrameCursor
     /// The positions still to read, with the next at the end. Nil until the index has been asked.
     private var ranges: [Range<Int>]?
+    /// Where the last block was found.
+    private var segment: Segment?
     /// The positions that it has not come by yet.
     private var unread = 0..<Int.max
     private var jobs: [UnpackJob] = []
@@ -52,6 +30,7 @@ package struct Scan: Sendable {
     private var borrowed: [EventRun]?
     private var failure: (any Error)?
     private var remaining: Int
+    private let isBackward: Bool
     /// The memory that the frames read so far have taken.
     private var bytesRead = 0
     private var scratch = SharedBytes(capacity: 0)
@@ -66,12 +45,19 @@ package struct Scan: Sendable {
         self.view = view
         // While a prune is under way, an old file may still show events from before the cut.
         let cut = (try? view.log.prunedThrough()) ?? 0
-        request = Request(
-            query: query.after(cut).through(view.position), payloads: payloads, prepare: prepare,
-            cache: view.context.blocks.client(for: query, at: view.epoch))
+        var retracting: [Range<Int>] = []
+        do { retracting = try view.log.retracting() } catch { failure = error }
+        unpacker = Unpacker(
+            query.after(cut).through(view.position), payloads: payloads, prepare: prepare,
+            cache: view.context.blocks.client(for: query, at: view.epoch), retracting: retracting)
         cursor = view.log.cursor()
-        remaining = query.maximumCount
-        do { request.retracting = try view.log.retracting() } catch { failure = error }
+        (remaining, isBackward) = (query.maximumCount, query.isBackward)
+    }
+
+    /// How many positions it has yet to look at, as far as the index tells.
+    mutating func reach() throws -> Int {
+        try plan()
+        return ranges?.reduce(0) { $0 + $1.count } ?? 0
     }
 
     package mutating func next() throws -> EventRun? {
@@ -102,16 +88,17 @@ package struct Scan: Sendable {
     private mutating func readyOneJob() {
         if let spent = borrowed.take() { DispatchQueue.global().async { withExtendedLifetime(spent) {} } }
         let outcome = jobs.removeFirst().outcome(helpingWith: jobs)
-        (ready, failure) = (outcome.runs.reversed(), outcome.failure)
-        if outcome.ranInBackground, request.prepare != nil { borrowed = outcome.runs }
+        (ready, failure) = (outcome.runs, outcome.failure)
+        if outcome.ranInBackground, unpacker.prepare != nil { borrowed = outcome.runs }
     }
 
     /// False at the end. A failure is kept, so that asking again cannot pass over it.
     private mutating func readyOneFrame() -> Bool {
         do {
-            guard let found = try nextFrame() else { return false }
+            guard let found = try nextFrame(), let segment else { return false }
             if !isKnownUniquelyReferenced(&scratch) { scratch = SharedBytes(capacity: 0) }
-            if let run = try request.unpack(found, scratch: &scratch.buffer) { ready.insert(run, at: 0) }
+            found.searchedMemory?.prefetch()
+            if let run = try unpacker.unpack(found, of: segment, scratch: &scratch.buffer) { ready.insert(run, at: 0) }
         } catch {
             failure = error
         }
@@ -137,66 +124,67 @@ package struct Scan: Sendable {
         while ranges?.isEmpty == false, jobs.count < Self.jobsAhead,
             jobs.reduce(0, { $0 + $1.rawBytes }) < 2 * Self.jobsAhead * Self.jobBytes
         {
-            var (frames, failure) = (UnpackJob.Frames(), (any Error)?.none)
+            var (stretches, failure) = ([UnpackJob.Stretch](), (any Error)?.none)
             let start = bytesRead
-            var segments = 0
             do {
-                while bytesRead - start < Self.jobBytes, segments < Self.jobSegments, let found = try nextFrame() {
-                    if found.segment !== frames.last?.segment { segments += 1 }
-                    frames.append(found)
+                try Cancellation.check()
+                while bytesRead - start < Self.jobBytes, stretches.count < Self.jobSegments,
+                    let found = try nextFrame(), let segment
+                {
+                    if segment !== stretches.last?.segment { stretches.append(.init(segment)) }
+                    stretches[stretches.count - 1].blocks.append(found)
                 }
             } catch {
                 (failure, ranges) = (error, [])
             }
-            jobs.append(UnpackJob(frames, rawBytes: bytesRead - start, request: request, then: failure))
+            jobs.append(UnpackJob(stretches, rawBytes: bytesRead - start, unpacker: unpacker, then: failure))
         }
     }
 
-    /// The next frame of events that may hold a match.
-    private mutating func nextFrame() throws -> Found? {
-        let isBackward = request.query.isBackward
-        if ranges == nil {
-            ranges = try view.candidates(for: request.query)
-            if !isBackward { ranges?.reverse() }
-        }
+    private mutating func plan() throws {
+        guard ranges == nil else { return }
+        try Cancellation.check()
+        ranges = try view.candidates(for: unpacker.filter.query)
+        if !isBackward { ranges?.reverse() }
+    }
+
+    /// The next frame of events that may hold a match. It is of `segment`.
+    private mutating func nextFrame() throws -> Unpacker.Found? {
+        try plan()
         while let range = ranges?.last {
             let position = isBackward ? range.upperBound - 1 : range.lowerBound
             let before = unread
-            if let cache = request.cache, let segment = try cursor.segment(holding: position),
-                let finding = cache.find(position, through: isBackward ? position : range.upperBound - 1, of: segment)
+            if let cache = unpacker.cache, try cursor.move(to: position, noting: &segment),
+                let finding = cache.find(
+                    position, through: isBackward ? position : range.upperBound - 1,
+                    inSegment: segment?.headerChecksum ?? 0)
             {
-                guard let kept = try pass(finding) else { continue }
-                return Found(content: .kept(kept), segment: segment, narrowed: narrowed(kept.header, to: before))
+                guard let kept = pass(finding) else { continue }
+                let memory = kept.whole == nil ? kept.searchedMemory : nil
+                return Unpacker.Found(content: .kept(consume kept), unread: before, searchedMemory: memory)
             }
-            let (frame, segment) = try cursor.frame(
-                holding: position, aim: isBackward ? nil : aim(from: range), withPayload: request.payloads)
+            let frame: Frame
+            (frame, segment) = try cursor.frame(
+                holding: position, aim: isBackward ? nil : aim(from: range), withPayload: unpacker.payloads)
             let header = frame.header
             pass(header.first..<header.last + 1)
             guard header.kind == .events else { continue }
             examinedCount += header.count
             // Small frames cost more in bookkeeping than in bytes. A skipped payload may still have been read.
-            let payloadBytes = request.payloads ? header.payload.rawCount : header.payload.storedCount
+            let payloadBytes = unpacker.payloads ? header.payload.rawCount : header.payload.storedCount
             bytesRead += 512 + header.envelope.rawCount + payloadBytes
-            return Found(
-                content: .stored(frame, payloadOffset: cursor.offset - header.payload.storedCount), segment: segment,
-                narrowed: narrowed(header, to: before))
+            return Unpacker.Found(
+                content: .stored(frame, payloadOffset: cursor.offset - header.payload.storedCount), unread: before)
         }
         return nil
     }
 
-    /// Segments may have been merged since the last block was read, so the next may hold that one's events again.
-    private func narrowed(_ header: FrameHeader, to unread: Range<Int>) -> Query? {
-        guard header.first < unread.lowerBound || header.last >= unread.upperBound else { return nil }
-        return request.query.after(unread.lowerBound - 1).through(unread.upperBound - 1)
-    }
-
-    private mutating func pass(_ finding: BlockCache.Finding) throws -> KeptBlock? {
+    private mutating func pass(_ finding: consuming BlockCache.Finding) -> KeptBlock? {
         switch finding {
         case .noMatch(let positions):
             pass(positions)
             return nil
         case .block(let kept):
-            try Cancellation.check()
             pass(kept.first..<kept.last + 1)
             examinedCount += kept.last + 1 - kept.first
             // Counting a slice as this much makes a job of them long enough to be worth waking another core.
@@ -207,7 +195,7 @@ package struct Scan: Sendable {
 
     /// The last position that is sure to be wanted, with gaps too small to be worth a separate read.
     private func aim(from first: Range<Int>) -> Int? {
-        guard request.query.maximumCount == .max, let ranges else { return nil }
+        guard unpacker.filter.query.maximumCount == .max, let ranges else { return nil }
         var end = first.upperBound
         for range in ranges.reversed().dropFirst().prefix(8) where range.lowerBound - end <= 192 {
             end = range.upperBound
@@ -217,58 +205,12 @@ package struct Scan: Sendable {
 
     /// Takes these positions, and all that the scan has come by, out of what is still to read.
     private mutating func pass(_ positions: Range<Int>) {
-        unread = request.query.isBackward ? 0..<positions.lowerBound : positions.upperBound..<Int.max
+        unread = isBackward ? 0..<positions.lowerBound : positions.upperBound..<Int.max
         while let range = ranges?.popLast() {
             let rest = range.clamped(to: unread)
             guard !rest.isEmpty else { continue }
             ranges?.append(rest)
             return
         }
-    }
-}
-
-extension Scan.Request {
-    /// Checks, filters and unpacks one block. Nil if none of its events match.
-    func unpack(_ found: Scan.Found, scratch: inout ByteBuffer) throws -> EventRun? {
-        if let narrowed = found.narrowed {
-            var rest = self
-            rest.query = narrowed
-            return try rest.unpack(Scan.Found(content: found.content, segment: found.segment), scratch: &scratch)
-        }
-        var run: EventRun?
-        switch found.content {
-        case .stored(let frame, let offset): run = try unpack(frame, payloadOffset: offset, of: found.segment)
-        case .kept(let kept): run = try unpack(kept, of: found.segment, scratch: &scratch)
-        }
-        if !retracting.isEmpty {
-            run?.keep { event in !retracting.contains { $0.contains(event.position) } }
-            if run?.isEmpty == true { return nil }
-        }
-        if let prepare, let made = run { run?.prepared = prepare(made) }
-        return run
-    }
-
-    private func unpack(_ frame: Frame, payloadOffset: Int, of segment: Segment) throws -> EventRun? {
-        let kept = payloads ? cache?.keepIfSeenBefore(frame, payloadOffset: payloadOffset) : nil
-        if let whole = kept?.whole { return EventRun(whole, matching: query) }
-        do {
-            let run = EventRun(Block(try kept?.envelope ?? Envelope(frame)), matching: query)
-            if payloads { try run?.unpackPayloads(of: frame) }
-            return run
-        } catch {
-            throw segment.damage(in: frame.header)
-        }
-    }
-
-    private func unpack(_ kept: KeptBlock, of segment: Segment, scratch: inout ByteBuffer) throws -> EventRun? {
-        if let whole = kept.whole { return EventRun(whole, matching: query) }
-        kept.envelope.prefetchForSearch()
-        let run = EventRun(Block(kept.envelope), matching: query)
-        do {
-            if payloads { try run?.unpackPayloads(from: segment.file, at: kept.payloadOffset, scratch: &scratch) }
-        } catch is Malformed {
-            throw segment.damage(in: kept.header)
-        }
-        return run
     }
 }

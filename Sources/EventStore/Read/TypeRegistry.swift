@@ -46,6 +46,7 @@ package final class TypeRegistry: Sendable {
 
     /// Warns if a filter names a type that its Swift type lacks, as after a rename.
     package func check(_ filter: Query, of owner: @autoclosure () -> String, against schema: any AnyEventSchema) {
+        guard filter.namesTypes else { return }
         for type in filter.namedTypes where schema.names.name(inQuery: type) == nil {
             diagnostics.warnOnce(
                 "The filter of \(owner()) names the type \(type.debugDescription), which \(schema.swiftType) does not "

@@ -3,21 +3,32 @@ import EventStoreJSON
 
 /// Checks, unpacks and filters some frames, once, on whichever thread gets to them first.
 final class UnpackJob: Sendable {
-    typealias Frames = [Scan.Found]
+    /// Blocks of one segment.
+    struct Stretch {
+        let segment: Segment
+        var blocks: [Unpacker.Found] = []
+
+        init(_ segment: Segment) {
+            self.segment = segment
+            blocks.reserveCapacity(32)
+        }
+    }
+
+    /// The runs have the first at the end.
     typealias Outcome = (runs: [EventRun], failure: (any Error)?, ranInBackground: Bool)
 
     let rawBytes: Int
-    private let request: Scan.Request
+    private let unpacker: Unpacker
     private let laterFailure: (any Error)?
-    private let unclaimed: Guarded<Frames?>
+    private let unclaimed: Guarded<[Stretch]?>
     private let finished = Guarded<Outcome?>(nil)
     private let finishing = DispatchSemaphore(value: 0)
 
     /// Starts it in the background. `failure` is what ended the reading after these frames.
-    init(_ frames: Frames, rawBytes: Int, request: Scan.Request, then failure: (any Error)?) {
-        unclaimed = Guarded(frames)
+    init(_ stretches: [Stretch], rawBytes: Int, unpacker: Unpacker, then failure: (any Error)?) {
+        unclaimed = Guarded(stretches)
         self.rawBytes = rawBytes
-        self.request = request
+        self.unpacker = unpacker
         laterFailure = failure
         DispatchQueue.global().async { self.runUnlessClaimed(inBackground: true) }
     }
@@ -32,19 +43,31 @@ final class UnpackJob: Sendable {
     }
 
     private func runUnlessClaimed(inBackground: Bool = false) {
-        guard let frames = unclaimed.withLock({ $0.take() }) else { return }
+        guard let stretches = unclaimed.withLock({ $0.take() }) else { return }
         var outcome: Outcome = ([], laterFailure, inBackground)
         var scratch = ByteBuffer(capacity: 0)
         do {
-            for (index, found) in frames.enumerated() {
-                // The next envelope comes in from memory while this block is read.
-                if index + 1 < frames.count { frames[index + 1].keptEnvelope?.prefetchForSearch() }
-                if let run = try request.unpack(found, scratch: &scratch) { outcome.runs.append(run) }
-            }
+            for stretch in stretches { try unpack(stretch, into: &outcome.runs, scratch: &scratch) }
         } catch {
             outcome.failure = error
         }
+        outcome.runs.reverse()
         finished.withLock { [outcome] in $0 = outcome }
         finishing.signal()
+    }
+
+    private func unpack(_ stretch: Stretch, into runs: inout [EventRun], scratch: inout ByteBuffer) throws {
+        runs.reserveCapacity(runs.count + stretch.blocks.count)
+        try stretch.blocks.withUnsafeBufferPointer { blocks in
+            for index in blocks.indices {
+                // The next envelope comes in from memory while this block is read.
+                if index + 1 < blocks.count { blocks[index + 1].searchedMemory?.prefetch() }
+                guard var run = try unpacker.unpack(blocks[index], of: stretch.segment, scratch: &scratch) else {
+                    continue
+                }
+                if let prepare = unpacker.prepare { run.prepared = prepare(run) }
+                runs.append(run)
+            }
+        }
     }
 }

@@ -99,7 +99,7 @@ struct SliceTests {
             forged.header.envelope.checksum = XXHash.checksum(forged.envelope)
             let isWhole = (try? Block(whole: forged)) != nil
             let block = try? Block(envelopeOf: forged)
-            let isReadable = (try? block?.unpackPayload(of: forged, picks: [40], through: 40)) != nil
+            let isReadable = (try? block?.unpackPayload(of: forged, picks: Picks(40..<41))) != nil
             #expect(isReadable || !isWhole)
             if !isWhole { refused += 1 }
         }

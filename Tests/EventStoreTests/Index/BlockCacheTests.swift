@@ -39,12 +39,15 @@ struct BlockCacheTests {
             if round == 4 { try store.erase(.tag("h1")) }
             let view = try store.view()
             let all = try view.events(.all)
-            for _ in 0..<12 {
+            for _ in 0..<24 {
                 let (stream, tag) = ("s-\(dice.below(31))", "g\(dice.below(21))")
                 let query = [
                     Query.stream(stream), .tags(tag), .tags(tag, "h1"), .stream(stream).types("t1"),
                     .any(of: [.init(tags: [tag]), .init(types: ["t0"], tags: ["h0"])]),
-                ][dice.below(5)].after(dice.below(view.position / 2)).through(view.position - dice.below(20))
+                    .any(of: [.init(tags: [tag]), .init(tags: ["g3"])]).types("t1", "t2"),
+                    .any(of: [.init(tags: [tag]), .init(types: ["t0"])]), .tags(tag).tags("h2"),
+                    .stream(stream).tags("h0"),
+                ][dice.below(9)].after(dice.below(view.position / 2)).through(view.position - dice.below(20))
                 let expected = contents(all.filter(query.matches))
                 #expect(try contents(view.events(query)) == expected)
                 #expect(

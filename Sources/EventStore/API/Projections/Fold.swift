@@ -39,12 +39,10 @@ extension Fold {
 
 /// One projection, with JSON for its snapshots.
 package struct ProjectionFold<State: Projection>: Fold, Sendable {
-    private typealias Decoded = Result<DecodedRun<State.Event>, any Error>
-
     package var state: State
     private let initial: State
     private let events: TypedFilter<State.Event>
-    private let envelopes = EnvelopeFeeder<State>.ifConforming
+    private let envelopes = State.Event.self == AnyEvent.self ? EnvelopeFeeder<State>.ifConforming : nil
 
     package init(_ initial: State) {
         self.initial = initial
@@ -74,15 +72,12 @@ package struct ProjectionFold<State: Projection>: Fold, Sendable {
 
     package var preparation: Scan.Preparation? {
         guard State.Event.self != AnyEvent.self, !events.schema.hasSplits else { return nil }
-        return { [schema = events.schema] run in Decoded { try DecodedRun(run, schema: schema) } }
+        return { [schema = events.schema] run in DecodedRun(run, schema: schema) }
     }
 
     package mutating func take(_ run: EventRun) throws {
-        guard let decoded = run.prepared as? Decoded else {
-            for record in run { try take(record) }
-            return
-        }
-        try decoded.get().apply(to: &state, recordsFrom: run)
+        guard let prepared = run.prepared else { return try run.forEachEvent { try take($0) } }
+        try unsafeDowncast(prepared, to: DecodedRun<State.Event>.self).apply(to: &state, recordsFrom: run)
     }
 
     var scope: ProjectionScope { ProjectionScope(filter) }

@@ -50,8 +50,9 @@ extension Projection {
     package static var identity: StateCoding.Identity { StateCoding.identity(of: Self.self, reading: Event.schema) }
 
     package func register(with types: TypeRegistry, reading view: LogView) throws {
-        try types.register(Event.schema, reading: view)
-        types.check(filter, of: Self.name, against: Event.schema)
+        let schema = Event.schema
+        try types.register(schema, reading: view)
+        types.check(filter, of: Self.name, against: schema)
     }
 
     /// Decodes and applies one event, unless it is not for this projection.
@@ -60,6 +61,8 @@ extension Projection {
         if Event.self == AnyEvent.self {
             guard record.hasContent || Self.readsOnlyEnvelopes else { return }
             apply(unsafeBitCast(AnyEvent(), to: Event.self), record)
+        } else if !filter.schema.hasSplits {
+            if let event = try record.decodeIfKnown(using: filter.schema) { apply(event, record) }
         } else {
             for event in try filter.events(in: record) { apply(event, record) }
         }

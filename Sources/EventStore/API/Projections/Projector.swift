@@ -32,10 +32,9 @@ package struct Projector<State: Fold> {
     package mutating func catchUp(to view: LogView) throws {
         do {
             if let epoch, try !goesOn(from: epoch, in: view) { reset() }
-            if epoch == nil { try start(in: view) }
+            let fromStart = epoch == nil ? try start(in: view) : nil
             guard position < view.position else { return }
-            var scan = view.scan(
-                fold.filter.unordered.after(position), payloads: fold.readsPayloads, preparing: fold.preparation)
+            var scan = fromStart ?? scanOfRest(in: view)
             while let run = try scan.next() {
                 try fold.take(run)
                 unsaved += run.count
@@ -107,17 +106,24 @@ package struct Projector<State: Fold> {
         return key
     }
 
-    private mutating func start(in view: LogView) throws {
+    private func scanOfRest(in view: LogView) -> Scan {
+        view.scan(fold.filter.unordered.after(position), payloads: fold.readsPayloads, preparing: fold.preparation)
+    }
+
+    /// Loads a snapshot or a base state. Returns a scan of the events to take, if it has had to make one.
+    private mutating func start(in view: LogView) throws -> Scan? {
         try fold.register(with: view.context.types, reading: view)
         (epoch, changeCount) = (view.epoch, changeCount + 1)
-        try loadSnapshot(in: view)
-        guard position == 0, let past = try PrunedPast(of: view) else { return }
-        try fold.start(after: past)
-        position = past.position
+        var scan = replaysShortHistories ? scanOfRest(in: view) : nil
+        if try scan?.reach() ?? .max > 2048 { try loadSnapshot(in: view) }
+        if position == 0, let past = try PrunedPast(of: view) {
+            try fold.start(after: past)
+            position = past.position
+        }
+        return position == 0 ? scan : nil
     }
 
     private mutating func loadSnapshot(in view: LogView) throws {
-        if replaysShortHistories, try view.candidates(for: fold.filter).reduce(0, { $0 + $1.count }) <= 2048 { return }
         guard let key = snapshotKey(reportingTo: view.context.diagnostics),
             let snapshot = try view.context.caches.snapshots.load(key, for: view.log)
         else { return }

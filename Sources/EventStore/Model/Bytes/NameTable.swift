@@ -59,6 +59,7 @@ package struct NameTable: ~Copyable, Sendable {
             return Int(entry & 0xFFFF_FFFF) &- 1
         }
         let found = numbers.map { self[max($0, 0)] }
+        for name in found { System.prefetch(name) }
         for index in found.indices where !found[index].hasSameBytes(as: names[names.startIndex &+ index]) {
             numbers[index] = -1
         }

@@ -43,6 +43,8 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
     package let names: EventNames
     /// Changes whenever some stored event could decode differently, short of a change within `upcast` or a split.
     package let fingerprint: String
+    /// Whether some stored events are read as several. Only `decodeAll` gives those.
+    package let hasSplits: Bool
 
     private let form: Form
     private let splits = Event.splits
@@ -55,7 +57,7 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
         let form: Form = Event.self == AnyEvent.self ? .any : selfNamed != nil ? .selfNaming : isEnum ? .cases : .single
         let keys = isEnum ? Self.caseNames() : nil
         let current = form == .cases ? keys : form == .single ? [Event.eventType] : selfNamed
-        self.form = form
+        (self.form, hasSplits) = (form, !splits.isEmpty)
         names = EventNames(
             current: current,
             isCurrent: { name in
@@ -112,16 +114,13 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
 
     // MARK: Reading
 
-    /// Whether some stored events are read as several. Only `decodeAll` gives those.
-    package var hasSplits: Bool { !splits.isEmpty }
-
     /// Decodes valid, compact data. Returns nil if the type is not one of `Event`'s.
     package func decode(type: Bytes, data: Bytes, schemaVersion: Int) throws -> Event? {
         if form == .any { return unsafeBitCast(AnyEvent(), to: Event.self) }
         guard let (name, isAlias) = names.candidate(forStored: String(decoding: type, as: UTF8.self)) else {
             return nil
         }
-        guard !isAlias, splits.isEmpty, schemaVersion == Event.schemaVersion(of: name) else {
+        guard !isAlias, !hasSplits, schemaVersion == Event.schemaVersion(of: name) else {
             return try onlyEvent(of: decodeAll(type: type, data: data, schemaVersion: schemaVersion))
         }
         return try decode(named: name, data: data)
@@ -179,7 +178,8 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
     }
 
     private func split(named name: String, version: Int) -> EventSplit<Event>? {
-        splits.first { names.withoutPrefix($0.type) == name && version <= $0.lastVersion }
+        guard hasSplits else { return nil }
+        return splits.first { names.withoutPrefix($0.type) == name && version <= $0.lastVersion }
     }
 
     @inline(never)

@@ -1,0 +1,88 @@
+import EventStoreJSON
+
+/// Turns the blocks that one scan finds into runs of events. It holds nothing that changes, so any thread may use it.
+final class Unpacker: Sendable {
+    /// A block that may hold a match.
+    struct Found {
+        enum Content {
+            case stored(Frame, payloadOffset: Int)
+            case kept(KeptBlock)
+        }
+
+        let content: Content
+        /// The positions that the scan had not come by before it. Segments may have been merged since the last block
+        /// was read, so this one may hold that one's events again.
+        let unread: Range<Int>
+        /// Set for a kept block that is large.
+        var searchedMemory: Envelope.SearchedMemory?
+    }
+
+    let filter: BlockFilter
+    let payloads: Bool
+    let prepare: Scan.Preparation?
+    /// Nil unless the query names a stream or tags, and so wants little of each block.
+    let cache: BlockCache.Client?
+    /// The positions of retractions that are under way, whose events the files may still hold.
+    private let retracting: [Range<Int>]
+
+    init(
+        _ query: Query, payloads: Bool, prepare: Scan.Preparation?, cache: BlockCache.Client?,
+        retracting: [Range<Int>]
+    ) {
+        (filter, self.payloads, self.prepare) = (BlockFilter(query), payloads, prepare)
+        (self.cache, self.retracting) = (cache, retracting)
+    }
+
+    /// Checks, filters and unpacks one block. Nil if none of its events match.
+    func unpack(_ found: borrowing Found, of segment: Segment, scratch: inout ByteBuffer) throws -> EventRun? {
+        var run: EventRun?
+        switch found.content {
+        case .stored(let frame, let offset):
+            run = try unpack(frame, payloadOffset: offset, at: found.unread, of: segment, scratch: &scratch)
+        case .kept(let kept):
+            run = try unpack(kept, at: found.unread, of: segment, scratch: &scratch) { room, start in
+                guard try segment.file.read(into: room, at: kept.payloadOffset + start) == room.count else {
+                    throw Malformed()
+                }
+            }
+        }
+        guard !retracting.isEmpty else { return run }
+        run?.keep { event in !retracting.contains { $0.contains(event.position) } }
+        return run?.isEmpty == true ? nil : run
+    }
+
+    private func unpack(
+        _ frame: Frame, payloadOffset: Int, at positions: Range<Int>, of segment: Segment, scratch: inout ByteBuffer
+    ) throws -> EventRun? {
+        if payloads, let kept = cache?.keepIfWanted(frame, payloadOffset: payloadOffset) {
+            return try unpack(kept, at: positions, of: segment, scratch: &scratch) { room, start in
+                guard start + room.count <= frame.payload.count else { throw Malformed() }
+                withExtendedLifetime(frame) {
+                    room.copyMemory(from: frame.payload.part(from: start, count: room.count))
+                }
+            }
+        }
+        do {
+            let run = EventRun(Block(try Envelope(frame)), matching: filter, at: positions)
+            if payloads { try run?.unpackPayloads(of: frame) }
+            return run
+        } catch {
+            throw segment.damage(in: frame.header)
+        }
+    }
+
+    /// `read` fills a buffer from an offset of the stored payload.
+    @inline(__always) private func unpack(
+        _ kept: borrowing KeptBlock, at positions: Range<Int>, of segment: Segment, scratch: inout ByteBuffer,
+        read: (UnsafeMutableRawBufferPointer, Int) throws -> Void
+    ) throws -> EventRun? {
+        if let whole = kept.whole { return EventRun(whole, matching: filter, at: positions) }
+        guard let run = EventRun(Block(kept.envelope), matching: filter, at: positions) else { return nil }
+        do {
+            if payloads { try run.unpackPayloads(scratch: &scratch, read: read) }
+        } catch is Malformed {
+            throw segment.damage(in: kept.header)
+        }
+        return run
+    }
+}
