@@ -11,7 +11,9 @@ enum Hex {
     /// The sixteen digits of eight bytes, the first of which is the word's lowest. Each byte is widened to a lane, whose
     /// halves become its two digits.
     @inline(__always) static func digits(ofBytes word: UInt64, _ letters: Letters = .lower) -> SIMD2<UInt64> {
-        let bytes = SIMD8<UInt16>(truncatingIfNeeded: unsafeBitCast(word, to: SIMD8<UInt8>.self))
+        let narrow = unsafeBitCast(word, to: SIMD8<UInt8>.self)
+        var bytes = SIMD8<UInt16>.zero
+        for lane in 0..<8 { bytes[lane] = UInt16(narrow[lane]) }
         let nibbles = (bytes &>> 4 | bytes &<< 8) & 0x0F0F
         let isLetter = (nibbles &+ 0x0606) &>> 4 & 0x0101
         return unsafeBitCast(nibbles &+ 0x3030 &+ isLetter &* letters.rawValue, to: SIMD2<UInt64>.self)
@@ -47,13 +49,13 @@ struct CanonicalUUID {
     }
 
     @inline(__always) func spell(into room: UnsafeMutableRawBufferPointer) {
-        let (first, second, third, fourth) = digits
-        room.storeBytes(of: first.littleEndian, toByteOffset: 0, as: UInt64.self)
-        room.storeBytes(of: UInt32(truncatingIfNeeded: second).littleEndian, toByteOffset: 9, as: UInt32.self)
-        room.storeBytes(of: UInt32(second >> 32).littleEndian, toByteOffset: 14, as: UInt32.self)
-        room.storeBytes(of: UInt32(truncatingIfNeeded: third).littleEndian, toByteOffset: 19, as: UInt32.self)
-        room.storeBytes(of: UInt32(third >> 32).littleEndian, toByteOffset: 24, as: UInt32.self)
-        room.storeBytes(of: fourth.littleEndian, toByteOffset: 28, as: UInt64.self)
+        let (front, back) = digits
+        // Each half is stored where its last group belongs, and the groups before that are then moved up.
+        room.storeBytes(of: front, toByteOffset: 2, as: SIMD2<UInt64>.self)
+        room.storeBytes(of: back, toByteOffset: 20, as: SIMD2<UInt64>.self)
+        room.storeBytes(of: front.x, toByteOffset: 0, as: UInt64.self)
+        room.storeBytes(of: UInt32(truncatingIfNeeded: front.y), toByteOffset: 9, as: UInt32.self)
+        room.storeBytes(of: UInt32(truncatingIfNeeded: back.x), toByteOffset: 19, as: UInt32.self)
         (room[8], room[13], room[18], room[23]) = (0x2D, 0x2D, 0x2D, 0x2D)
     }
 
@@ -62,11 +64,8 @@ struct CanonicalUUID {
         output.append(littleEndian: low.byteSwapped)
     }
 
-    @inline(__always) private var digits: (UInt64, UInt64, UInt64, UInt64) {
-        let (front, back) = (
-            Hex.digits(ofBytes: high.byteSwapped, letters), Hex.digits(ofBytes: low.byteSwapped, letters)
-        )
-        return (front.x, front.y, back.x, back.y)
+    @inline(__always) private var digits: (SIMD2<UInt64>, SIMD2<UInt64>) {
+        (Hex.digits(ofBytes: high.byteSwapped, letters), Hex.digits(ofBytes: low.byteSwapped, letters))
     }
 }
 
@@ -85,11 +84,11 @@ extension CanonicalUUID {
         func groups(at offset: Int) -> UInt64 {
             start.word(at: offset) & 0xFFFF_FFFF | start.word(at: offset + 5) << 32
         }
-        func value(_ first: UInt64, _ second: UInt64) -> UInt64 {
-            UInt64(Hex.value(ofDigits: first)) << 32 | UInt64(Hex.value(ofDigits: second))
+        func value(_ half: SIMD2<UInt64>) -> UInt64 {
+            UInt64(Hex.value(ofDigits: half.x)) << 32 | UInt64(Hex.value(ofDigits: half.y))
         }
-        let given = (start.word(at: 0), groups(at: 9), groups(at: 19), start.word(at: 28))
-        self.init(high: value(given.0, given.1), low: value(given.2, given.3), letters: .lower)
+        let given = (SIMD2(start.word(at: 0), groups(at: 9)), SIMD2(groups(at: 19), start.word(at: 28)))
+        self.init(high: value(given.0), low: value(given.1), letters: .lower)
         if digits == given { return }
         self = CanonicalUUID(high: high, low: low, letters: .upper)
         guard digits == given else { return nil }

@@ -12,6 +12,12 @@ struct Offsets: ~Copyable {
         starts.initialize(repeating: 0)
     }
 
+    /// No offset is above `limit`.
+    @inline(__always) init(listing count: Int, offset: (Int) -> Int) {
+        starts = .allocate(capacity: count)
+        for index in 0..<count { starts.initializeElement(at: index, to: UInt32(truncatingIfNeeded: offset(index))) }
+    }
+
     /// Running totals of lengths, with one more at the end.
     @inline(__always) init(count: Int, from origin: Int = 0, length: (Int) -> Int) {
         starts = .allocate(capacity: count + 1)
@@ -41,8 +47,9 @@ struct Offsets: ~Copyable {
 
     /// Takes room for an item at one of these offsets, and returns where the item starts.
     @inline(__always) mutating func claim(_ length: Int, at index: Int) -> Int {
-        defer { self[index] &+= length }
-        return self[index]
+        let start = self[index]
+        starts[index] = UInt32(truncatingIfNeeded: min(start &+ length, Self.limit))
+        return start
     }
 
     @inline(__always) private func checked(_ index: Int) -> Int {

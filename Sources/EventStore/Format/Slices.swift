@@ -72,17 +72,14 @@ struct Slices {
 
     /// Each of `ends` starts at its slice's start, and moves on past every event that is placed there.
     @inline(__always) private func place(_ order: Order, advancing ends: inout Offsets, size: (Int) -> Int) -> Offsets {
-        var starts = Offsets(zeros: order.rows)
         let numbers = numbers
         // For a few slices, searching for their events is quicker than going through all.
-        if order.slices.nonzeroBitCount > 3 {
-            for row in 0..<order.rows { starts[row] = ends.claim(size(row), at: numbers[row]) }
-        } else {
-            for number in 0..<count where order.slices.has(number) {
-                numbers.forEachIndex(of: number, among: 0..<order.rows) {
-                    starts[$0] = ends.claim(size($0), at: number)
-                }
-            }
+        guard order.slices.nonzeroBitCount <= 3 else {
+            return Offsets(listing: order.rows) { ends.claim(size($0), at: numbers[$0]) }
+        }
+        var starts = Offsets(zeros: order.rows)
+        for number in 0..<count where order.slices.has(number) {
+            numbers.forEachIndex(of: number, among: 0..<order.rows) { starts[$0] = ends.claim(size($0), at: number) }
         }
         return starts
     }

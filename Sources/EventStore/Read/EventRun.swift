@@ -16,8 +16,8 @@ package struct EventRun: RandomAccessCollection, Sendable {
     /// Faster than iterating, since the block is retained once and not for each event.
     @inline(__always) package func forEachEvent(_ body: (RecordedEvent) throws -> Void) rethrows {
         var event = RecordedEvent(block, row: 0)
-        try rows.forEachRow { row in
-            event.row = row
+        for index in rows.indices {
+            event.row = rows[index]
             try body(event)
         }
     }
