@@ -25,10 +25,11 @@ extension EventLog {
     /// Removes events from every file as if they had never come, to take back a bad load. Writers wait meanwhile.
     ///
     /// Their ids are free again. Their positions and versions are never used again. It refuses to split a cascade.
-    /// - Returns: How many events were removed.
     @discardableResult
-    public func retract(_ positions: ClosedRange<Int>, progress: ProgressHandler? = nil) async throws -> Int {
-        try await Cancellation.offload { [store] in try store.retract(positions, progress: { progress?($0) }) }
+    public func retract(_ positions: ClosedRange<Int>, progress: ProgressHandler? = nil) async throws -> Retraction {
+        try await Cancellation.offload { [store] in
+            Retraction(retracted: try store.retract(positions, progress: { progress?($0) }))
+        }
     }
 
     /// Turns on the newest format in a log that an earlier version made. That version can then no longer open it.

@@ -1,3 +1,9 @@
+/// What a retraction did.
+public struct Retraction: Hashable, Sendable {
+    /// How many events were removed.
+    public let retracted: Int
+}
+
 /// Removes a range of events as if they had never come. Writers wait meanwhile.
 struct Retractor {
     let gate: WriteGate

@@ -133,7 +133,7 @@ struct LifetimeTests {
         for _ in 0..<4 { try await bus.send(Posting.deposited(cents: 1)) }
         #expect(try await log.prune(.through(3)).first == 3)
         #expect(await storeError { try await log.retract(6...8) }?.message.contains("5 to 6") == true)
-        #expect(try await log.retract(7...8) == 2)
+        #expect(try await log.retract(7...8).retracted == 2)
         #expect(try await bus.state(of: Echo.self).heard == 6)
         #expect(try await Bus(log, stream: "bus", servers: [Echo()]).state(of: Echo.self).heard == 6)
     }
