@@ -111,7 +111,8 @@ extension Simulation {
         if model.format2 == .no { model.format2 = .maybe }
         let hasChanged = try program.surviving(store.upgrade())
         try require(!(hasChanged && wasUpgraded), "a store was upgraded twice")
-        model.format2 = .since(0)
+        // A handle may still know a header that has since been harmed. If it wrote none, the doubt stays.
+        if hasChanged || !model.isDamaged { model.format2 = .since(0) }
         if hasChanged { tally.count(.upgrade) }
     }
 
