@@ -11,6 +11,8 @@ def run(bench: Bench) -> bool:
     """Returns whether every figure is under its ceiling."""
     inputs = 5 * bench.count
     bus = figures(bench.library, "retention", bench.empty("retention"), inputs, LIMIT)
+    if bus["unlimited largest"] <= SIZE_CEILING * LIMIT:
+        raise SystemExit("the bus with no limit stays within it too, which shows nothing: give it more events")
     holds = bus["limited largest"] <= SIZE_CEILING * LIMIT and bus["same state"] == 1
     rows = [
         [

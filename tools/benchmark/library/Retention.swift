@@ -67,6 +67,8 @@ func measureRetention(folder: String, inputs: Int, limit: Int) async throws -> [
 
 private func size(of folder: String) -> Int {
     (FileManager.default.subpaths(atPath: folder) ?? []).reduce(0) { total, name in
-        total + ((try? FileManager.default.attributesOfItem(atPath: "\(folder)/\(name)")[.size] as? Int) ?? 0)
+        // A file may be gone by now.
+        var status = stat()
+        return total + (stat("\(folder)/\(name)", &status) == 0 ? Int(status.st_size) : 0)
     }
 }
