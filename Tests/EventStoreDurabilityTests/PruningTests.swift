@@ -168,7 +168,13 @@ struct PruningTests {
         #expect(change.startsOver == (isRestored || fate == "lost"))
         #expect(change.startsOver || change.removed == [(fate == "retracted twice" ? 202 : 203)...210])
         #expect(try store.view().change(after: change.checkpoint).isEmpty)
-        #expect(try store.cursor(named: "mailer")?.position == (isRestored && fate != "lost" ? 0 : 210))
+
+        let heard = Guarded<[Diagnostic.Kind]>([])
+        let consumer = try SimulatedProcess(on: rig.disk).openStore(at: path) { diagnostic in
+            heard.withLock { $0.append(diagnostic.kind) }
+        }
+        #expect(try consumer.cursor(named: "mailer")?.position == (isRestored && fate != "lost" ? 0 : 210))
+        #expect(heard.withLock { $0 } == (fate == "lost" ? [.warning] : isRestored ? [.rewoundCursor] : []))
     }
 
     @Test func aRetractionOfManyCommitsRemembersEach() throws {
