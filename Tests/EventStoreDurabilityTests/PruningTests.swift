@@ -177,6 +177,19 @@ struct PruningTests {
         #expect(heard.withLock { $0 } == (fate == "lost" ? [.warning] : isRestored ? [.rewoundCursor] : []))
     }
 
+    @Test(arguments: [[0], [1], [0, 1]]) func aCopyHearsOfARetractionWhoseRecordARepairHasLost(frames: [Int]) throws {
+        let rig = try Rig.filled()
+        let checkpoint = try rig.open().view().change(after: nil).checkpoint
+        try rig.open().retract(61...70)
+        for first in [201, 206] { try rig.open().add(first...first + 4) }
+        let segment = Rig.segment(201)
+        for offset in frames.map({ rig.frames(of: segment)[$0] }) { rig.disk.flipBit(at: offset + 66, of: segment) }
+        rig.disk["/store/durable"] = nil
+
+        #expect(try rig.open().repair() == [])
+        #expect(try rig.open().view().change(after: checkpoint).startsOver)
+    }
+
     @Test func aRetractionOfManyCommitsRemembersEach() throws {
         let store = Store.inMemory()
         _ = store.append(

@@ -148,6 +148,8 @@ struct Inspection {
             if let alteration = Alteration(frame) {
                 raise(epoch: alteration.epoch.finished)
                 erasures.add(alteration)
+            } else if frame.header.kind == .finished, let finished = frame.parseBody({ try $0.epoch() }) {
+                raise(epoch: finished)
             }
             guard let block else { return }
             eventCount += block.count

@@ -21,13 +21,18 @@ struct Repairer {
             let isCache = inspection.latest.belongsToCache
             let latest = isCache ? try alterer.mender.refetcher.completed(inspection.latest) : inspection.latest
             let lost = isCache ? [] : inspection.lostPositions
+            let soundEnd = expected.recovery.flatMap {
+                inspection.damagedSegments.last?.expected.first == $0.active.segment.first ? nil : $0
+            }
+            var epoch = inspection.latest.epoch.nextBeginning
+            // A damaged end may have held whole alterations, which only a record of this boot is sure to count. An epoch
+            // is then passed over, so that a copy of the log sees that it has missed something.
+            if soundEnd == nil, expected.record?.bootID != folder.files.bootID { epoch = epoch.nextBeginning }
             let intent = Alteration(
-                from: lost.first?.lowerBound ?? expected.position + 1, through: expected.position,
-                epoch: inspection.latest.epoch.nextBeginning, job: .repair)
+                from: lost.first?.lowerBound ?? expected.position + 1, through: expected.position, epoch: epoch,
+                job: .repair)
             try Cancellation.ignoring {
-                if let plan = expected.recovery,
-                    inspection.damagedSegments.last?.expected.first != plan.active.segment.first
-                {
+                if let plan = soundEnd {
                     try writer.carryOut(plan)
                     try alterer.begin(intent, with: writer)
                 } else {
