@@ -9,7 +9,7 @@ struct SimulatedCluster {
     }
 
     /// How long a commit goes on without progress.
-    let timeout: Duration
+    var timeout: Duration
     /// How often a message was turned down because another had taken its number.
     private(set) var lostRaces = 0
 

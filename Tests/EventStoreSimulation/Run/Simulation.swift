@@ -87,6 +87,10 @@ package final class Simulation: @unchecked Sendable {
 
     /// Audits the disk itself, which settles every doubt.
     func audit() throws {
+        // A late message may win a race against the audit's append, which must then try again.
+        let timeout = disk.cluster?.timeout ?? .zero
+        disk.cluster?.timeout = .seconds(10)
+        defer { disk.cluster?.timeout = timeout }
         var audit = Audit(disk, model)
         try audit.checkStore(at: Self.path)
         model = audit.model
