@@ -190,6 +190,18 @@ struct PruningTests {
         #expect(try rig.open().view().change(after: checkpoint).startsOver)
     }
 
+    @Test(arguments: [false, true]) func aPruneOutlivesDamageToTheSegmentAfterItsCut(isMissing: Bool) throws {
+        let rig = try Rig.filled()
+        rig.before(.remove, of: ".log") { $0.process.kill() }
+        #expect(throws: Death.self) { try rig.open().prune(Self.request(through: 70)) }
+        if isMissing { rig.disk[Rig.segment(101)] = nil } else { rig.disk.flipBit(at: 20, of: Rig.segment(101)) }
+
+        #expect(try rig.open().repair() == (isMissing ? [101..<151] : []))
+        let later = Array(isMissing ? 151...200 : 101...200)
+        #expect(try Self.remembers(Array(1...100) + later, rig.open()))
+        try rig.expectUsable(holding: Array(71...100) + later)
+    }
+
     @Test func aRetractionOfManyCommitsRemembersEach() throws {
         let store = Store.inMemory()
         _ = store.append(

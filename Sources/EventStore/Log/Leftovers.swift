@@ -39,16 +39,25 @@ struct Leftovers {
         for mark in marks { try folder.remove(mark) }
     }
 
-    /// The positions past its first that a segment reaches over, if its seal names a later one that is really there.
+    /// The positions past its first that a segment reaches over, if its seal names a later one of this log.
     private func covered(by first: Int, isMerged: Bool) throws -> Range<Int>? {
         let later = live[live.indices.partitionPoint { live[$0] > first }...]
-        guard later.count >= 2, let following = later.first else { return nil }
+        guard later.count >= 2, let following = later.first, let segment = try openUnlessDamaged(first),
+            isMerged || segment.header.features.contains(.removals), let seal = try segment.seal(),
+            seal.next > following
+        else { return nil }
+        if let next = try openUnlessDamaged(seal.next) {
+            return next.header.id == seal.nextID ? first + 1..<seal.next : nil
+        }
+        // Damage to the next segment must not bring the leftovers back: a repair would give up this one for them.
+        let replaced = try later.last { $0 < seal.next }.flatMap(openUnlessDamaged)?.seal()
+        let isSameSeal = replaced?.next == seal.next && replaced?.nextID == seal.nextID
+        return isSameSeal || later.contains(seal.next) ? first + 1..<seal.next : nil
+    }
+
+    private func openUnlessDamaged(_ first: Int) throws -> Segment? {
         do {
-            let segment = try Segment(first: first, through: 0, in: folder)
-            guard isMerged || segment.header.features.contains(.removals), let seal = try segment.seal(),
-                seal.next > following, try Segment(first: seal.next, through: 0, in: folder).header.id == seal.nextID
-            else { return nil }
-            return first + 1..<seal.next
+            return try Segment(first: first, through: 0, in: folder)
         } catch let error as EventStoreError where error.kind == .damaged {
             return nil
         }
