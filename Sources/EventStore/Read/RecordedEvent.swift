@@ -177,7 +177,7 @@ public struct RecordedEvent: Sendable {
     }
 
     @inline(never)
-    private func undecodable(_ target: Any.Type, because error: any Error) -> EventStoreError {
+    func undecodable(_ target: Any.Type, because error: any Error) -> EventStoreError {
         undecodable(target, (error as? DecodingError)?.reason ?? "\(error)")
     }
 

@@ -65,14 +65,24 @@ package struct Upgrades: Sendable {
     private func owner(ofOld event: RecordedEvent) -> (schema: any AnyEventSchema, name: String)? {
         let type = event.type
         for schema in schemas {
-            if let name = schema.names.name(ofStored: type), schema.isOld(event, readAs: name) { return (schema, name) }
+            guard let name = schema.names.name(ofStored: type) else { continue }
+            if schema.isOld(type: type, schemaVersion: event.schemaVersion, readAs: name) { return (schema, name) }
         }
         return nil
     }
 
     private func upgraded(_ stored: RecordedEvent) throws -> [RecordedEvent] {
         guard let (schema, name) = owner(ofOld: stored) else { return [stored] }
-        return try schema.upgraded(stored, readAs: name).map { form in
+        let forms: [EncodedEvent]
+        do {
+            forms =
+                stored.hasContent
+                ? try schema.upgraded((stored.type, stored.data, stored.schemaVersion), readAs: name)
+                : [(schema.names.storedType(of: name), stored.data, schema.schemaVersion(of: name))]
+        } catch {
+            throw stored.undecodable(schema.swiftType, because: error)
+        }
+        return forms.map { form in
             var event = NewEvent(copying: stored)
             (event.type, event.data, event.schemaVersion) = form
             return RecordedEvent(

@@ -13,9 +13,9 @@ package protocol AnyEventSchema: AnyObject, Sendable {
     /// The version that is written now under one of its names.
     func schemaVersion(of name: String) -> Int
     /// As `modernized`, but the data is only upcast, so it keeps the keys that the Swift type does not read.
-    func upgraded(_ event: RecordedEvent, readAs name: String) throws -> [EncodedEvent]
+    func upgraded(_ stored: EncodedEvent, readAs name: String) throws -> [EncodedEvent]
     /// Whether an event is stored otherwise than today's code would store it.
-    func isOld(_ event: RecordedEvent, readAs name: String) -> Bool
+    func isOld(type: String, schemaVersion: Int, readAs name: String) -> Bool
 }
 
 /// The one schema of each Swift type.
@@ -140,28 +140,29 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
         return [event]
     }
 
-    package func modernized(_ stored: EncodedEvent) throws -> [EncodedEvent] {
-        try stored.type.withBytes { type in
-            try stored.data.bytes.withUnsafeBytes {
-                try decodeAll(type: type, data: $0, schemaVersion: stored.schemaVersion).map(encode)
-            }
-        }
-    }
+    package func modernized(_ stored: EncodedEvent) throws -> [EncodedEvent] { try decodeAll(stored).map(encode) }
 
     package func schemaVersion(of name: String) -> Int { Event.schemaVersion(of: name) }
 
-    package func isOld(_ event: RecordedEvent, readAs name: String) -> Bool {
-        event.schemaVersion != Event.schemaVersion(of: name) || event.type != names.storedType(of: name)
-            || split(named: name, version: event.schemaVersion) != nil
+    package func isOld(type: String, schemaVersion: Int, readAs name: String) -> Bool {
+        schemaVersion != Event.schemaVersion(of: name) || type != names.storedType(of: name)
+            || split(named: name, version: schemaVersion) != nil
     }
 
-    package func upgraded(_ event: RecordedEvent, readAs name: String) throws -> [EncodedEvent] {
-        let (type, version) = (names.storedType(of: name), Event.schemaVersion(of: name))
-        guard event.hasContent else { return [(type, event.data, version)] }
+    package func upgraded(_ stored: EncodedEvent, readAs name: String) throws -> [EncodedEvent] {
         // Decoding is also what finds a former name that leads nowhere, or an upcast that does not fit.
-        let values = try event.decodeAll(using: self)
-        guard split(named: name, version: event.schemaVersion) == nil else { return try values.map(encode) }
-        return [(type, try upcast(event.data, of: name, from: event.schemaVersion), version)]
+        let values = try decodeAll(stored)
+        guard split(named: name, version: stored.schemaVersion) == nil else { return try values.map(encode) }
+        let data = try upcast(stored.data, of: name, from: stored.schemaVersion)
+        return [(names.storedType(of: name), data, Event.schemaVersion(of: name))]
+    }
+
+    private func decodeAll(_ stored: EncodedEvent) throws -> [Event] {
+        try stored.type.withBytes { type in
+            try stored.data.bytes.withUnsafeBytes {
+                try decodeAll(type: type, data: $0, schemaVersion: stored.schemaVersion)
+            }
+        }
     }
 
     private func upcast(_ data: JSON, of name: String, from schemaVersion: Int) throws -> JSON {
