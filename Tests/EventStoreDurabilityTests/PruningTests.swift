@@ -202,6 +202,20 @@ struct PruningTests {
         try rig.expectUsable(holding: Array(71...100) + later)
     }
 
+    @Test func aCopyHearsOfErasedEventsThatARepairUnderWayHasLost() throws {
+        let rig = try Rig.filled()
+        let checkpoint = try rig.open().view().change(after: nil).checkpoint
+        try rig.open().erase(.stream("s"))
+        let segment = Rig.segment(51)
+        rig.disk.flipBit(at: rig.frames(of: segment)[0] + 70, of: segment)
+        rig.before(.list, of: "/index") { $0.process.kill() }
+        #expect(throws: Death.self) { try rig.open().repair() }
+
+        let view = try rig.open().view()
+        #expect(view.epoch.isUnfinished)
+        #expect(try view.change(after: checkpoint).removed == [1...200])
+    }
+
     @Test func aRetractionOfManyCommitsRemembersEach() throws {
         let store = Store.inMemory()
         _ = store.append(

@@ -130,10 +130,11 @@ extension LogView {
                 }
                 let positions = searched.flatMap(block.rows(concernedBy:)).map { block.first + $0 }
                 removed += positions.filter { $0 <= end }.map { $0...$0 }.joiningNeighbours()
-            } else if frame.header.kind == .lost, searched.contains(where: \.isRepair) {
-                removed.append(next...min(frame.header.last, end))
-            } else if frame.header.kind == .retracted, try !isOfFinishedRetraction(frame.header) {
-                // A retraction that is under way has taken the events that would show what an erase concerned.
+            } else if try frame.header.kind == .lost
+                || frame.header.kind == .retracted && !isOfFinishedRetraction(frame.header)
+            {
+                // A repair or a retraction that is still under way counts too. It has taken the events that would show
+                // what an erase concerned.
                 removed.append(next...min(frame.header.last, end))
             }
             next = frame.header.last + 1
