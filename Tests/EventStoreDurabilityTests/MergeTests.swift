@@ -53,6 +53,15 @@ struct MergeTests {
         try rig.expectUsable(holding: 1...36)
     }
 
+    @Test func aRepairFinishesAMergeWhoseMarkWasDeleted() throws {
+        let rig = try scattered()
+        killBeforeRemoving(rig)
+        for path in [Rig.segment(1) + ".merging", Rig.segment(10)] { rig.disk[path] = nil }
+        #expect(try rig.open().repair() == [])
+        #expect(segments(rig) == [1, 37])
+        try rig.expectUsable(holding: 1...36)
+    }
+
     @Test func aStoreOfFormat1IsNotMerged() throws {
         let rig = try scattered(format1: true)
         try rig.open().compact()

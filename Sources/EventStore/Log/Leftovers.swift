@@ -11,13 +11,15 @@ struct Leftovers {
     private let marks: [String]
     private let folder: Folder
 
-    init(in folder: Folder) throws {
+    /// - Parameter trustsMarks: If not, every segment is asked whether it is merged, in case a mark has been deleted.
+    init(in folder: Folder, trustsMarks: Bool = true) throws {
         let names = try folder.list()
         (self.folder, live) = (folder, names.compactMap(Segment.first))
         marks = names.filter { $0.hasSuffix(Self.markSuffix) }
-        let merged = marks.compactMap { Segment.first(named: String($0.dropLast(Self.markSuffix.count))) }
-        for first in [1] + merged {
-            guard let covered = try covered(by: first, isMerged: merged.contains(first)) else { continue }
+        let marked = marks.compactMap { Segment.first(named: String($0.dropLast(Self.markSuffix.count))) }
+        for first in trustsMarks ? [1] + marked : live {
+            let isMerged = !trustsMarks || marked.contains(first)
+            guard let covered = try covered(by: first, isMerged: isMerged) else { continue }
             firsts += live.filter(covered.contains)
             live.removeAll(where: covered.contains)
         }
@@ -43,7 +45,7 @@ struct Leftovers {
     private func covered(by first: Int, isMerged: Bool) throws -> Range<Int>? {
         let later = live[live.indices.partitionPoint { live[$0] > first }...]
         guard later.count >= 2, let following = later.first, let segment = try openUnlessDamaged(first),
-            isMerged || segment.header.features.contains(.removals), let seal = try segment.seal(),
+            segment.header.features.contains(isMerged ? .format2 : .removals), let seal = try segment.seal(),
             seal.next > following
         else { return nil }
         if let next = try openUnlessDamaged(seal.next) {

@@ -10,6 +10,7 @@ struct Repairer {
     /// Returns the positions that are lost.
     func repair(progress: ProgressHandler) throws -> [Range<Int>] {
         try log.withWriter { writer in
+            try Leftovers(in: folder, trustsMarks: false).remove()
             let expected = try ExpectedLog(folder, under: log.lock)
             let inspection = try Inspection(folder, expected) { progress($0 / 2) }
             if let plan = expected.recovery, inspection.damage.isEmpty {

@@ -11,7 +11,10 @@ extension Simulation {
     private func harmCache() throws {
         // Without the durable end, only a sync can tell what a killed writer left. That is for a disk that works.
         try audit()
-        let caches = disk.paths(under: Self.path).filter { !$0.hasSuffix(".log") && !$0.hasSuffix(".cursor") }
+        // To lose the mark of an interrupted merge costs a repair, which has a test of its own.
+        let caches = disk.paths(under: Self.path).filter {
+            ![".log", ".cursor", ".merging"].contains(where: $0.hasSuffix)
+        }
         let path = dice.pick(caches)
         log("HARM \(path)")
         tally.count("harmed caches")
