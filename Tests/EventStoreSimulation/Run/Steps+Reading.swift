@@ -58,7 +58,9 @@ extension Simulation {
             return try require(change?.startsOver ?? true, "a checkpoint that pruning has passed was taken")
         }
         let change = try program.surviving(view.change(selection.query, after: program.mirror.checkpoint))
-        try require(!change.startsOver || model.wasEverDamaged, "a copy must start over without cause")
+        // A power cut may take a store that has had no commit, and the next one is another log.
+        let mayStartOver = model.wasEverDamaged || program.mirror.checkpoint?.position == 0
+        try require(!change.startsOver || mayStartOver, "a copy must start over without cause")
         try require(change.isCaughtUp && change.checkpoint.position == view.position, "a change stops short")
         let kept = program.mirror.events.count + change.events.count { !$0.isErased }
         program.mirror.take(change, firstPosition: first)
