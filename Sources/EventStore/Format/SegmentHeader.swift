@@ -39,6 +39,9 @@ struct SegmentHeader {
     var sequence = 0
     var features = Features()
 
+    /// Only a cache has sequence numbers, which shows even when every header is damaged.
+    var belongsToCache: Bool { sharedLog != .none || sequence > 0 }
+
     func encoded() -> ByteBuffer {
         FileKind.segment.record { output in
             store.write(to: &output)

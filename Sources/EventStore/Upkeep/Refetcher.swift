@@ -52,11 +52,6 @@ struct Refetcher: Sendable {
     }
 }
 
-extension SegmentHeader {
-    /// Only a cache has sequence numbers, which shows even when every header is damaged.
-    var belongsToCache: Bool { sharedLog != .none || sequence > 0 }
-}
-
 extension SharedLink {
     fileprivate func messages(_ sequences: ClosedRange<Int>) throws -> [SharedMessage] {
         let deadline = deadline()
