@@ -2,10 +2,13 @@ import EventFormats
 import EventStore
 import EventStoreJSON
 
-/// Some groups, in any order, with the key of each as its table had it.
+/// The groups of one slice after another, each slice's in the order of their keys.
 struct GroupList: ~Copyable {
     var groups: [EventGroup] = []
+    /// The key of each group as its table had it. There are none if one slice holds all groups.
     var keys = NameList()
+
+    var inOrderOfKeys: [EventGroup] { keys.count == 0 ? groups : keys.withNames(KeyOrder.sort).map { groups[$0] } }
 }
 
 /// A checked ``Grouping``, and the passes over the events that answer it.
@@ -63,8 +66,10 @@ struct GroupPlan: Sendable {
         let figures = totals.finish(groups: groups.count)
         var scratch = ByteBuffer()
         groups.withKeys { keys in
-            for number in contenders(among: figures, keys: keys) {
-                list.keys.append(keys[number])
+            let numbers = contenders(among: figures, keys: keys)
+            list.groups.reserveCapacity(list.groups.count + numbers.count)
+            for number in KeyOrder.sort(numbers.map { keys[$0] }).map({ numbers[$0] }) {
+                if slice.count > 1 { list.keys.append(keys[number]) }
                 list.groups.append(
                     EventGroup(
                         key: parts.json(of: keys[number], scratch: &scratch), count: figures.counts[number],
@@ -76,11 +81,11 @@ struct GroupPlan: Sendable {
 
     /// Sorts the groups, and keeps the top ones.
     func best(of list: borrowing GroupList) -> [EventGroup] {
-        let (groups, byKey) = (list.groups, list.keys.withNames(KeyOrder.sort))
-        guard let figure else { return byKey.map { groups[$0] } }
+        let groups = list.inOrderOfKeys
+        guard let figure else { return groups }
         let figures = groups.map { $0.number(figure) }
         // The sort is stable, so equal groups stay in the order of their keys.
-        let sorted = byKey.sorted { left, right in
+        let sorted = groups.indices.sorted { left, right in
             guard let first = figures[left] else { return false }
             return figures[right].map { first > $0 } ?? true
         }

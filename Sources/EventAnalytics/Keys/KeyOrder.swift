@@ -11,11 +11,17 @@ enum KeyOrder {
             spell(key, to: &spellings.bytes)
             spellings.endName()
         }
-        return spellings.withNames { $0.enumerated().sorted { precedes($0.element, $1.element) }.map(\.offset) }
+        return spellings.withNames { spellings in
+            // The word after what all keys start with settles most comparisons, without a look at the keys.
+            let shared = sharedPrefixCount(of: spellings)
+            var entries = spellings.indices.map { (word: word(of: spellings[$0], at: shared), index: $0) }
+            entries.sort { $0.word != $1.word ? $0.word < $1.word : precedes(spellings[$0.index], spellings[$1.index]) }
+            return entries.map(\.index)
+        }
     }
 
     /// Spells a key so that the order of the bytes is that of the keys, and a comparison has nothing to parse. The
-    /// spelling is padded to whole words.
+    /// spelling is padded to whole words, with at least one word of zeros.
     private static func spell(_ key: Bytes, to output: inout ByteBuffer) {
         ValueKey.forEachValue(in: key) { value in
             output.append(ValueTag(value.kind).rawValue)
@@ -24,7 +30,7 @@ enum KeyOrder {
             for byte in value.text { output.append(byte &+ 1) }
             output.append(0)
         }
-        while !output.count.isMultiple(of: 8) { output.append(0) }
+        for _ in 0..<8 + (-output.count & 7) { output.append(0) }
     }
 
     /// The sign, the number of digits before the point, and the digits. A negative number has those two inverted.
@@ -40,10 +46,22 @@ enum KeyOrder {
         output.append(flip)
     }
 
-    @inline(__always) private static func precedes(_ left: Bytes, _ right: Bytes) -> Bool {
+    /// It leaves at least a word of each spelling.
+    private static func sharedPrefixCount(of spellings: [Bytes]) -> Int {
+        guard let first = spellings.first else { return 0 }
+        return spellings.reduce(Int.max) { known, other in
+            let limit = min(known, other.count - 8)
+            return (0..<limit).first { first[$0] != other[$0] } ?? limit
+        }
+    }
+
+    @inline(__always) private static func word(of spelling: Bytes, at offset: Int) -> UInt64 {
+        UInt64(bigEndian: spelling.loadUnaligned(fromByteOffset: offset, as: UInt64.self))
+    }
+
+    @inline(never) private static func precedes(_ left: Bytes, _ right: Bytes) -> Bool {
         for offset in stride(from: 0, to: min(left.count, right.count), by: 8) {
-            let first = UInt64(bigEndian: left.loadUnaligned(fromByteOffset: offset, as: UInt64.self))
-            let second = UInt64(bigEndian: right.loadUnaligned(fromByteOffset: offset, as: UInt64.self))
+            let (first, second) = (word(of: left, at: offset), word(of: right, at: offset))
             if first != second { return first < second }
         }
         return left.count < right.count
