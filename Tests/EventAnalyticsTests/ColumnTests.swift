@@ -42,6 +42,23 @@ import Testing
         #expect(sawColumns)
     }
 
+    /// With 64 rows up to four values are few, and so are sorted and counted beforehand.
+    @Test(arguments: [1, 4, 5]) func countsAreRightForAllRowsAndForSome(valueCount: Int) {
+        let codes = (0..<64).map { $0 < 40 ? valueCount - 1 : $0 % valueCount }
+        var builder = ColumnBuilder()
+        var values = NameList()
+        for code in codes { Array("value \(code)".utf8).withUnsafeBytes { values.append($0) } }
+        builder.add(values, at: Rows(0..<64))
+        let column = builder.finish(rows: 64)
+        for rows in [0..<64, 0..<63, 50..<64] {
+            let expected = (0..<valueCount).map { code in
+                let value = String(decoding: column.value(code), as: UTF8.self)
+                return UInt32(codes[rows].count { "value \($0)" == value })
+            }
+            #expect(column.counts(at: Rows(rows)) == expected)
+        }
+    }
+
     private func disturb(_ disk: Disk, _ shop: inout Shop) throws {
         let view = try disk.store.view()
         let position = try view.firstPosition + shop.below(view.position - view.firstPosition + 1)

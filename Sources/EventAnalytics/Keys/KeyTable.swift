@@ -19,7 +19,7 @@ struct BatchKeys {
 
 /// Numbers the distinct keys of all batches from 0: groups, actors or unique values. Any thread may add to it.
 ///
-/// A key is read once for each batch that has it, however many of the batch's events do.
+/// A key is read at most once for each batch that has it, however many of the batch's events do.
 final class KeyTable: Sendable {
     /// Turns a key into the one to count it under, or into nil to leave it out.
     typealias Renaming = @Sendable (Bytes) -> Bytes?
@@ -33,6 +33,8 @@ final class KeyTable: Sendable {
     /// What the question keeps for each key, beside the key itself.
     private let bytesEach: Int
     private let state = Guarded(State())
+    /// For a key of one field with few values: an earlier batch's column, and the number that each of its codes got.
+    private let earlier = Guarded<(column: StoredColumn, numbers: [UInt32])?>(nil)
 
     private struct State: ~Copyable {
         var keys = NameTable()
@@ -47,21 +49,27 @@ final class KeyTable: Sendable {
 
     /// Throws `Slice.Overfull` if the table has outgrown its slice.
     func keys(of batch: Batch, onlyCounts: Bool = false) throws -> BatchKeys {
+        let column: StoredColumn? = if parts.count == 1, case .field(let field) = parts[0] { batch[field] } else { nil }
         let coded: KeyCodes
         let counts: [UInt32]
-        if onlyCounts, parts.count == 1, case .field(let field) = parts[0] {
-            (coded, counts) = (KeyCodes(withoutEventsOf: batch[field]), batch[field].counts(at: batch.rows))
+        if onlyCounts, let column {
+            (coded, counts) = (KeyCodes(withoutEventsOf: column), column.counts(at: batch.rows))
         } else {
             coded = KeyCodes(parts, in: batch)
             counts = coded.counts()
         }
 
-        let used = counts.indices.filter { counts[$0] > 0 }
         var numbers = [UInt32](repeating: BatchKeys.none, count: coded.limit)
+        // Such a field has much the same values in every batch, which then need not be spelled and looked up again.
+        if let column, column.hasFewValues, let earlier = earlier.withLock({ $0 }) {
+            column.forEachValue(sharedWith: earlier.column) { if counts[$0] > 0 { numbers[$0] = earlier.numbers[$1] } }
+        }
+        let used = counts.indices.filter { counts[$0] > 0 && numbers[$0] == BatchKeys.none }
         try coded.keys(of: used).withNames { keys in
             let (kept, names) = admit(keys, of: used)
             for (code, number) in zip(kept, try add(names)) { numbers[code] = UInt32(number) }
         }
+        if let column, column.hasFewValues { earlier.withLock { [numbers] in $0 = (column, numbers) } }
         return BatchKeys(codes: coded.codes, counts: counts, numbers: numbers)
     }
 

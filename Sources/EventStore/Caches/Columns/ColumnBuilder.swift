@@ -32,7 +32,7 @@ package struct ColumnBuilder: ~Copyable {
         }
     }
 
-    /// The same for values, which it numbers in order of first sight.
+    /// The same for values, each of which gets a code.
     package mutating func add(_ added: borrowing NameList, at rows: Rows) {
         add(added.withNames { values.intern($0) }, at: rows)
     }
@@ -40,12 +40,26 @@ package struct ColumnBuilder: ~Copyable {
     /// - Parameter count: The column's length. Rows after the last that was added hold no event.
     package consuming func finish(rows count: Int) -> StoredColumn {
         skip(to: count, filling: numbers.last ?? 0)
+        if hasFewValues { sortValues() }
         let content = SharedBytes(capacity: valueBytes + 4 * (rowCount + values.count) + 64)
         write(to: &content.buffer)
         guard let column = try? StoredColumn(content.buffer.bytes, in: content) else {
             preconditionFailure("a column that was just made does not parse")
         }
         return column
+    }
+
+    private var hasFewValues: Bool { StoredColumn.areFew(values.count, inRows: rowCount) }
+
+    private mutating func sortValues() {
+        let unsorted = (0..<values.count).map { values[$0] }
+        var sorted = NameTable()
+        var codes = [Int](repeating: 0, count: values.count)
+        for code in unsorted.indices.sorted(by: { unsorted[$0].lexicographicallyPrecedes(unsorted[$1]) }) {
+            codes[code] = sorted.intern(unsorted[code])
+        }
+        for row in numbers.indices { numbers[row] = codes[numbers[row]] }
+        values = sorted
     }
 
     /// A gap repeats a neighbour's number, so that it widens no row.
@@ -67,6 +81,11 @@ package struct ColumnBuilder: ~Copyable {
         if values.count == 0 { Column.write(times: numbers, to: &output) } else { Column.write(numbers, to: &output) }
         Column.write((0..<values.count).map { values[$0].count }, to: &output)
         output.append(values.bytes)
+        if hasFewValues {
+            var counts = [Int](repeating: 0, count: values.count)
+            for code in numbers { counts[code] += 1 }
+            Column.write(counts, to: &output)
+        }
         output.append(zeros: Column.padding)
     }
 }

@@ -10,6 +10,11 @@ import EventStoreJSON
 package final class StoredColumn: @unchecked Sendable {
     static var rowLimit: Int { 1 << 24 }
 
+    /// A column with few values has them in the order of their bytes, and stores how many rows have each.
+    static func areFew(_ valueCount: Int, inRows rowCount: Int) -> Bool {
+        valueCount > 0 && valueCount <= rowCount / 16
+    }
+
     package let rowCount: Int
     /// How many distinct values there are. If there are any, every number is the code of one.
     package let valueCount: Int
@@ -24,6 +29,7 @@ package final class StoredColumn: @unchecked Sendable {
     private let isRising: Bool
     private let values: Bytes
     private let valueStarts: Offsets
+    private let valueCounts: Column?
 
     /// Checks every length, so that no accessor can leave `content`, which lies within `owner`.
     init(_ content: Bytes, in owner: SharedBytes) throws(Malformed) {
@@ -40,16 +46,36 @@ package final class StoredColumn: @unchecked Sendable {
         let lengths = try Column(&reader, count: valueCount, within: 0..<1 << 32)
         let starts = Offsets(count: valueCount) { lengths[$0] }
         let values = try reader.bytes(starts.end)
+        let hasCounts = Self.areFew(valueCount, inRows: rowCount)
+        let counts = hasCounts ? try Column(&reader, count: valueCount, within: 0..<rowCount + 1) : nil
         guard reader.rest.count == Column.padding else { throw Malformed() }
 
         (self.rowCount, self.valueCount, self.gaps, self.numbers) = (rowCount, valueCount, gaps, numbers)
         (self.content, self.owner, self.values, self.isRising) = (content, owner, values, isRising)
         valueStarts = starts
+        valueCounts = counts
     }
 
     /// The value that a code stands for. It is valid while the column lives.
     package func value(_ code: Int) -> Bytes {
         values.part(from: valueStarts[code], count: valueStarts[code + 1] - valueStarts[code])
+    }
+
+    package var hasFewValues: Bool { valueCounts != nil }
+
+    /// Calls `body` with the two codes of each value that both columns have. It needs both to have few values.
+    @inline(__always) package func forEachValue(sharedWith other: StoredColumn, _ body: (Int, Int) -> Void) {
+        var (ours, theirs) = (0, 0)
+        while ours < valueCount, theirs < other.valueCount {
+            if value(ours).hasSameBytes(as: other.value(theirs)) {
+                body(ours, theirs)
+                (ours, theirs) = (ours + 1, theirs + 1)
+            } else if value(ours).lexicographicallyPrecedes(other.value(theirs)) {
+                ours += 1
+            } else {
+                theirs += 1
+            }
+        }
     }
 
     package func numbers(at rows: Rows) -> [Int] { reading(rows) { numbers in rows.map { numbers[$0] } } }
@@ -60,6 +86,9 @@ package final class StoredColumn: @unchecked Sendable {
 
     /// For each code, how many of the rows have it.
     package func counts(at rows: Rows) -> [UInt32] {
+        if let valueCounts, rows.count == rowCount {
+            return reading(rows) { _ in Rows(0..<valueCount).map { UInt32(truncatingIfNeeded: valueCounts[$0]) } }
+        }
         var counts = [UInt32](repeating: 0, count: valueCount)
         // Through the array itself, each row would pay for a copy-on-write check.
         counts.withUnsafeMutableBufferPointer { buffer in
