@@ -27,7 +27,7 @@ protocol AnyServer: AnyObject {
     func tags(ofInput message: Message) throws -> [String]?
 
     func start(after past: PrunedPast) throws
-    func baseState() throws -> BaseState
+    func baseState(at cut: LogView) throws -> BaseState
 
     func reset()
     func state() throws -> JSON
@@ -137,7 +137,7 @@ final class ServerBox<Base: Server>: AnyServer {
 
     func start(after past: PrunedPast) throws { base = try past.state(of: initial, in: scope) }
 
-    func baseState() throws -> BaseState { try base.baseState(from: initial, in: scope) }
+    func baseState(at cut: LogView) throws -> BaseState { try base.baseState(from: initial, in: scope, at: cut) }
 
     private var scope: ProjectionScope {
         ProjectionScope(events.query, bus: streams.own, within: readsOnlyEnvelopes ? [.all] : streams.queries)

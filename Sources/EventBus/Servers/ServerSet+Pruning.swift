@@ -14,7 +14,7 @@ extension ServerSet {
         let bus = KeptState.Bus(
             stream: stream, owns: { streams.contains($0) },
             oldestPendingWork: { hasWork ? try rebuilt($0).ledger?.oldestRequest : nil })
-        return KeptState(bus: bus) { try rebuilt($0).members.map { try $0.baseState() } }
+        return KeptState(bus: bus) { cut in try rebuilt(cut).members.map { try $0.baseState(at: cut) } }
     }
 
     package func start(after past: PrunedPast) throws {

@@ -60,7 +60,7 @@ extension KeptState {
     /// Keeps a projection, which is given in its initial state.
     public init<State: Projection>(_ initial: State) {
         self.init(bus: nil) { view in
-            [try view.state(of: initial).baseState(from: initial, in: ProjectionFold(initial).scope)]
+            [try view.state(of: initial).baseState(from: initial, in: ProjectionFold(initial).scope, at: view)]
         }
     }
 }

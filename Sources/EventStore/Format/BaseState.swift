@@ -20,6 +20,8 @@ package struct BaseState: Sendable {
     let shape: UInt64
     /// The only stream that it reads. Empty if there may be others.
     let stream: String
+    /// The types of pruned events that matched its filter, and that it skipped since its Swift type lacked them.
+    let skippedTypes: [String]
     var state: JSON
 
     var frame: Frame {
@@ -27,8 +29,10 @@ package struct BaseState: Sendable {
             for text in [owner.name, owner.bus, owner.filter, owner.initial.description, stream] {
                 body.append(counted: text)
             }
-            body.append(u32: owner.types.count)
-            for type in owner.types { body.append(counted: type) }
+            for types in [owner.types, skippedTypes] {
+                body.append(u32: types.count)
+                for type in types { body.append(counted: type) }
+            }
             body.append(littleEndian: Int64(owner.version))
             body.append(littleEndian: shape)
             state.bytes.withUnsafeBytes { body.append(packing: $0) }
@@ -59,14 +63,18 @@ extension BaseState {
         let parsed = frame.parseBody { reader in
             let (name, bus, filter) = (try reader.countedText(), try reader.countedText(), try reader.countedText())
             let (initial, stream) = (try JSON(parsing: reader.countedText()), try reader.countedText())
-            var types: [String] = []
-            for _ in 0..<(try reader.u32()) { types.append(try reader.countedText()) }
+            func list() throws -> [String] {
+                var texts: [String] = []
+                for _ in 0..<(try reader.u32()) { texts.append(try reader.countedText()) }
+                return texts
+            }
+            let (types, skippedTypes) = (try list(), try list())
             let (version, shape) = (Int(try reader.read() as Int64), try reader.read() as UInt64)
             let state = try reader.packedRest()
             return BaseState(
                 owner: Owner(name: name, bus: bus, version: version, filter: filter, types: types, initial: initial),
-                shape: shape,
-                stream: stream, state: try JSON(parsing: withExtendedLifetime(state) { state.buffer.bytes.text }))
+                shape: shape, stream: stream, skippedTypes: skippedTypes,
+                state: try JSON(parsing: withExtendedLifetime(state) { state.buffer.bytes.text }))
         }
         guard let parsed else { return nil }
         self = parsed

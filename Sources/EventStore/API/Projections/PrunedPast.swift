@@ -52,13 +52,8 @@ package struct PrunedPast {
             throw failure(State.self, "is wanted at position \(view.position)", "Ask for a later state.")
         }
         let owner = try initial.owner(in: scope)
-        let namesakes = try view.baseStates().filter {
-            $0.owner.name == owner.name && $0.owner.bus == owner.bus
-        }
-        let own = namesakes.filter { owner.isSameProjection(as: $0.owner) }.sorted {
-            $0.owner.version > $1.owner.version
-        }
-        if let base = own.first(where: { owner.inherits($0.owner) }) ?? own.first {
+        let namesakes = try view.baseStates().filter { $0.owner.name == owner.name && $0.owner.bus == owner.bus }
+        if let base = owner.base(among: namesakes) {
             try requireUsable(base, by: owner, of: State.self, in: scope)
             return try migrated(base)
         }
@@ -85,6 +80,13 @@ package struct PrunedPast {
             throw failure(
                 type, "has a filter that may take events which its base state did not",
                 "Keep the old filter, or set `mayStartAfterPruning` to do without those events.")
+        }
+        if !State.mayStartAfterPruning,
+            let missed = base.skippedTypes.first(where: { State.reads($0) && $0.withBytes(scope.filter.admits(type:)) })
+        {
+            throw failure(
+                type, "reads events of the type \(missed.debugDescription), which its base state skipped",
+                "Set `mayStartAfterPruning` to do without those events.")
         }
         if old.version == owner.version {
             let isSame =
@@ -117,13 +119,35 @@ package struct PrunedPast {
     }
 }
 
+extension BaseState.Owner {
+    /// The base state that it takes over, or else the latest of its own, which it will refuse.
+    fileprivate func base(among bases: [BaseState]) -> BaseState? {
+        let own = bases.filter { isSameProjection(as: $0.owner) }.sorted { $0.owner.version > $1.owner.version }
+        return own.first { inherits($0.owner) } ?? own.first
+    }
+}
+
 extension Projection {
-    /// This state, as a prune stores it.
-    package func baseState(from initial: Self, in scope: ProjectionScope) throws -> BaseState {
-        let streams = scope.queries.count == 1 ? scope.queries[0].streams : []
+    /// This state, which is the one at the end of `cut`, as a prune stores it.
+    package func baseState(from initial: Self, in scope: ProjectionScope, at cut: LogView) throws -> BaseState {
+        let (owner, streams) = (try initial.owner(in: scope), scope.queries.count == 1 ? scope.queries[0].streams : [])
+        let types = try (owner.base(among: cut.baseStates())?.skippedTypes ?? []) + Self.otherTypes(in: scope, of: cut)
         return BaseState(
-            owner: try initial.owner(in: scope), shape: Self.optionalProperties,
-            stream: String(decoding: streams.first ?? [], as: UTF8.self), state: try StateCoding.encodeFaithfully(self))
+            owner: owner, shape: Self.optionalProperties, stream: String(decoding: streams.first ?? [], as: UTF8.self),
+            skippedTypes: Set(types).filter { !Self.reads($0) }.sorted(), state: try StateCoding.encodeFaithfully(self))
+    }
+
+    fileprivate static func reads(_ type: String) -> Bool { Event.schema.names.name(ofStored: type) != nil }
+
+    /// The types of the matching events in a view, but for those that `Event` lists as its own.
+    private static func otherTypes(in scope: ProjectionScope, of view: LogView) throws -> [String] {
+        guard Event.self != AnyEvent.self else { return [] }
+        var types = NameTable()
+        for query in scope.queries {
+            var scan = view.scan(query.unordered.excluding(types: Event.schema.names.claimed), payloads: false)
+            while let run = try scan.next() { run.forEachEvent { if $0.hasContent { types.intern($0.typeBytes) } } }
+        }
+        return (0..<types.count).map { types[$0].text }
     }
 
     /// Two types may have one name, as `Sales.Total` and `Refunds.Total` do. The servers of one bus never have.
