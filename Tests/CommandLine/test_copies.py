@@ -119,6 +119,23 @@ class Mirror(CommandTest):
         self.assertIn("new file", self.complaint("mirror", "copy.db"))
         self.assertEqual(self.table(), expected)
 
+    def test_a_removal_that_a_restore_undid_and_a_prune_made_final_is_reported(self):
+        self.append(orders(range(4)), "--batch", 1)
+        self.todolog("backup", "backup")
+        for removal, is_undone in [(None, False), (["retract", "--after", 1, "--through", 2, "--yes"], True)]:
+            (self.folder / "copy.db").unlink(missing_ok=True)
+            self.append(orders([9]))
+            if removal:
+                self.todolog(*removal)
+            self.todolog("mirror", "copy.db")
+            shutil.rmtree(self.store)
+            shutil.copytree(self.folder / "backup", self.store)
+            self.todolog("prune", "--through", 3, "--yes")
+            self.assertEqual("stay out" in self.todolog("mirror", "copy.db").stderr, is_undone)
+            self.assertEqual([row[0] for row in self.table()], [1, 3, 4] if is_undone else [1, 2, 3, 4])
+            shutil.rmtree(self.store)
+            shutil.copytree(self.folder / "backup", self.store)
+
     def test_a_follower_takes_in_commits_and_erases(self):
         self.append(orders(range(3)))
         self.assert_mirrors()

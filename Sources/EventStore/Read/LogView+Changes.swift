@@ -54,8 +54,7 @@ extension LogView {
                     + "The copy cannot be brought up to date. Start it again with no checkpoint.")
         }
         // A commit that a repair has lost cannot be compared, so the copy starts over then too.
-        guard try log.historyPoint(at: checkpoint.position) == checkpoint.point,
-            try holdsLastAlteration(of: checkpoint, prunedThrough: pruned)
+        guard try log.historyPoint(at: checkpoint.position) == checkpoint.point, try holdsLastAlteration(of: checkpoint)
         else { return nil }
 
         let news =
@@ -65,9 +64,10 @@ extension LogView {
         return news.count == checkpoint.epoch.alterationCount(until: epoch.lastFinished) ? news : nil
     }
 
-    private func holdsLastAlteration(of checkpoint: Checkpoint, prunedThrough pruned: Int) throws -> Bool {
+    /// False if the copy was told of an alteration that this history has not had.
+    package func holdsLastAlteration(of checkpoint: Checkpoint) throws -> Bool {
         let known = checkpoint.lastAlteration
-        guard known != .none, known.through >= pruned else { return true }
+        guard known != .none, try known.through >= log.prunedThrough() else { return true }
         return try known.through <= position
             && log.alterations(whenEndWas: known.through..<known.through + 1)
                 .contains { Checkpoint.AlterationID($0) == known }

@@ -62,6 +62,7 @@ package final class TableKeeper<Tables: TableProjection> {
         events = filter.schema.fingerprint
         try store.types.register(filter.schema, reading: store.view())
         if Tables.Event.self != AnyEvent.self { store.types.check(given, of: Tables.name, against: filter.schema) }
+        store.types.check(orderOf: tables.filter, of: Tables.name)
 
         connection = try Connection(path: path, named: path ?? "The database", lockTimeout: store.lockTimeout)
         try connection.useWriteAheadLog()
@@ -194,7 +195,13 @@ package final class TableKeeper<Tables: TableProjection> {
         let first = try view.firstPosition
         let keepsTables = positional != nil && saved.map(isOurs) == true
         guard try canRebuild(saved, in: view) else {
-            if keepsTables, try holdsAny(of: change.events) {
+            if let saved, keepsTables, try holdsAny(of: change.events) {
+                if try !view.holdsLastAlteration(of: saved.checkpoint) {
+                    store.diagnostics.warnOnce(
+                        "\(connection.name): The log was restored to before an erase, a retraction or a prune that the "
+                            + "read model \(Tables.name) had seen. If that took out rows before position \(first), they "
+                            + "stay out, since those events are pruned.")
+                }
                 return Step(opening: .clearUnpruned, change: change, view: view)
             }
             throw EventStoreError(

@@ -30,6 +30,19 @@ struct ProjectionTests {
         try await log.append([Posting](repeating: .deposited(cents: 1), count: count), to: "a")
     }
 
+    @Test func aLimitOrADirectionInAFilterIsIgnoredWithAWarning() async throws {
+        struct Latest: Projection {
+            var positions: [Int] = []
+            var filter: Query { .all.backward().limit(1) }
+
+            mutating func apply(_ event: AnyEvent, _ record: RecordedEvent) { positions.append(record.position) }
+        }
+        let heard = try await HeardLog()
+        try await heard.log.append(NewEvent.ticks(0..<3))
+        #expect(try await heard.log.state(of: Latest()).positions == [1, 2, 3])
+        #expect(heard.messages(.warning).count { $0.contains("Latest runs backward or has a limit") } == 1)
+    }
+
     @Test func aSnapshotSparesAllButTheTail() async throws {
         try await deposit(1000)
         #expect(try await log.state(of: Tally<One>(owner: "tail")).sum == 1000)

@@ -52,7 +52,9 @@ extension Projection {
     package func register(with types: TypeRegistry, reading view: LogView) throws {
         let schema = Event.schema
         try types.register(schema, reading: view)
+        let filter = filter
         types.check(filter, of: Self.name, against: schema)
+        types.check(orderOf: filter, of: Self.name)
     }
 
     /// Decodes and applies one event, unless it is not for this projection.
