@@ -103,6 +103,21 @@ struct MergeTests {
         #expect(try rig.open().view().alterations().map(\.from) == [4])
     }
 
+    @Test func aReaderThatAMergeOvertakesListsEachEraseOnce() throws {
+        var rig = try scattered()
+        try rig.open().compact()
+        for stream in ["private", "s"] { try rig.open().erase(.stream(stream)) }
+        rig.segmentBytes = 1
+        for number in 37...46 { try rig.open().add(number...number) }
+        // It has the segment with both intents open, and not the next.
+        let view = try rig.open().view()
+        #expect(try view.events(.all.after(36).through(37)).count == 1)
+        #expect(segments(rig) == [1] + Array(37...46))
+        try rig.open().compact()
+        #expect(segments(rig) == [1, 37, 47])
+        #expect(try view.alterations().map(\.from) == [4, 1])
+    }
+
     @Test func aPrunedStoreKeepsItsCutAndItsVersions() throws {
         let rig = try scattered()
         _ = try rig.open().prune(PruneRequest(.through(7), keeping: []))

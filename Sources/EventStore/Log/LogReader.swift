@@ -117,6 +117,7 @@ struct LogReader: Sendable {
     func alterations(whenEndWas ends: Range<Int> = 0..<Int.max) throws -> [Alteration] {
         guard epoch > .first else { return [] }
         var (found, next) = ([Alteration](), max(ends.lowerBound, (try? prunedThrough()) ?? 0) + 1)
+        var epochs: Set<Int> = []
         while next <= ends.upperBound {
             let span = try span(holding: next)
             // Each begins a segment, so only the frames before a segment's first event need reading.
@@ -126,8 +127,9 @@ struct LogReader: Sendable {
                 if header.kind.isIntent, ends.contains(header.first - 1),
                     let alteration = Alteration(try window.frame(header, at: offset, withPayload: true))
                 {
-                    // A prune that met a full disk may have stated its intent twice.
-                    if found.last?.epoch != alteration.epoch { found.append(alteration) }
+                    // A prune that met a full disk may have stated its intent twice. And a segment comes up again if the
+                    // next one has just been merged into it.
+                    if epochs.insert(alteration.epoch.number).inserted { found.append(alteration) }
                 }
                 offset += header.frameSize
             }
