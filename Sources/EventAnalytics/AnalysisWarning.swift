@@ -9,7 +9,8 @@ public struct AnalysisWarning: Hashable, Sendable, CustomStringConvertible {
         public static let unknownField = Kind(description: "unknownField")
         /// Strings that look like numbers were not read as numbers. See ``Analysis/decimalMark``.
         public static let unreadNumbers = Kind(description: "unreadNumbers")
-        /// Strings with digits, such as `12 kg`, are no numbers with any decimal mark.
+        /// Strings with digits, such as `12 kg`, are no numbers with any decimal mark. Or a test compares numbers with
+        /// such text, as `data.total>1,000` does.
         public static let notNumbers = Kind(description: "notNumbers")
         /// Amounts with different currency signs were taken as numbers of one kind.
         public static let mixedCurrencies = Kind(description: "mixedCurrencies")

@@ -59,6 +59,20 @@ import Testing
         #expect(try warnings(of: Analysis(of: view, where: ["data>0"])) { try $0.groups(by: []) } == measured)
     }
 
+    @Test(arguments: ["data>1,000", "data>=$5", "data<19,99", "data>10k", "data=>5", "data=<5", "data= 7", "data!=7,0"])
+    func aTestWhoseNumberIsNoneGetsAWarning(test: String) throws {
+        let (numbers, words) = (try Self.view([("t", 7)]), try Self.view([("t", "seven")]))
+        #expect(try warnings(of: Analysis(of: numbers, where: [test])) { try $0.groups(by: []) } == [.notNumbers])
+        #expect(try warnings(of: Analysis(of: numbers)) { try $0.funnel(["t[\(test)]", "t"]) }.contains(.notNumbers))
+        #expect(try warnings(of: Analysis(of: words, where: [test])) { try $0.groups(by: []) } == [])
+    }
+
+    @Test(arguments: ["data=7b", "data=19,99", #"data>"1,000""#, "data>=2026-03-01", "data>1.2.3"])
+    func aTestOfTextGetsNoWarning(test: String) throws {
+        let view = try Self.view([("t", "7"), ("t", "19,99"), ("t", "1.2")])
+        #expect(try warnings(of: Analysis(of: view, where: [test])) { try $0.groups(by: []) } == [])
+    }
+
     @Test func amountsInTwoCurrenciesGetAWarning() throws {
         let view = try Self.view([("a", "$5"), ("a", "7"), ("b", "5 €")])
         for (query, expected) in [(Query.all, [AnalysisWarning.Kind.mixedCurrencies]), (.types("a"), [])] {

@@ -6,23 +6,26 @@ final class UnreadNumbers: Sendable {
     private let field: Field
     private let mark: DecimalMark?
     private let doubts: [NumberDoubt]
+    private let doubtAbout: @Sendable (Field.Value) -> NumberDoubt?
     private let earliest = Guarded<[NumberDoubt: (order: Int, text: String)]>([:])
     private let currencies = Guarded<Set<Unicode.Scalar>>([])
 
     init(measuring field: Field, _ analysis: Analysis) {
-        (self.field, mark, doubts) = (field, analysis.decimalMark, NumberDoubt.allCases)
+        (self.field, mark, doubts) = (field, analysis.decimalMark, NumberDoubt.ofStrings)
+        doubtAbout = { [mark] in $0.doubt(with: mark) }
     }
 
     /// Nil if the test is not of numbers.
     init?(comparedBy test: FieldTest, _ analysis: Analysis) {
-        guard test.comparesNumbers else { return nil }
+        guard !test.doubts.isEmpty else { return nil }
         (field, mark, doubts) = (test.field, analysis.decimalMark, test.doubts)
+        doubtAbout = { test.doubt(about: $0) }
     }
 
     func see(_ batch: Batch) {
         guard field.needsPayload else { return }
         let column = batch[field]
-        let found = column.map { $0?.doubt(with: mark) }
+        let found = column.map { $0.flatMap(doubtAbout) }
         for doubt in doubts where found.contains(doubt) {
             guard let row = column.firstRow(among: batch.rows, marked: found.map { $0 == doubt }) else { continue }
             let value = column.value(Int(column.codes(at: Rows(row..<row + 1))[0]))

@@ -11,6 +11,8 @@ package struct FieldTest: Sendable {
     /// What a field's value is held against. A value that a pattern matches counts as equal to it.
     private enum Operand {
         case text([UInt8])
+        /// Text that may have been meant as a number, such as `1,000` or `10k`. It is unrelated to numbers.
+        case nearNumber([UInt8], isAmount: Bool)
         case number(JSONNumber, short: Double?)
         case pattern(TextPattern)
     }
@@ -23,8 +25,8 @@ package struct FieldTest: Sendable {
     package let field: Field
     /// How the strings that are held against a number are written. The test's own number always has a point.
     package var decimalMark: DecimalMark?
-    /// Hears of each value that is held against a number and is none.
-    var onNoNumber: (@Sendable (Field.Value) -> Void)?
+    /// Hears of each value that cannot be compared, because only one of it and the operand is a number.
+    var onUnrelated: (@Sendable (Field.Value) -> Void)?
     private let accepted: [Order]
     private let operand: Operand
 
@@ -33,7 +35,10 @@ package struct FieldTest: Sendable {
         guard let (index, relation) = Self.firstSign(in: bytes) else {
             throw EventStoreError.invalid("'\(typed)' is not FIELD=VALUE; the signs are =, !=, <, <=, >, >=, ~ and !~")
         }
-        // In `data.n > 3` the blanks are layout. In `data.name= x` the blank is data.
+        guard !bytes[index...].starts(with: "<>".utf8) else {
+            throw EventStoreError.invalid("'\(typed)' has the sign <>; write != for unequal")
+        }
+        // In `data.n > 3` and `data.n> 3` the blanks are layout. In `data.name= x` the blank is data.
         let isSpaced = bytes[..<index].last?.isBlank == true
         field = try Field(bytes[..<index].withUnsafeBytes { $0.trimmingBlanks.text })
         accepted = relation.orders
@@ -45,18 +50,42 @@ package struct FieldTest: Sendable {
         let picksName = !field.needsPayload && ["=", "==", "!="].contains(relation.sign)
         if relation.sign.hasSuffix("~") {
             operand = .pattern(try TextPattern(String(decoding: text, as: UTF8.self)))
-        } else if !isQuoted, !picksName, let number = text.withUnsafeBytes({ JSONNumber($0) }) {
-            operand = .number(number, short: text.withUnsafeBytes(Self.shortDecimal))
-        } else {
+        } else if isQuoted || picksName {
             operand = .text(text)
+        } else {
+            operand = text.withUnsafeBytes { Self.operand(unquoted: $0, ranks: Self.ranks(relation.orders)) }
         }
     }
 
-    package var comparesNumbers: Bool { if case .number = operand { true } else { false } }
+    private static func operand(unquoted text: Bytes, ranks: Bool) -> Operand {
+        let digits = ranks ? text.trimmingBlanks : text
+        if let number = JSONNumber(digits) { return .number(number, short: shortDecimal(digits)) }
+        // The signs `=>` and `=<` leave their second half here.
+        let amount = Bytes(rebasing: text.drop { "<>".utf8.contains($0) })
+        let isAmount = [DecimalMark.point, .comma].contains { $0.number(in: amount) != nil }
+        // With `=` and `!=` the field may well hold codes, such as `5` and `5b`.
+        guard isAmount || ranks && text.contains(where: \.isDigit) else { return .text(Array(text)) }
+        return .nearNumber(Array(text), isAmount: isAmount)
+    }
 
-    /// What is worth a warning. With `=` and `!=` the field may well hold codes, such as `5` and `5b`.
+    /// Whether a sign asks which is greater, and not just whether two are equal.
+    private static func ranks(_ orders: [Order]) -> Bool { orders.contains(.below) != orders.contains(.above) }
+
+    /// What may be worth a warning.
     package var doubts: [NumberDoubt] {
-        accepted.contains(.below) == accepted.contains(.above) ? [.needsMark] : NumberDoubt.allCases
+        switch operand {
+        case .number: Self.ranks(accepted) ? NumberDoubt.ofStrings : [.needsMark]
+        case .nearNumber: [.heldAgainstText]
+        case .text, .pattern: []
+        }
+    }
+
+    /// Why a value may not have been compared as was meant.
+    package func doubt(about value: Field.Value) -> NumberDoubt? {
+        guard case .nearNumber(_, let isAmount) = operand else { return value.doubt(with: decimalMark) }
+        let isNumber =
+            value.kind == .number || isAmount && Self.ranks(accepted) && value.number(with: decimalMark) != nil
+        return isNumber ? .heldAgainstText : nil
     }
 
     package func matches(_ event: RecordedEvent, scratch: inout ByteBuffer) -> Bool {
@@ -82,7 +111,10 @@ package struct FieldTest: Sendable {
     private func order(of found: Field.Value) -> Order {
         let value = found.text
         switch operand {
-        case .text(let text):
+        case .nearNumber where field.needsPayload && doubt(about: found) != nil:
+            onUnrelated?(found)
+            return .unrelated
+        case .text(let text), .nearNumber(let text, _):
             if value.elementsEqual(text) { return .equal }
             return value.lexicographicallyPrecedes(text) ? .below : .above
         case .number(let number, let shortNumber):
@@ -90,7 +122,7 @@ package struct FieldTest: Sendable {
                 return Self.order(short, shortNumber)
             }
             if let exact = found.number(with: decimalMark) { return Self.order(exact, number) }
-            onNoNumber?(found)
+            onUnrelated?(found)
             return .unrelated
         case .pattern(let pattern):
             return pattern.occurs(in: value) ? .equal : .unrelated

@@ -22,12 +22,11 @@ package struct FilterWatch {
     package init(_ filter: EventFilter, fields: [Field] = [], readsParts: Bool) {
         (self.filter, self.readsParts) = (filter, readsParts)
         unseen = UnseenFields(filter.tests.map(\.field) + fields)
-        for (index, test) in filter.tests.enumerated() where test.comparesNumbers && test.field.needsPayload {
+        for (index, test) in filter.tests.enumerated() where !test.doubts.isEmpty && test.field.needsPayload {
             let (state, doubts) = (Guarded<(hasMet: Bool, warning: Warning?)>((false, nil)), test.doubts)
             unread.append(state)
-            self.filter.tests[index].onNoNumber = { value in
-                guard value.kind == .string, !state.withLock({ $0.hasMet }),
-                    let doubt = value.doubt(with: test.decimalMark), doubts.contains(doubt)
+            self.filter.tests[index].onUnrelated = { value in
+                guard !state.withLock({ $0.hasMet }), let doubt = test.doubt(about: value), doubts.contains(doubt)
                 else { return }
                 let message = doubt.message(field: test.field, example: value.text.text, mark: test.decimalMark)
                 state.withLock { $0 = (true, Warning(message: message, needsDecimalMark: doubt == .needsMark)) }

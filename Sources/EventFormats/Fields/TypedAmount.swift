@@ -48,17 +48,28 @@ struct TypedAmount {
     }
 }
 
-/// Why a string that a person would take for a number was not read as one.
-package enum NumberDoubt: CaseIterable, Sendable {
-    /// It is one with a decimal mark, or with the other one.
+/// Why what a person would take for a number was not read as one.
+package enum NumberDoubt: Sendable {
+    /// A string is one with a decimal mark, or with the other one.
     case needsMark
-    /// It has digits, and is no number with either mark.
+    /// A string has digits, and is no number with either mark.
     case notNumber
+    /// The value is a number, and what a test holds it against is none.
+    case heldAgainstText
+
+    package static let ofStrings = [needsMark, notNumber]
 
     package func message(field: Field, example: String, mark: DecimalMark?) -> String {
         let reading = mark.map { " with the decimal mark '\($0)'" } ?? " without a decimal mark"
-        return "\(field) has values such as '\(example.shortened(to: 40))', which are not numbers"
-            + (self == .needsMark ? reading : " and do not count as any")
+        let cause =
+            switch self {
+            case .needsMark: "which are not numbers" + reading
+            case .notNumber: "which are not numbers and do not count as any"
+            case .heldAgainstText:
+                "and its test compares them with text; write the test's number as in 1234.5, right after "
+                    + "=, !=, <, <=, > or >=, or put double quotes around text"
+            }
+        return "\(field) has values such as '\(example.shortened(to: 40))', \(cause)"
     }
 }
 
