@@ -85,10 +85,13 @@ struct Cursors {
         }.map { "cursors/\($0)" }
     }
 
-    /// The last position that each consumer can spare: its cursor's, or the one before its oldest parked event.
-    func positions() throws -> [(name: String, position: Int)] {
+    /// The last position that each consumer can spare: its cursor's, or the one before its oldest parked event that the
+    /// log still has.
+    func positions(in view: LogView) throws -> [(name: String, position: Int)] {
         try all().map { name, position in
-            (name, try ParkingLot(of: name, among: folder).positions().first.map { min(position, $0 - 1) } ?? position)
+            let lot = ParkingLot(of: name, among: folder)
+            let parked = try lot.positions().first { try lot.event(at: $0, in: view)?.record != nil }
+            return (name, parked.map { min(position, $0 - 1) } ?? position)
         }
     }
 

@@ -165,6 +165,14 @@ private enum MailError: Error { case rejected(address: String) }
         #expect(left.map(\.position) == [2] && left.first?.record == nil)
     }
 
+    @Test(arguments: [false, true]) func aParkedEventThatIsGoneHoldsNoPruneBack(isRetracted: Bool) async throws {
+        let log = try await open(adding: ["a", "bad", "b", "c"])
+        try await mail(log)
+        if isRetracted { try await log.retract(2...2) } else { try await log.prune(.through(2), force: true) }
+        let pruning = try await log.prune(.through(4))
+        #expect(pruning.first == 5 && pruning.heldBy == [])
+    }
+
     @Test func damageToAParkedFileLosesOnlyItsDetails() async throws {
         let log = try await open(adding: ["bad"])
         try await mail(log)

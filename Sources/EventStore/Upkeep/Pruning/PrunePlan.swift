@@ -92,7 +92,7 @@ struct PrunePlan {
     private static func holders(before last: Int, of request: PruneRequest, in view: LogView, _ folder: Folder) throws
         -> [(name: String, position: Int)]
     {
-        var holders = try Cursors(in: folder).positions().map {
+        var holders = try Cursors(in: folder).positions(in: view).map {
             (name: "the consumer \($0.name.debugDescription), at position \($0.position)", position: $0.position)
         }
         holders += request.holders
