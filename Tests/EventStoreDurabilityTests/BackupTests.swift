@@ -156,6 +156,28 @@ struct BackupTests {
         expectRefusal(rig, saying: "archive")
     }
 
+    @Test func aCopyOfAnArchiveFollowsOnlyThatArchive() throws {
+        let rig = try Rig.filled()
+        var request = PruneRequest(.through(50), keeping: [])
+        request.archive = "/archive"
+        try rig.open().prune(request)
+        try rig.open("/archive").backup(to: "/copy")
+        expectRefusal(rig, saying: "archive")
+        request.limit = .through(70)
+        try rig.open().prune(request)
+        #expect(try rig.open("/archive").backup(to: "/copy", mayUpdate: true).position == 70)
+        #expect(try rig.open("/copy").numbers() == Array(1...70))
+    }
+
+    @Test func aBackupCannotServeAsAnArchive() throws {
+        let rig = try backedUp()
+        var request = PruneRequest(.through(50), keeping: [])
+        request.archive = "/copy"
+        #expect(failure { try rig.open().prune(request) }?.message.contains("is a backup") == true)
+        #expect(try rig.open().numbers() == Array(1...203))
+        #expect(try update(rig).position == 203)
+    }
+
     @Test func anUpdateDoesNotUndoAnErase() throws {
         let rig = try backedUp()
         try rig.open("/copy").erase(.stream("private"))

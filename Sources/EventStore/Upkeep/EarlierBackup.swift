@@ -8,8 +8,10 @@ struct EarlierBackup {
     private let lastCommit: HistoryPoint?
     /// Whether no one has written to it since it was made.
     private let isUntouched: Bool
-    /// An archive has the store's id too, and is the only copy of what was pruned.
-    private let mayBeArchive: Bool
+    /// Every archive has this feature.
+    private let hasRemovals: Bool
+    /// Nil if it is damaged there.
+    private let origin: UInt64?
 
     /// Damage does not stop it, since the update replaces whatever differs from the store.
     init(in folder: Folder, under lock: StoreLock) throws {
@@ -22,15 +24,17 @@ struct EarlierBackup {
         (store, position) = (log.store, log.position)
         epoch = (log.recovery?.active.end ?? log.record?.end)?.epoch ?? .first
         isUntouched = log.record?.bootID == DurableEnd.backupBootID && log.record?.end.position == log.position
-        mayBeArchive = !isUntouched && log.recovery?.active.segment.header.features.contains(.removals) == true
+        hasRemovals = log.recovery?.active.segment.header.features.contains(.removals) == true
         let source = LogReader.Source(segments: SealedSegments(in: folder), durableEnd: DurableEndFile(in: folder))
-        do {
-            lastCommit = try log.recovery.flatMap {
-                try LogReader($0.active, from: source).commit(at: $0.active.end.position)
+        func unlessDamaged<Fact>(_ ask: (LogReader) throws -> Fact?) throws -> Fact? {
+            do {
+                return try log.recovery.flatMap { try ask(LogReader($0.active, from: source)) }
+            } catch let error as EventStoreError where error.kind == .damaged {
+                return nil
             }
-        } catch let error as EventStoreError where error.kind == .damaged {
-            lastCommit = nil
         }
+        lastCommit = try unlessDamaged { try $0.commit(at: $0.position) }
+        origin = try unlessDamaged { try $0.origin() }
     }
 
     /// Throws unless `log` is what became of this backup's log, and has lost nothing of it by accident.
@@ -39,7 +43,9 @@ struct EarlierBackup {
         guard position <= log.position else {
             throw refusal("reaches position \(position), and the store only \(log.position)")
         }
-        guard !mayBeArchive else { throw refusal("is an archive, or has been written to") }
+        if hasRemovals, try !isUntouched || origin ?? log.origin() != log.origin() {
+            throw refusal("is an archive or a copy of one, or has been written to")
+        }
         guard epoch <= log.epoch else { throw refusal("has had an erase or another change that the store has not") }
         if let lastCommit, let present = try log.commit(at: position) {
             guard present == lastCommit else {
@@ -61,6 +67,9 @@ struct EarlierBackup {
 }
 
 extension LogReader {
+    /// The id of the first segment, which outlasts every rewrite. A backup has its store's, and an archive has its own.
+    func origin() throws -> UInt64 { try span(holding: 1).segment.header.id }
+
     /// Nil if the log no longer has the event at `position`.
     fileprivate func commit(at position: Int) throws -> HistoryPoint? {
         guard try position >= prunedThrough() else { return nil }

@@ -72,17 +72,43 @@ struct Archiver {
         let flaw: String? =
             if copy.storeID != log.storeID {
                 "holds another store"
+            } else if try copy.origin() == log.origin() {
+                // An update of that backup would drop the only copy of the pruned events.
+                "is a backup of this store"
             } else if copy.position + 1 < first {
                 "ends at position \(copy.position), and the log now begins at \(first)"
             } else if try copy.epoch.isUnfinished || !log.confirms(copy.historyPoint(at: copy.position))
                 || !copy.active.segment.header.features.contains(.format2)
             {
                 "has been changed since it was last added to"
+            } else if let position = try firstRemoval(from: log, missedBy: copy) {
+                "got event \(position) from a prune that was interrupted, and the log has since erased or retracted it"
             } else {
                 nil
             }
         guard let flaw else { return }
         throw EventStoreError(
             .invalidInput, "\(folder.path) \(flaw). Choose a new folder for the archive. Nothing was pruned.")
+    }
+
+    /// An archive that is ahead of the cut shares some events with the log. This is the first of those whose content
+    /// only the archive still has.
+    private func firstRemoval(from log: LogReader, missedBy copy: LogReader) throws -> Int? {
+        func removed(from reader: LogReader, _ positions: Range<Int>) throws -> RangeSet<Int> {
+            var (cursor, next, found) = (reader.cursor(), positions.lowerBound, RangeSet<Int>())
+            while next < positions.upperBound {
+                let frame = try cursor.frame(holding: next, withPayload: false).frame
+                if frame.header.kind == .retracted { found.insert(contentsOf: next..<frame.header.last + 1) }
+                if frame.header.kind == .events, case let block = try Block(envelopeOf: frame) {
+                    for row in 0..<block.count where block.isErased(at: row) {
+                        found.insert(contentsOf: block.first + row..<block.first + row + 1)
+                    }
+                }
+                next = frame.header.last + 1
+            }
+            return found.intersection(RangeSet(positions))
+        }
+        let shared = try log.prunedThrough() + 1..<copy.position + 1
+        return try removed(from: log, shared).subtracting(removed(from: copy, shared)).ranges.first?.lowerBound
     }
 }
