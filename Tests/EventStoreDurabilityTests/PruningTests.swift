@@ -359,6 +359,53 @@ struct PruningTests {
         }
     }
 
+    @Test(arguments: [false, true]) func anArchiveThatIsAheadOfTheCutMissesNoRemoval(isErase: Bool) throws {
+        let rig = try Rig.filled()
+        try rig.open().add(201...203, stream: "private")
+        var request = Self.request(through: 203)
+        request.archive = "/archive"
+        rig.before(.rename, of: Rig.segment(1)) { $0.process.kill() }
+        #expect(throws: Death.self) { try rig.open().prune(request) }
+        func remove(from store: Store) throws {
+            if isErase { try store.erase(.stream("private")) } else { try store.retract(201...203) }
+        }
+        try remove(from: rig.open())
+        #expect(failure { try rig.open().prune(request) }?.message.contains("got event 201") == true)
+        try remove(from: rig.open("/archive"))
+        #expect(try rig.open().prune(request).first == 204)
+        #expect(rig.holds(secret(200), under: "/archive") && !rig.holds(secret(201), under: "/archive"))
+    }
+
+    private static let forgetting = [Amendment(Memory.self) { $0.secrets = [] }]
+
+    @Test func aRefusedEraseAmendsNothing() throws {
+        let rig = try Rig.filled()
+        _ = try rig.open().append(EventBatch((201...3000).map { NewEvent.numbered($0) }))
+        try rig.open().prune(Self.request(through: 50))
+        let before = rig.files()
+        #expect(throws: CancellationError.self) {
+            try rig.open().erase(.stream("s"), amending: Self.forgetting, check: { _ in throw CancellationError() })
+        }
+        rig.disk.room = 60_000
+        let error = failure { try rig.open().erase(.stream("s"), amending: Self.forgetting) }
+        #expect(error?.message.contains("Nothing was changed") == true)
+        #expect(rig.files() == before)
+    }
+
+    @Test func anAmendingEraseThatIsCutShortCanBeDoneAgain() throws {
+        let original = try Rig.filled()
+        try original.open().prune(Self.request(through: 50))
+        try original.cuttingPowerEverywhere {
+            try $0.open().erase(.stream("s"), amending: Self.forgetting)
+        } check: { rig, _ in
+            if try rig.open().numbers().contains(0) {
+                #expect(try !rig.open().view().state(of: Memory()).secrets.contains(secret(1)))
+            }
+            try rig.open().erase(.stream("s"), amending: Self.forgetting)
+            #expect(try Set(rig.open().view().state(of: Memory()).secrets).isSubset(of: [""]))
+        }
+    }
+
     @Test func aStoreOfFormat1NamesTheUpgrade() throws {
         var rig = Rig()
         rig.createsFormat1 = true

@@ -252,19 +252,8 @@ package final class Store: Sendable {
         _ target: EraseTarget, includingCascades: Bool = false, amending amendments: [Amendment] = [],
         progress: ProgressHandler = { _ in }, check: (LogView) throws -> Void = { _ in }
     ) throws -> Erasure {
-        var eraser = eraser(of: target, includingCascades: includingCascades)
-        if !amendments.isEmpty, try view().mayHavePruned(target.query) {
-            var owners: Set<BaseState.Owner> = []
-            let cut = try pruner.replaceBases { bases in
-                for index in bases.indices {
-                    for amendment in amendments where try amendment.apply(&bases[index]) {
-                        owners.insert(bases[index].owner)
-                    }
-                }
-            }
-            eraser.amended = (owners, cut)
-        }
-        return try eraser.erase(progress: progress, check: check)
+        try eraser(of: target, includingCascades: includingCascades)
+            .erase(amending: amendments, progress: progress, check: check)
     }
 
     /// What an erase would do now.
@@ -273,7 +262,9 @@ package final class Store: Sendable {
     }
 
     private func eraser(of target: EraseTarget, includingCascades: Bool) -> Eraser {
-        Eraser(gate: gate, alterer: alterer, target: target, takesCascades: includingCascades, context: context)
+        Eraser(
+            gate: gate, alterer: alterer, pruner: pruner, target: target, takesCascades: includingCascades,
+            context: context)
     }
 
     // MARK: Pruning and retracting

@@ -27,7 +27,7 @@ package struct Alteration: Sendable {
     /// The end of the log when it ran.
     package let through: Int
     /// The log has this epoch until the work is finished.
-    let epoch: Epoch
+    var epoch: Epoch
     package let job: Job
     /// Whether an erase takes each cascade that has one of the target's events.
     var takesCascades = false

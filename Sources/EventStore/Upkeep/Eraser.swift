@@ -10,33 +10,38 @@ public struct Erasure: Hashable, Sendable {
 struct Eraser {
     let gate: WriteGate
     let alterer: Alterer
+    let pruner: Pruner
     let target: EraseTarget
     let takesCascades: Bool
     let context: ViewContext
-    /// The base states that the app has just cleared of the target's content, and the cut that they were at.
-    var amended: (owners: Set<BaseState.Owner>, cut: Int) = ([], 0)
 
     private var folder: Folder { gate.log.folder }
 
     /// What it would do now.
     func preview() throws -> Erasure { try find(before: gate.log.reader().active).outcome }
 
-    /// `check` runs under the lock first, and may refuse by throwing.
-    func erase(progress: ProgressHandler, check: (LogView) throws -> Void) throws -> Erasure {
+    /// `check` runs under the lock first, and may refuse by throwing. Nothing is changed until nothing can refuse.
+    func erase(amending amendments: [Amendment], progress: ProgressHandler, check: (LogView) throws -> Void) throws
+        -> Erasure
+    {
         try gate.withWriter { writer in
             try writer.active.requireOwnLog(to: "erase", path: folder.path)
             let view = LogView(log: gate.log.reader(at: writer.active), context: context, isUnderLock: true)
             let reachesPruned = try view.mayHavePruned(target.query)
-            if reachesPruned { try requireCleanBases(in: view) }
+            let amended = try reachesPruned ? amendedBases(in: view, by: amendments) : nil
             try check(view)
             let found = try find(before: writer.active)
             guard found.outcome.erased > 0 || reachesPruned else {
                 try alterer.removeStrayCopies(with: writer)
                 return found.outcome
             }
-            try alterer.prepare(toRewrite: found.places, for: "The erase", writer)
-            // Copies of the log may still hold pruned events, and learn from this that the erase concerns those too.
+            let placeOfBases = try amended == nil ? [] : [SegmentPlace(view.log.span(holding: 1))]
+            try alterer.prepare(toRewrite: placeOfBases + found.places, for: "The erase", writer)
+            // These go first, so that no crash leaves an erase that counts as done beside a state that has the content.
+            if let amended { try pruner.replaceBases(by: amended, with: writer) }
             var intent = found.intent
+            intent.epoch = writer.active.end.epoch.nextBeginning
+            // Copies of the log may still hold pruned events, and learn from this that the erase concerns those too.
             if reachesPruned { intent.from = 1 }
             try alterer.begin(intent, with: writer)
             try alterer.finish(intent, with: writer, progress: progress)
@@ -44,13 +49,23 @@ struct Eraser {
         }
     }
 
+    /// The base states without the target's content. Nil if the amendments leave them all as they are.
+    private func amendedBases(in view: LogView, by amendments: [Amendment]) throws -> [BaseState]? {
+        let stored = try view.baseStates()
+        var (bases, cleared) = (stored, Set<BaseState.Owner>())
+        for index in bases.indices {
+            for amendment in amendments where try amendment.apply(&bases[index]) { cleared.insert(bases[index].owner) }
+        }
+        try requireNoContent(in: bases.filter { !cleared.contains($0.owner) }, of: view)
+        return bases.map(\.state) == stored.map(\.state) ? nil : bases
+    }
+
     /// A base state may hold the content of the pruned events that it was made from, and only its app can take that out.
-    private func requireCleanBases(in view: LogView) throws {
-        let cleared = try amended.cut == view.log.prunedThrough() ? amended.owners : []
-        let suspects = try view.baseStates().filter { base in
+    private func requireNoContent(in bases: [BaseState], of view: LogView) throws {
+        let suspects = try bases.filter { base in
             let isOtherStream = if case .stream(let name) = target { ![name, ""].contains(base.stream) } else { false }
-            return try base.state != base.owner.initial && !cleared.contains(base.owner)
-                && (takesCascades || !isOtherStream) && view.mayHavePruned(base.reach)
+            return try base.state != base.owner.initial && (takesCascades || !isOtherStream)
+                && view.mayHavePruned(base.reach)
         }
         guard !suspects.isEmpty else { return }
         throw EventStoreError(

@@ -33,15 +33,10 @@ struct Pruner: Sendable {
         return total
     }
 
-    /// Stores other base states at the cut that the log has. Returns that cut.
-    func replaceBases(_ edit: (inout [BaseState]) throws -> Void) throws -> Int {
-        try withView { writer, view in
-            let (first, old) = (try view.firstPosition, try view.baseStates())
-            var bases = old
-            try edit(&bases)
-            if bases.map(\.state) != old.map(\.state) { try cut(first..<first, storing: bases, with: writer) }
-            return first - 1
-        }
+    /// Stores other base states at the cut that the log has. The caller holds the lock.
+    func replaceBases(by bases: [BaseState], with writer: LogWriter) throws {
+        let first = try gate.log.reader(at: writer.active).prunedThrough() + 1
+        try cut(first..<first, storing: bases, with: writer)
     }
 
     /// Whether the folder fits, if need be without the caches, which may still describe pruned events.
