@@ -23,15 +23,21 @@ int es_get_boot_id(char *text, size_t capacity) {
 void es_sleep(int64_t microseconds) { usleep((useconds_t)microseconds); }
 void es_write_to_standard_error(const char *text) { (void)RETRY(write(STDERR_FILENO, text, strlen(text))); }
 
+enum { LARGE_PAGE = 2 << 20 };
+
 // calloc may clear all that it hands out, where the kernel clears a page when it is first touched.
 static bool is_mapped(size_t size) { return size >= 16384; }
 
 void *es_allocate_zeroed(size_t size, bool dense) {
     if (!is_mapped(size)) return calloc(size ? size : 1, 1);
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANON;
+#ifdef MAP_POPULATE
+    if (dense && size < LARGE_PAGE) flags |= MAP_POPULATE;
+#endif
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (memory == MAP_FAILED) return NULL;
 #ifdef MADV_HUGEPAGE
-    if (dense && size >= 2 << 20) madvise(memory, size, MADV_HUGEPAGE);
+    if (dense && size >= LARGE_PAGE) madvise(memory, size, MADV_HUGEPAGE);
 #else
     (void)dense;
 #endif

@@ -38,7 +38,7 @@ package final class BlockingBus {
         self.servers = servers
         projector = Projector(servers)
         store.keepWhenPruning(servers.keptState, as: servers.stream)
-        keeper = keepsInputs ? InputKeeper(in: store, stream: servers.stream) : nil
+        keeper = keepsInputs && !store.isInMemory ? InputKeeper(in: store, stream: servers.stream) : nil
     }
 
     /// Brings the servers to the end of the log, and returns that log.

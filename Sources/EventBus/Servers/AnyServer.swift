@@ -100,8 +100,13 @@ final class ServerBox<Base: Server>: AnyServer {
         for index in 0..<answers.count {
             cascade.append(try send(answers[index], answering: message, ordinal: cascade.count))
         }
-        guard let scheduler else { return }
-        for work in scheduler.work(base, event, message.context) {
+        if scheduler != nil { try addWork(for: event, of: message, to: &cascade) }
+    }
+
+    /// Out of line, since a function that handles `Work` looks up its layout on every call.
+    @inline(never)
+    private func addWork(for event: Base.Event, of message: Message, to cascade: inout [Message]) throws {
+        for work in scheduler?.work(base, event, message.context) ?? [] {
             cascade.append(try work.message(after: message, ordinal: cascade.count, from: name, streams: streams))
         }
     }
@@ -110,12 +115,11 @@ final class ServerBox<Base: Server>: AnyServer {
     private func send(_ answer: Base.Event, answering cause: Message, ordinal: Int) throws -> Message {
         let (encoded, role) = try codec.encodeForLog(answer)
         let stream = try streams.resolve(codec.stream(of: answer), of: encoded.type)
-        var event = NewEvent(
-            type: encoded.type, stream: stream, data: encoded.data, time: cause.origin.time,
-            tags: answer.eventTags, metadata: noMetadata)
-        event.schemaVersion = encoded.schemaVersion
-        event.lineage = Lineage(role: role, cause: cause.ordinal, sender: name)
-        let message = Message(event, ordinal: ordinal, origin: cause.origin)
+        let message = Message(
+            NewEvent(
+                encoded, stream: stream, time: cause.origin.time, tags: answer.eventTags, metadata: noMetadata,
+                lineage: Lineage(role: role, cause: cause.ordinal, sender: name)),
+            ordinal: ordinal, origin: cause.origin)
         message.decodings.add(Decoded(answer))
         if role == .report { message.encodeReport = { [codec] in try codec.encode(answer).data } }
         return message

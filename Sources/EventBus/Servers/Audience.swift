@@ -4,11 +4,13 @@ import EventStoreJSON
 /// The servers of a set that have one filter, so that it is asked once for all of them.
 final class Audience {
     let filter: Query
+    private let namesTypes: Bool
     private let members: [any AnyServer]
 
     private init(filter: Query, members: [any AnyServer]) {
         self.filter = filter
         self.members = members
+        namesTypes = filter.namesTypes
     }
 
     static func all(among members: [any AnyServer]) -> [Audience] {
@@ -24,7 +26,9 @@ final class Audience {
 
     /// Looks at the type first, which spares most messages the making of a record.
     func apply(_ message: Message) throws {
-        guard message.event.type.withBytes(filter.admits(type:)), filter.matches(message.record) else { return }
+        guard !namesTypes || message.event.type.withBytes(filter.admits(type:)), filter.matches(message.record) else {
+            return
+        }
         for member in members { try member.apply(message) }
     }
 }

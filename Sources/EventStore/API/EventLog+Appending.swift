@@ -7,8 +7,9 @@ extension EventLog {
         _ event: some DomainEvent, to stream: String, expecting expectation: ExpectedVersion = .any, id: String? = nil,
         time: Timestamp? = nil, tags: [String] = [], metadata: JSON = [:]
     ) async throws -> Receipt {
-        let new = try NewEvent(event, stream: stream, id: id, time: time, tags: tags, metadata: metadata)
-        return try await append([new], if: expectation.conditions(on: stream))
+        let batch = EventBatch()
+        try batch.append(NewEvent(event, stream: stream, id: id, time: time, tags: tags, metadata: metadata))
+        return try await commits.append(request(for: batch, if: expectation.conditions(on: stream)))
     }
 
     /// Appends typed events to a stream as one commit, and returns once they are on disk.
@@ -28,15 +29,17 @@ extension EventLog {
         let batch = try EventBatch(events)
         let widened = conditions.map { $0.widened(by: batch.schemas) }
         for query in widened.compactMap(\.query) { store.types.check(untyped: query) }
-        return try await append(batch, if: widened)
+        return try await commits.append(request(for: batch, if: widened))
     }
 
-    func append(_ batch: EventBatch, if conditions: [Condition], orElse lastTry: LastTry? = nil) async throws -> Receipt
+    /// Throws if the batch may not join the queue.
+    func request(for batch: EventBatch, if conditions: [Condition], orElse lastTry: LastTry? = nil) throws
+        -> AppendRequest
     {
         try Task.checkCancellation()
         try store.requireWritable()
         batch.schemas.forEach(store.types.register)
-        return try await commits.append(AppendRequest(batch: batch, conditions: conditions, lastTry: lastTry))
+        return AppendRequest(batch: batch, conditions: conditions, lastTry: lastTry)
     }
 }
 

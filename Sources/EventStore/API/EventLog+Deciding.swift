@@ -60,8 +60,9 @@ extension EventLog {
             let isQuick = start.duration(to: .now) < .milliseconds(1)
             let lastTry = LastTry(onlyInCompany: triesLeft > 0, run: decision.decideAgain(in:))
             do {
-                return try await append(
-                    EventBatch(events), if: decision.conditions, orElse: triesLeft == 0 || isQuick ? lastTry : nil)
+                let fallback = triesLeft == 0 || isQuick ? lastTry : nil
+                return try await commits.append(
+                    request(for: EventBatch(events), if: decision.conditions, orElse: fallback))
             } catch let error as EventStoreError {
                 guard case .query = error.conflict, triesLeft > 0 else { throw error }
             }

@@ -136,6 +136,8 @@ package final class Store: Sendable {
     package var diagnostics: Diagnostics { log.diagnostics }
     package var types: TypeRegistry { context.types }
     package var isClosed: Bool { log.isClosed }
+    /// Whether its files end with the process.
+    package var isInMemory: Bool { options.files is MemoryFileSystem }
     package var lockTimeout: Duration { options.lockTimeout }
 
     /// The time by the handle's clock.

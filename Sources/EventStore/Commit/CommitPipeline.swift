@@ -1,23 +1,19 @@
-/// One caller's append.
-package struct AppendRequest: Sendable {
+/// One caller's append. It is a class so that it passes through the queue as one reference.
+package final class AppendRequest: Sendable {
     let batch: EventBatch
     let conditions: [Condition]
     /// Whether an id that is taken for other content skips its event, rather than fail the commit.
     let skipsConflicts: Bool
-    private(set) var lastTry: LastTry?
+    let lastTry: LastTry?
 
-    package init(batch: EventBatch, conditions: [Condition], skipsConflicts: Bool = false) {
-        (self.batch, self.conditions, self.skipsConflicts) = (batch, conditions, skipsConflicts)
-    }
-
-    init(batch: EventBatch, conditions: [Condition], lastTry: LastTry?) {
-        self.init(batch: batch, conditions: conditions)
-        self.lastTry = lastTry
+    package init(batch: EventBatch, conditions: [Condition], skipsConflicts: Bool = false, lastTry: LastTry? = nil) {
+        (self.batch, self.conditions) = (batch, conditions)
+        (self.skipsConflicts, self.lastTry) = (skipsConflicts, lastTry)
     }
 }
 
 /// Chooses an append's events anew, under the lock, if a condition on a query has failed.
-struct LastTry: Sendable {
+package struct LastTry: Sendable {
     enum Outcome {
         case append(EventBatch)
         case settled(Receipt)
@@ -30,7 +26,7 @@ struct LastTry: Sendable {
 
 /// Every commit of one handle, which is one opening of a store, goes through here. docs/engine.md has a glossary.
 ///
-/// Sendable because only the holder of the store's lock touches its variables and `compressor`.
+/// Sendable because only the holder of the store's lock touches its variables.
 final class CommitPipeline: @unchecked Sendable {
     private enum Attempt<Value> {
         case committed(Value)
@@ -46,7 +42,6 @@ final class CommitPipeline: @unchecked Sendable {
     /// The random number from which events without an id get theirs. All of a handle's commits share it, so a block
     /// that holds many of them stores it once.
     private let seed: Int
-    private let compressor = Compressor()
     /// Streams' last versions, kept from one commit to the next.
     private var versions: VersionTable?
     private var hasWarnedOfClock = false
@@ -85,7 +80,7 @@ final class CommitPipeline: @unchecked Sendable {
                 }
 
                 // 4. Compress, write and sync them, and record the new end of the log. Only now can a reader see them.
-                guard try target.makeDurable(placed, using: compressor, writer: writer) else { return .lostRace }
+                guard try target.makeDurable(placed, writer: writer) else { return .lostRace }
 
                 // 5. The staged versions have become the log's, so the next commit need not look them up.
                 versions?.confirm(through: transaction.position)

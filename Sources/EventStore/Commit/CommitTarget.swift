@@ -9,8 +9,7 @@ protocol CommitTarget {
     mutating func beginAttempt(on log: LogReader) throws
 
     /// Called under the lock. Makes the events durable, or returns false if another machine has committed first.
-    mutating func makeDurable(_ events: Placement, using compressor: borrowing Compressor, writer: LogWriter) throws
-        -> Bool
+    mutating func makeDurable(_ events: Placement, writer: LogWriter) throws -> Bool
 
     /// Called without the lock, when an attempt chose to write nothing. False if the log that it saw was out of date.
     mutating func sawLatestLog() throws -> Bool
@@ -32,8 +31,8 @@ struct DiskTarget: CommitTarget {
         }
     }
 
-    func makeDurable(_ events: Placement, using compressor: borrowing Compressor, writer: LogWriter) throws -> Bool {
-        let frames = events.frames(effort: .fast, allowing: writer.active.segment.header.blockLayout, using: compressor)
+    func makeDurable(_ events: Placement, writer: LogWriter) throws -> Bool {
+        let frames = events.frames(effort: .fast, allowing: writer.active.segment.header.blockLayout)
         try writer.writeCommits(frames, endingWith: events.commits.last)
         return true
     }

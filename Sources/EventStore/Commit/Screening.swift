@@ -118,6 +118,7 @@ private struct IDSearch {
         let (position, isSame): (Int?, Bool)
         if let stored = try storedEvent(at: index, withID: id, in: stream) {
             position = stored.position
+            transaction.lastStoredDuplicate = (stored.position, stored.version)
             isSame = withExtendedLifetime(stored) {
                 repeatsInTodaysForm(row, stored)
                     ?? repeats(row, type: stored.typeBytes, data: stored.isErased ? nil : stored.dataBytes)

@@ -24,6 +24,8 @@ package final class Transaction {
     @exclusivity(unchecked) private var versionFinder: EventFinder
     /// The ids of what is staged. It is filled only if a later batch is screened.
     let stagedIDs = IDTable()
+    /// The event of the log that screening found last, which a receipt tells the version of.
+    var lastStoredDuplicate = (position: 0, version: 0)
 
     init(view: LogView, versions table: VersionTable, commit: Commit, now: Timestamp) {
         self.view = view
@@ -91,6 +93,7 @@ package final class Transaction {
         case nil, .conflict: 0
         case .fresh: versions[versions.count - 1]
         case .duplicate(let position?) where position > view.position: versions[position - view.position - 1]
+        case .duplicate(lastStoredDuplicate.position): lastStoredDuplicate.version
         case .duplicate(let position?): try view.events(Query.all.after(position - 1).through(position))[0].version
         case .duplicate(nil): try version(of: batch.stream(at: batch.count - 1).text)
         }

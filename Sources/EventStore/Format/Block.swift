@@ -4,10 +4,13 @@ import EventStoreJSON
 ///
 /// Sendable because nothing changes after `unpackPayload`, which runs before the block is shared.
 final class Block: @unchecked Sendable {
+    /// Gives a part of the stored payload, and may put it in the room that it is lent.
+    typealias Fetch = (Range<Int>, UnsafeMutableRawBufferPointer) throws -> Bytes
+
     let first: Int
     let count: Int
     let envelope: Envelope
-    /// The payload, after a copy of the names, which are its dictionary.
+    /// The payload, after a copy of the names if they served as its dictionary there.
     @exclusivity(unchecked) private var memory = UnsafeMutableRawBufferPointer(start: nil, count: 0)
     @exclusivity(unchecked) private var payload: UnsafeRawPointer?
     /// Where each event's data starts in the payload. Empty if it holds that of one event alone.
@@ -21,14 +24,32 @@ final class Block: @unchecked Sendable {
     convenience init(whole frame: Frame) throws(Malformed) {
         guard frame.header.payload.matches(frame.payload) else { throw Malformed() }
         try self.init(envelopeOf: frame)
-        try unpackPayload(of: frame)
+        try unpackInPlace(envelope.slices.order(for: Picks(0..<count), of: count), of: frame)
     }
 
     deinit { memory.deallocate() }
 
-    /// If `picks` is given, only those rows have a payload afterwards.
-    func unpackPayload(of frame: Frame, picks: Picks? = nil) throws(Malformed) {
-        let order = envelope.slices.order(for: picks ?? Picks(0..<count), of: count)
+    /// Only the picked rows have a payload afterwards. `scratch` is memory to work in.
+    func unpackPayload(of frame: borrowing Frame, picks: Picks, scratch: inout ByteBuffer) throws {
+        let order = envelope.slices.order(for: picks, of: count)
+        guard order.slices.nonzeroBitCount <= 3, envelope.slices.areSeveral(addingUpTo: frame.header.payload) else {
+            return try unpackInPlace(order, of: frame)
+        }
+        let payload = frame.payload
+        try unpackAside(order, picks: picks, storedLead: payload, scratch: &scratch) { range, _ in
+            try payload.checkedPart(range)
+        }
+    }
+
+    /// The same for an envelope that has kept its dictionary.
+    @inline(__always) func unpackPayload(picks: Picks, scratch: inout ByteBuffer, fetch: Fetch) throws {
+        guard let dictionary = envelope.dictionary else { preconditionFailure("the envelope was not made to be kept") }
+        System.prefetch(dictionary)
+        let order = envelope.slices.order(for: picks, of: count)
+        try unpackAside(order, picks: picks, storedLead: nil, scratch: &scratch, fetch: fetch)
+    }
+
+    private func unpackInPlace(_ order: Slices.Order, of frame: borrowing Frame) throws(Malformed) {
         let target = allocatePayload(frame.header.payload.rawCount, after: envelope.names)
         let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
         payloadStarts = try envelope.slices.unpack(order, of: frame, into: target, namesCount: envelope.names.count) {
@@ -36,27 +57,30 @@ final class Block: @unchecked Sendable {
         }
     }
 
-    /// The same for an envelope that has kept its dictionary. `read` fills a buffer from an offset of the stored payload.
-    ///
     /// The slices are unpacked in `scratch`, and the block keeps only the picked events' bytes.
-    @inline(__always) func unpackPayload(
-        picks: Picks, scratch: inout ByteBuffer,
-        read: (UnsafeMutableRawBufferPointer, Int) throws -> Void
+    private func unpackAside(
+        _ order: Slices.Order, picks: Picks, storedLead: Bytes?, scratch: inout ByteBuffer, fetch: Fetch
     ) throws {
-        guard let dictionary = envelope.dictionary else { preconditionFailure("the envelope was not made to be kept") }
-        envelope.prefetchLead()
-        let order = envelope.slices.order(for: picks, of: count)
         let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
         func size(_ row: Int) -> Int { data[row] &+ metadata[row] }
-        var starts = try envelope.slices.unpack(order, into: &scratch, dictionary: dictionary, read: read, size: size)
-        let target = allocatePayload(picks.reduce(0) { $0 + size($1) }, after: .none)
-        var end = 0
-        picks.forEachRow { row in
-            UnsafeMutableRawBufferPointer(rebasing: target[end...])
-                .copyMemory(from: scratch[starts[row]..<starts[row] + size(row)])
-            (starts[row], end) = (end, end + size(row))
+        let (extent, total) = (envelope.slices.extent(of: order), picks.reduce(0) { $0 + size($1) })
+        guard total <= extent.rawCount else { throw Malformed() }
+        let dictionaryCount = envelope.names.count + envelope.slices.leadCount
+        scratch.truncate()
+        try scratch.append(atMost: dictionaryCount + extent.rawCount + extent.stored.count) { room in
+            let spare = room.part(from: dictionaryCount + extent.rawCount, count: extent.stored.count)
+            let stored = extent.stored.isEmpty ? .none : try fetch(extent.stored, spare)
+            room.copyMemory(from: envelope.dictionary ?? envelope.names)
+            if let storedLead {
+                try envelope.slices.unpackLead(from: storedLead, into: room, after: envelope.names.count)
+            }
+            let starts = try envelope.slices.unpack(
+                order, picks: picks, from: (stored, extent.stored.lowerBound), through: room,
+                dictionaryCount: dictionaryCount,
+                into: allocatePayload(total, after: .none), size: size)
+            if picks.count > 1 { payloadStarts = starts }
+            return 0
         }
-        if picks.count > 1 { payloadStarts = starts }
     }
 
     private func allocatePayload(_ size: Int, after prefix: Bytes) -> UnsafeMutableRawBufferPointer {

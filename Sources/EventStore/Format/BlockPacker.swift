@@ -5,9 +5,9 @@ struct PackedBlock {
     let rows: Range<Int>
     let layout: BlockLayout
     /// The stored payload, then the envelope's fields up to the times, then its names and ids.
-    fileprivate let bytes: SharedBytes
-    fileprivate let namesStart: Int
-    fileprivate let payload: FrameHeader.Part
+    let bytes: SharedBytes
+    let namesStart: Int
+    let payload: FrameHeader.Part
 }
 
 /// Cuts a batch into blocks, and turns each into columns and a compressed payload.
@@ -16,8 +16,13 @@ struct BlockPacker: ~Copyable {
     static var targetBytes: Int { 60 << 10 }
     static var targetEvents: Int { 1024 }
 
-    private let batch: EventBatch
-    private let allowedLayout: BlockLayout
+    /// Making a packer costs more than packing a few events, so each thread keeps one for small batches.
+    private final class Spare {
+        var packer = BlockPacker(effort: .fast)
+    }
+
+    private static let spares = ThreadLocal { Spare() }
+
     private var payloads: PayloadPacker
     private var streams = NameTable()
     private var labels = NameTable()
@@ -29,36 +34,37 @@ struct BlockPacker: ~Copyable {
     private var uuids = ByteBuffer()
     private var idForms: [Int] = []
 
-    private init(_ batch: EventBatch, effort: Compressor.Effort, allowing layout: BlockLayout) {
-        self.batch = batch
-        allowedLayout = layout
-        payloads = PayloadPacker(effort: effort)
-    }
+    private init(effort: Compressor.Effort) { payloads = PayloadPacker(effort: effort) }
 
     static func pack(_ batch: EventBatch, effort: Compressor.Effort, allowing layout: BlockLayout) -> [PackedBlock] {
-        var packer = BlockPacker(batch, effort: effort, allowing: layout)
+        if effort == .fast, batch.byteCount <= 16 << 10 { return spares.value.packer.pack(batch, allowing: layout) }
+        var packer = BlockPacker(effort: effort)
+        return packer.pack(batch, allowing: layout)
+    }
+
+    private mutating func pack(_ batch: EventBatch, allowing layout: BlockLayout) -> [PackedBlock] {
         // Blocks of one size compress better than several full ones and a small rest.
-        let share = batch.byteCount / max(1, (packer.unpackedSize + targetBytes - 1) / targetBytes) + 1
+        let blockCount = (Self.unpackedSize(of: batch, in: layout) + Self.targetBytes - 1) / Self.targetBytes
+        let share = batch.byteCount / max(1, blockCount) + 1
         var blocks: [PackedBlock] = []
         var start = 0
         while start < batch.count {
-            let end = packer.endOfBlock(from: start, bytes: share)
-            blocks.append(packer.pack(start..<end))
+            let end = Self.endOfBlock(in: batch.rows, from: start, bytes: share)
+            blocks.append(pack(start..<end, of: batch, allowing: layout))
             start = end
         }
         return blocks
     }
 
     /// About what readers will have to unpack. An id as long as a UUID most likely is one.
-    private var unpackedSize: Int {
-        guard allowedLayout == .compact, batch.hasIDs else { return batch.byteCount }
+    private static func unpackedSize(of batch: EventBatch, in layout: BlockLayout) -> Int {
+        guard layout == .compact, batch.hasIDs else { return batch.byteCount }
         let uuidCount = batch.rows.count { $0.idCount == CanonicalUUID.textSize }
         return batch.byteCount - uuidCount * (CanonicalUUID.textSize - CanonicalUUID.storedSize)
     }
 
     /// A cascade stays in one block, and a large event does not share the fate of small ones.
-    private func endOfBlock(from start: Int, bytes: Int) -> Int {
-        let rows = batch.rows
+    private static func endOfBlock(in rows: [EventBatch.Row], from start: Int, bytes: Int) -> Int {
         let limit = rows[start].start + bytes
         var end = start + 1
         while end < rows.count {
@@ -71,11 +77,12 @@ struct BlockPacker: ~Copyable {
         return end
     }
 
-    private mutating func pack(_ range: Range<Int>) -> PackedBlock {
+    private mutating func pack(_ range: Range<Int>, of batch: EventBatch, allowing allowed: BlockLayout) -> PackedBlock
+    {
         let rows = batch.rows[range]
         let output = SharedBytes(capacity: (rows[range.upperBound - 1].end - rows[range.lowerBound].start) + 512)
-        let numbers = number(namesOf: rows)
-        let layout = chooseLayout(for: rows)
+        let numbers = number(namesOf: rows, in: batch)
+        let layout = allowed == .plain ? .plain : chooseLayout(for: rows, in: batch)
 
         payloads.text.truncate()
         payloads.text.append(streams.bytes)
@@ -104,16 +111,15 @@ struct BlockPacker: ~Copyable {
     }
 
     /// A few events without UUIDs would save less than the compact layout's further columns cost.
-    private mutating func chooseLayout(for rows: ArraySlice<EventBatch.Row>) -> BlockLayout {
-        guard allowedLayout == .compact,
-            streams.bytes.count + labels.bytes.count + tags.bytes.count <= PackedNames.byteLimit
+    private mutating func chooseLayout(for rows: ArraySlice<EventBatch.Row>, in batch: EventBatch) -> BlockLayout {
+        guard streams.bytes.count + labels.bytes.count + tags.bytes.count <= PackedNames.byteLimit
         else { return .plain }
-        packUUIDs(of: rows)
+        packUUIDs(of: rows, in: batch)
         return rows.count >= 8 || !uuids.isEmpty ? .compact : .plain
     }
 
     /// Data that repeats its event's id compresses against it, so such ids stay text. The first event speaks for all.
-    private mutating func packUUIDs(of rows: ArraySlice<EventBatch.Row>) {
+    private mutating func packUUIDs(of rows: ArraySlice<EventBatch.Row>, in batch: EventBatch) {
         uuids.truncate()
         idForms.removeAll(keepingCapacity: true)
         let sample = rows.count > 1 ? rows.first { $0.idCount == CanonicalUUID.textSize } : nil
@@ -131,8 +137,7 @@ struct BlockPacker: ~Copyable {
     /// Each event's names, as numbers in the block's tables.
     private typealias Numbers = (streams: [Int], types: [Int], senders: [Int], tagCounts: [Int])
 
-    private mutating func number(namesOf rows: ArraySlice<EventBatch.Row>) -> Numbers {
-        let batch = batch
+    private mutating func number(namesOf rows: ArraySlice<EventBatch.Row>, in batch: EventBatch) -> Numbers {
         streams.removeAll()
         labels.removeAll()
         tags.removeAll()
@@ -173,80 +178,16 @@ struct BlockPacker: ~Copyable {
     ) {
         Column.write(numbers.streams, to: &output)
         Column.write(numbers.types, to: &output)
-        Column.write(rows.map { Int($0.role.rawValue) | ($0.isErased ? 4 : 0) }, to: &output)
-        Column.write(rows.map { Int($0.schemaVersion) }, to: &output)
-        Column.write(rows.map { Int($0.ordinal) }, to: &output)
-        Column.write(rows.map { Int($0.cause) }, to: &output)
+        Column.write(rows, to: &output) { Int($0.role.rawValue) | ($0.isErased ? 4 : 0) }
+        Column.write(rows, to: &output) { Int($0.schemaVersion) }
+        Column.write(rows, to: &output) { Int($0.ordinal) }
+        Column.write(rows, to: &output) { Int($0.cause) }
         Column.write(numbers.senders, to: &output)
         Column.write(numbers.tagCounts, to: &output)
         Column.write(tagNumbers, to: &output)
         Column.write(idCounts, to: &output)
         if layout == .compact { Column.write(idForms, to: &output) }
-        Column.write(rows.map { Int($0.dataCount) }, to: &output)
-        Column.write(rows.map { Int($0.metadataCount) }, to: &output)
-    }
-}
-
-/// Events that have been given their place in a log, and only need writing.
-struct Placement {
-    let batch: EventBatch
-    let first: Int
-    let versions: [Int]
-    var commits: [Commit]
-    /// The time of the events that have none, which only a new commit has. By default, when it is recorded.
-    var now: Timestamp?
-    /// Only a repack, which works in pieces, starts or stops within a commit.
-    var continuesCommit = false
-    var leavesCommitOpen = false
-
-    func frames(effort: Compressor.Effort, allowing layout: BlockLayout, using compressor: borrowing Compressor)
-        -> [Frame]
-    {
-        var (nextCommit, alreadyPlaced) = (0, 0)
-        var frames: [Frame] = []
-        for block in batch.blocks(effort: effort, allowing: layout) {
-            var header = FrameHeader(kind: .events, first: first + block.rows.lowerBound, count: block.rows.count)
-            header.layout = block.layout
-            header.continuesCommit = frames.isEmpty ? continuesCommit : alreadyPlaced > 0
-            var table: [Commit] = []
-            var unplaced = block.rows.count
-            while unplaced > 0 {
-                var piece = commits[nextCommit]
-                piece.count = min(unplaced, piece.count - alreadyPlaced)
-                table.append(piece)
-                unplaced -= piece.count
-                alreadyPlaced += piece.count
-                if alreadyPlaced == commits[nextCommit].count { (nextCommit, alreadyPlaced) = (nextCommit + 1, 0) }
-            }
-            header.leavesCommitOpen = nextCommit == commits.count ? leavesCommitOpen : alreadyPlaced > 0
-            frames.append(frame(header, block, commits: table, using: compressor))
-        }
-        return frames
-    }
-
-    private func frame(
-        _ started: FrameHeader, _ block: PackedBlock, commits: [Commit], using compressor: borrowing Compressor
-    ) -> Frame {
-        let (packed, payloadEnd) = (block.bytes.buffer.bytes, block.payload.storedCount)
-        var raw = ByteBuffer(capacity: packed.count - payloadEnd + 16 * block.rows.count + 128)
-        raw.append(packed.part(from: payloadEnd, count: block.namesStart - payloadEnd))
-        let now = now ?? commits[0].recorded
-        Column.write(times: batch.rows[block.rows].map { Int(($0.time ?? now).microseconds) }, to: &raw)
-        Column.write(Array(versions[block.rows]), to: &raw)
-        raw.append(varint: UInt64(commits.count))
-        Column.write(commits.map(\.count), to: &raw)
-        Column.write(times: commits.map { Int($0.recorded.microseconds) }, to: &raw)
-        Column.write(commits.map(\.seed), to: &raw)
-        Column.write(commits.map(\.sequence), to: &raw)
-        raw.append(packed.part(from: block.namesStart))
-
-        let stored = SharedBytes(capacity: raw.count + raw.count / 128 + 16)
-        var header = started
-        compressor.pack(raw.bytes, into: &stored.buffer)
-        header.envelope = FrameHeader.Part(stored: stored.buffer.bytes, rawCount: raw.count)
-        header.payload = block.payload
-        return Frame(
-            header: header, envelope: stored.buffer.bytes,
-            payload: packed.part(from: 0, count: payloadEnd), owners: (stored, block.bytes))
+        Column.write(rows, to: &output) { Int($0.dataCount) }
+        Column.write(rows, to: &output) { Int($0.metadataCount) }
     }
 }

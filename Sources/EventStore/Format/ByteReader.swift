@@ -55,3 +55,11 @@ struct ByteReader {
         return Int(value)
     }
 }
+
+extension Bytes {
+    /// A part whose bounds come from stored numbers.
+    func checkedPart(_ range: Range<Int>) throws(Malformed) -> Bytes {
+        guard range.lowerBound >= 0, range.upperBound <= count else { throw Malformed() }
+        return part(from: range.lowerBound, count: range.count)
+    }
+}

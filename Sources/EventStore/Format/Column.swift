@@ -91,10 +91,25 @@ struct Column {
     @inline(__always)
     private func forEachWord(_ indices: Range<Int>, _ lanes: Lanes, _ body: (UInt64, Int, UInt64) -> Void) {
         var index = indices.lowerBound
-        while index < indices.upperBound {
-            body(word(at: index), index, (1 &<< (min(lanes.count, indices.upperBound &- index) &* width)) &- 1)
+        while index &+ lanes.count <= indices.upperBound {
+            body(word(at: index), index, .max)
             index &+= lanes.count
         }
+        guard index < indices.upperBound else { return }
+        body(word(at: index), index, (1 &<< ((indices.upperBound &- index) &* width)) &- 1)
+    }
+
+    /// The first index after `start` whose number differs from the one before it, or else `end`.
+    ///
+    /// A run of equal numbers is a row of bits that equals itself when moved by one number.
+    @inline(__always) func endOfRun(from start: Int, before end: Int) -> Int {
+        var (bit, lastBit) = (start &* width, (end &- 1) &* width)
+        while bit < lastBit {
+            let differences = (word(atBit: bit) ^ word(atBit: bit &+ width)) | 1 << 56
+            bit &+= differences.trailingZeroBitCount
+            if differences &<< 8 != 0 { return min(bit / width &+ 1, end) }
+        }
+        return end
     }
 
     var isAllZeros: Bool { width == 0 && base == 0 }
@@ -104,15 +119,37 @@ struct Column {
     }
 
     /// At least 56 bits, starting with those of this number.
-    @inline(__always) private func word(at index: Int) -> UInt64 {
-        let bit = index &* width
-        return bits.unsafelyUnwrapped.word(at: bit &>> 3) &>> UInt64(truncatingIfNeeded: bit & 7)
+    @inline(__always) private func word(at index: Int) -> UInt64 { word(atBit: index &* width) }
+
+    @inline(__always) private func word(atBit bit: Int) -> UInt64 {
+        bits.unsafelyUnwrapped.word(at: bit &>> 3) &>> UInt64(truncatingIfNeeded: bit & 7)
     }
 
-    static func write(_ values: [Int], to output: inout ByteBuffer) { write(values, scale: 1, to: &output) }
+    /// Writes one number for each item.
+    @inline(__always) static func write<Items: Collection>(
+        _ items: Items, areTimes: Bool = false, to output: inout ByteBuffer, number: (Items.Element) -> Int
+    ) {
+        withUnsafeTemporaryAllocation(of: Int.self, capacity: items.count) { room in
+            var count = 0
+            for item in items {
+                room.initializeElement(at: count, to: number(item))
+                count &+= 1
+            }
+            let values = UnsafeBufferPointer(rebasing: room[..<count])
+            if areTimes { write(times: values, to: &output) } else { write(values, to: &output) }
+        }
+    }
+
+    static func write(_ values: [Int], areTimes: Bool = false, to output: inout ByteBuffer) {
+        values.withUnsafeBufferPointer { areTimes ? write(times: $0, to: &output) : write($0, to: &output) }
+    }
+
+    @inline(never) private static func write(_ values: UnsafeBufferPointer<Int>, to output: inout ByteBuffer) {
+        write(values, scale: 1, to: &output)
+    }
 
     /// Whole seconds or milliseconds cost no microsecond bits.
-    static func write(times: [Int], to output: inout ByteBuffer) {
+    @inline(never) private static func write(times: UnsafeBufferPointer<Int>, to output: inout ByteBuffer) {
         guard let first = times.first, times.contains(where: { $0 != first }) else { return write(times, to: &output) }
         if times.allSatisfy({ ($0 - first) % 1_000_000 == 0 }) {
             write(times, scale: 1_000_000, to: &output)
@@ -124,7 +161,8 @@ struct Column {
     }
 
     /// It is inlined so that each division is by a constant, which is many times faster.
-    @inline(__always) private static func write(_ values: [Int], scale: Int, to output: inout ByteBuffer) {
+    @inline(__always)
+    private static func write(_ values: UnsafeBufferPointer<Int>, scale: Int, to output: inout ByteBuffer) {
         var (base, top) = (values.first ?? 0, values.first ?? 0)
         for value in values { (base, top) = (min(base, value), max(top, value)) }
         let needed = Int.bitWidth - ((top - base) / scale).leadingZeroBitCount

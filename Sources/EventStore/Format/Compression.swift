@@ -19,28 +19,22 @@ enum Codec: UInt8 {
     static func unpack(
         _ stored: Bytes, into target: UnsafeMutableRawBufferPointer, wanted: Int = .max, dictionaryCount: Int = 0
     ) throws(Malformed) {
-        let dictionary = Bytes(start: target.baseAddress.map { $0 - dictionaryCount }, count: dictionaryCount)
-        try unpack(stored, into: target, wanted: wanted, dictionary: dictionary)
-    }
-
-    /// The same, a little more slowly, with a dictionary that lies anywhere.
-    static func unpack(_ stored: Bytes, into target: UnsafeMutableRawBufferPointer, wanted: Int, dictionary: Bytes)
-        throws(Malformed)
-    {
         guard stored.count != target.count else { return target.copyMemory(from: stored) }
-        guard lz4.allows(stored: stored.count, raw: target.count), dictionary.count <= Int32.max else {
+        guard lz4.allows(stored: stored.count, raw: target.count), dictionaryCount <= Int32.max else {
             throw Malformed()
         }
-        let needed = Int32(min(wanted, target.count))
+        let (needed, output) = (
+            Int32(min(wanted, target.count)), target.assumingMemoryBound(to: CChar.self).baseAddress
+        )
         let unpacked = lz4_unpack_prefix(
-            stored.characters, Int32(stored.count), target.assumingMemoryBound(to: CChar.self).baseAddress, needed,
-            Int32(target.count), dictionary.characters, Int32(dictionary.count))
+            stored.characters, Int32(stored.count), output, needed,
+            Int32(target.count), output.map { $0 - dictionaryCount }, Int32(dictionaryCount))
         guard unpacked >= needed else { throw Malformed() }
     }
 }
 
 /// Packs bytes as LZ4 blocks, reusing its tables.
-struct Compressor: ~Copyable {
+final class Compressor {
     enum Effort {
         /// For commits, which someone waits for.
         case fast
@@ -48,13 +42,18 @@ struct Compressor: ~Copyable {
         case thorough
     }
 
+    private static let fastOnes = ThreadLocal { Compressor(.fast) }
+    private static let thoroughOnes = ThreadLocal { Compressor(.thorough) }
     private static var smallestInput: Int { 48 }
 
     private let effort: Effort
     /// The tables that LZ4 works on, and a copy of them as they were just after loading a dictionary.
     private let working, primed: UnsafeMutableRawBufferPointer
 
-    init(_ effort: Effort = .fast) {
+    /// Its tables take a while to set up, so each thread keeps them. No output depends on what it packed before.
+    static func ofThread(_ effort: Effort = .fast) -> Compressor { (effort == .fast ? fastOnes : thoroughOnes).value }
+
+    private init(_ effort: Effort) {
         let size = effort == .fast ? MemoryLayout<LZ4_stream_t>.size : MemoryLayout<LZ4_streamHC_t>.size
         self.effort = effort
         working = .allocate(byteCount: size, alignment: 16)
@@ -109,6 +108,8 @@ struct Compressor: ~Copyable {
 
     private func load(_ dictionary: Bytes) {
         switch effort {
+        // Loading even an empty dictionary would clear the whole table.
+        case .fast where dictionary.isEmpty: LZ4_resetStream_fast(fast)
         case .fast: LZ4_loadDict(fast, dictionary.characters, Int32(dictionary.count))
         case .thorough:
             LZ4_resetStreamHC_fast(thorough, 4)
@@ -134,7 +135,7 @@ extension ByteBuffer {
     /// Appends the size of `content`, and then `content`, as an LZ4 block if that is smaller.
     mutating func append(packing content: Bytes) {
         append(u64: content.count)
-        Compressor().pack(content, into: &self)
+        Compressor.ofThread().pack(content, into: &self)
     }
 }
 

@@ -47,27 +47,28 @@ final class Envelope: @unchecked Sendable {
     private let idCounts, idForms, commitSizes, recorded, seeds, sequences: Column
     private let uuids: Bytes
     /// The unpacked envelope, and whatever had to be spelled out from it. All the other fields point into these.
-    private let unpacked, spelled: ByteBuffer
+    private let unpacked, spelled: Allocation
 
-    /// Checks and unpacks a frame's envelope. To be kept for many reads, it needs the frame's payload too.
-    init(_ frame: Frame, toKeep isKept: Bool = false) throws(Malformed) {
+    /// Checks and unpacks a frame's envelope.
+    ///
+    /// - Parameter slabs: Where to put an envelope that is to be kept for many reads. That needs the frame's payload too,
+    ///   and throws unless it is cut into slices.
+    init(_ frame: borrowing Frame, keptIn slabs: Slabs? = nil) throws(Malformed) {
         let (header, count) = (frame.header, frame.header.count)
         guard header.kind == .events, count <= Self.eventLimit, header.payload.rawCount < Offsets.limit,
             header.envelope.matches(frame.envelope)
         else { throw Malformed() }
-        var unpacked = ByteBuffer(capacity: header.envelope.rawCount + Column.padding)
-        try unpacked.append(atMost: header.envelope.rawCount) { room throws(Malformed) in
-            try Codec.unpack(frame.envelope, into: room)
-            return room.count
-        }
-        var reader = ByteReader(unpacked.bytes)
+        let rawCount = header.envelope.rawCount
+        let unpacked = slabs?.take(rawCount + Column.padding) ?? Allocation(rawCount + Column.padding)
+        try Codec.unpack(frame.envelope, into: unpacked.bytes.part(from: 0, count: rawCount))
+        var reader = ByteReader(Bytes(unpacked.bytes).part(from: 0, count: rawCount))
         let moments = Int(Timestamp.range.lowerBound.microseconds)..<Int(Timestamp.range.upperBound.microseconds) + 1
         let large = Int(ByteReader.numberLimit)
 
         (first, self.count) = (header.first, count)
         streamCount = try reader.count(atMost: count)
         labelCount = try reader.count(atMost: 2 * count)
-        tagNameCount = try reader.count(atMost: min(Limits.tags * count, unpacked.count))
+        tagNameCount = try reader.count(atMost: min(Limits.tags * count, rawCount))
         let nameCount = streamCount + labelCount + tagNameCount
         let packedNames = header.layout == .compact ? try PackedNames(&reader, count: nameCount) : nil
         let nameStarts = try Self.nameStarts(of: packedNames, or: &reader, count: nameCount)
@@ -90,6 +91,7 @@ final class Envelope: @unchecked Sendable {
         dataCounts = try Column(&reader, count: count, within: 0..<Limits.eventBytes + 1)
         metadataCounts = try Column(&reader, count: count, within: 0..<Limits.eventBytes + 1)
         slices = try Slices(&reader, events: count)
+        guard slabs == nil || slices.areSeveral(addingUpTo: header.payload) else { throw Malformed() }
         searchedColumns = fromStreams.part(from: 0, count: fromStreams.count - reader.rest.count)
         times = try Column(&reader, count: count, within: moments)
         versions = try Column(&reader, count: count, within: 1..<large)
@@ -105,21 +107,27 @@ final class Envelope: @unchecked Sendable {
             idForms.isAllZeros ? 0 : uuidStarts.isEmpty ? count * CanonicalUUID.storedSize : uuidStarts.end)
 
         let namesCount = idStarts.isEmpty ? nameStarts.end : idStarts.end
-        let leadCount = isKept ? slices.leadCount(within: header.payload) : nil
-        let spellsNames = packedNames != nil || leadCount != nil
         guard commitStarts.end == count, namesCount <= reader.rest.count + PackedNames.byteLimit else {
             throw Malformed()
         }
-        let keptCount = leadCount.map { [streamCount] in $0 + StreamHints.size(for: streamCount) } ?? 0
-        var spelled = ByteBuffer(capacity: spellsNames ? namesCount + keptCount + PackedNames.overrun : 0)
-        try packedNames?.spell(nameStarts.end, from: &reader, into: &spelled)
-        guard spelled.count + reader.rest.count == namesCount else { throw Malformed() }
-        if spellsNames { spelled.append(reader.rest) }
-        if leadCount != nil { try slices.appendLead(of: frame, to: &spelled) }
-        let dictionaryCount = spelled.count
-        streamHints = StreamHints(count: leadCount == nil ? 0 : streamCount, starts: nameStarts, appendedTo: &spelled)
-        names = spellsNames ? spelled[0..<namesCount] : reader.rest
-        dictionary = leadCount == nil ? nil : spelled[0..<dictionaryCount]
+        // A plain block that is read once needs no copy of its names. A kept one has its lead and its hints after them.
+        let spellsNames = packedNames != nil || slabs != nil
+        let (leadCount, hintsCount) = slabs == nil ? (0, 0) : (slices.leadCount, StreamHints.size(for: streamCount))
+        let spelledCount = spellsNames ? namesCount + leadCount + hintsCount + PackedNames.overrun : 0
+        let spelled = slabs?.take(spelledCount) ?? Allocation(spelledCount)
+        try packedNames?.spell(from: &reader, into: spelled.bytes)
+        let textStart = packedNames == nil ? 0 : nameStarts.end
+        guard textStart + reader.rest.count == namesCount else { throw Malformed() }
+        if spellsNames { spelled.bytes.part(from: textStart, count: reader.rest.count).copyMemory(from: reader.rest) }
+        names = spellsNames ? Bytes(spelled.bytes).part(from: 0, count: namesCount) : reader.rest
+        if slabs != nil {
+            try slices.unpackLead(from: frame.payload, into: spelled.bytes, after: namesCount)
+            dictionary = Bytes(spelled.bytes).part(from: 0, count: namesCount + leadCount)
+            let room = spelled.bytes.part(from: namesCount + leadCount, count: hintsCount)
+            streamHints = StreamHints(names: names, starts: nameStarts, in: room)
+        } else {
+            (dictionary, streamHints) = (nil, StreamHints())
+        }
 
         self.nameStarts = nameStarts
         self.tagStarts = tagStarts
@@ -164,14 +172,12 @@ final class Envelope: @unchecked Sendable {
             hints: streamHints.bytes, columns: searchedColumns)
     }
 
-    func prefetchLead() { System.prefetch(dictionary?.part(from: names.count) ?? .none) }
-
     private static var objectSize: Int { 1280 }
     private static var searchedFieldsSize: Int { 512 }
 
     /// Roughly the memory that it takes.
     var byteCount: Int {
-        Self.objectSize + unpacked.count + spelled.count + nameStarts.byteCount + tagStarts.byteCount
+        Self.objectSize + unpacked.bytes.count + spelled.bytes.count + nameStarts.byteCount + tagStarts.byteCount
             + idStarts.byteCount + uuidStarts.byteCount + commitStarts.byteCount
     }
 
@@ -180,8 +186,18 @@ final class Envelope: @unchecked Sendable {
     func tag(numbered number: Int) -> Bytes { name(streamCount &+ labelCount &+ number) }
 
     func number(ofStream stream: Bytes) -> Int? {
-        guard !streamHints.bytes.isEmpty else { return (0..<streamCount).first { name($0).hasSameBytes(as: stream) } }
-        return streamHints.first(like: stream) { name($0).hasSameBytes(as: stream) }
+        guard streamHints.bytes.isEmpty else {
+            return streamHints.first(like: stream) { name($0).hasSameBytes(as: stream) }
+        }
+        guard stream.count >= 8, let text = names.baseAddress else {
+            return (0..<streamCount).first { name($0).hasSameBytes(as: stream) }
+        }
+        // Names tend to differ at their ends.
+        let ending = stream.loadUnaligned(fromByteOffset: stream.count - 8, as: UInt64.self)
+        return nameStarts.first(among: streamCount) { number, end in
+            end >= 8 && text.loadUnaligned(fromByteOffset: end &- 8, as: UInt64.self) == ending
+                && name(number).hasSameBytes(as: stream)
+        }
     }
 
     @inline(__always) func hasTag(at row: Int, where isWanted: (_ number: Int) -> Bool) -> Bool {
@@ -226,50 +242,5 @@ final class Envelope: @unchecked Sendable {
             guard flags[row] & 2 != 0 else { return ordinals[row] == 0 }
             return row > 0 && ordinals[row] == ordinals[row - 1] + 1 && causes[row] < ordinals[row]
         }
-    }
-}
-
-/// Two bytes of each stream's hash: all the low ones, which a search goes through, and then all the high ones.
-private struct StreamHints {
-    let bytes: Bytes
-
-    static func size(for count: Int) -> Int { 2 * count }
-
-    /// `names` starts with the streams, and has room for the hints.
-    init(count: Int, starts: borrowing Offsets, appendedTo names: inout ByteBuffer) {
-        let origin = names.count
-        let text = names.bytes
-        names.append(atMost: Self.size(for: count)) { room in
-            for number in 0..<count {
-                let hash = text.part(from: starts[number], count: starts[number + 1] - starts[number]).quickHash()
-                (room[number], room[count + number]) = (UInt8(hash & 0xFF), UInt8(hash >> 8 & 0xFF))
-            }
-            return room.count
-        }
-        bytes = names[origin..<names.count]
-    }
-
-    @inline(__always) func first(like stream: Bytes, where isStream: (Int) -> Bool) -> Int? {
-        let (hash, count) = (stream.quickHash(), bytes.count / 2)
-        var next = 0
-        while let skipped = bytes.part(from: next, count: count - next).offset(of: UInt8(truncatingIfNeeded: hash)) {
-            next += skipped
-            if bytes[count + next] == UInt8(truncatingIfNeeded: hash >> 8), isStream(next) { return next }
-            next += 1
-        }
-        return nil
-    }
-}
-
-extension Range<Int> {
-    /// The first number for which `isPast` holds, given that it then holds for all later ones; else the upper bound.
-    @inlinable @inline(__always)
-    package func partitionPoint(where isPast: (Int) throws -> Bool) rethrows -> Int {
-        var (low, high) = (lowerBound, upperBound)
-        while low < high {
-            let middle = low + (high - low) / 2
-            if try isPast(middle) { high = middle } else { low = middle + 1 }
-        }
-        return low
     }
 }

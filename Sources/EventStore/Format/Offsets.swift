@@ -30,6 +30,24 @@ struct Offsets: ~Copyable {
         starts.initializeElement(at: count, to: UInt32(clamping: total))
     }
 
+    /// The same totals, for `fill` to give in order.
+    init(runsOf count: Int) {
+        starts = .allocate(capacity: count + 1)
+        starts.initializeElement(at: 0, to: 0)
+    }
+
+    /// Places the next items, which all have one length.
+    @inline(__always) mutating func fill(_ items: Range<Int>, length: Int) {
+        let ends = starts.extracting(items.lowerBound &+ 1..<checked(items.upperBound) &+ 1)
+        var total = self[items.lowerBound]
+        for index in ends.indices {
+            total &+= length
+            ends.initializeElement(at: index, to: UInt32(truncatingIfNeeded: total))
+        }
+        // An overflow is handed on to the end.
+        self[items.upperBound] = total
+    }
+
     static func totals(unlessAllZeros lengths: Column, count: Int, from origin: Int) -> Offsets {
         lengths.isAllZeros ? Offsets() : Offsets(count: count, from: origin) { lengths[$0] }
     }
@@ -43,6 +61,12 @@ struct Offsets: ~Copyable {
     subscript(index: Int) -> Int {
         @inline(__always) get { Int(starts[checked(index)]) }
         @inline(__always) set { starts[checked(index)] = UInt32(clamping: newValue) }
+    }
+
+    /// The first of `count` items that passes a test, which is given its number and where it ends.
+    @inline(__always) func first(among count: Int, where passes: (_ item: Int, _ end: Int) -> Bool) -> Int? {
+        let ends = starts.extracting(1..<checked(count) + 1)
+        return ends.indices.first { passes($0, Int(ends[$0])) }
     }
 
     /// Takes room for an item at one of these offsets, and returns where the item starts.

@@ -25,53 +25,72 @@ struct PackedNames {
 
     /// Where each name starts once they are spelled.
     func starts() -> Offsets {
-        let (stemLengths, stems, tailForms) = (stemLengths, stems, tailForms)
-        var (stem, length) = (-1, 0)
-        return Offsets(count: count) { number in
-            if case let next = stems[number], next != stem { (stem, length) = (next, stemLengths[next]) }
-            let form = tailForms[number]
-            return length &+ (form > Self.mostDigits ? CanonicalUUID.textSize : form)
+        var starts = Offsets(runsOf: count)
+        forEachRun { stem, form, names in starts.fill(names, length: stemLengths[stem] &+ Self.spelledSize(of: form)) }
+        return starts
+    }
+
+    /// Reads the stems and the tails, and writes the names at the start of `room`, which has `overrun` bytes to spare.
+    ///
+    /// Every scan pays for this, so it moves whole words. `Column.padding` readable bytes must follow the reader's.
+    func spell(from reader: inout ByteReader, into room: UnsafeMutableRawBufferPointer) throws(Malformed) {
+        let stemStarts = Offsets(count: stemCount) { stemLengths[$0] }
+        let stemText = try reader.bytes(stemStarts.end)
+        var used = 0
+        try forEachRun { number, form, names throws(Malformed) in
+            let stem = stemText.part(from: stemStarts[number], count: stemLengths[number])
+            let length = stem.count &+ Self.spelledSize(of: form)
+            guard (1...Limits.nameBytes).contains(length) else { throw Malformed() }
+            let tails = try reader.bytes(names.count &* Self.storedSize(of: form))
+            let target = room.part(from: used, count: names.count &* length &+ Self.overrun)
+            Self.spell(names.count, withStem: stem, form: form, tails: tails, to: target.baseAddress.unsafelyUnwrapped)
+            used &+= names.count &* length
         }
     }
 
-    /// Reads the stems and the tails, and appends the `size` bytes of the names.
-    ///
-    /// Every scan pays for this, so it moves whole words. `Column.padding` readable bytes must follow the reader's.
-    func spell(_ size: Int, from reader: inout ByteReader, into output: inout ByteBuffer) throws(Malformed) {
-        let stemStarts = Offsets(count: stemCount) { stemLengths[$0] }
-        let (stemText, tails) = (try reader.bytes(stemStarts.end), reader.rest)
-        let (stems, tailForms) = (stems, tailForms)
-        var (stemNumber, stem, used) = (-1, Bytes.none, 0)
-        try output.append(atMost: size + Self.overrun) { room throws(Malformed) in
-            var target = room.baseAddress.unsafelyUnwrapped
-            for number in 0..<count {
-                if case let next = stems[number], next != stemNumber {
-                    (stemNumber, stem) = (next, stemText.part(from: stemStarts[next], count: stemLengths[next]))
-                }
-                let form = tailForms[number]
-                let isUUID = form > Self.mostDigits
-                let (stored, spelled) =
-                    isUUID ? (CanonicalUUID.storedSize, CanonicalUUID.textSize) : ((form &+ 1) &>> 1, form)
-                guard used &+ stored <= tails.count, (1...Limits.nameBytes).contains(stem.count &+ spelled) else {
-                    throw Malformed()
-                }
-                Self.copyWords(of: stem, to: target)
-                target += stem.count
-                let tail = tails.baseAddress.unsafelyUnwrapped + used
-                if isUUID {
-                    CanonicalUUID(
-                        stored: Bytes(start: tail, count: stored), form == Self.lowerCaseUUID ? .lower : .upper
-                    )
-                    .spell(into: .init(start: target, count: spelled))
-                } else {
-                    Self.spellSixteenDigits(of: tail, to: target)
-                    if spelled > 16 { Self.spellSixteenDigits(of: tail + 8, to: target + 16) }
-                }
-                (target, used) = (target + spelled, used &+ stored)
-            }
-            return size
+    /// Neighbours tend to share their stem and the form of their tails. This gives each such run of names.
+    @inline(__always)
+    private func forEachRun<Failure>(_ body: (_ stem: Int, _ form: Int, Range<Int>) throws(Failure) -> Void)
+        throws(Failure)
+    {
+        var (start, stemEnd) = (0, 0)
+        while start < count {
+            if start == stemEnd { stemEnd = stems.endOfRun(from: start, before: count) }
+            let end = tailForms.endOfRun(from: start, before: stemEnd)
+            try body(stems[start], tailForms[start], start..<end)
+            start = end
         }
-        _ = try reader.bytes(used)
+    }
+
+    private static func storedSize(of form: Int) -> Int {
+        form > mostDigits ? CanonicalUUID.storedSize : (form &+ 1) &>> 1
+    }
+    private static func spelledSize(of form: Int) -> Int { form > mostDigits ? CanonicalUUID.textSize : form }
+
+    @inline(__always)
+    private static func spell(
+        _ count: Int, withStem stem: Bytes, form: Int, tails: Bytes, to start: UnsafeMutableRawPointer
+    ) {
+        @inline(__always) func forEachName(_ spellTail: (UnsafeRawPointer, UnsafeMutableRawPointer) -> Void) {
+            var (tail, target) = (tails.baseAddress.unsafelyUnwrapped, start)
+            for _ in 0..<count {
+                copyWords(of: stem, to: target)
+                spellTail(tail, target + stem.count)
+                (tail, target) = (tail + storedSize(of: form), target + (stem.count &+ spelledSize(of: form)))
+            }
+        }
+        guard form > mostDigits else {
+            return forEachName { tail, target in
+                spellSixteenDigits(of: tail, to: target)
+                if form > 16 { spellSixteenDigits(of: tail + 8, to: target + 16) }
+            }
+        }
+        forEachName { tail, target in
+            CanonicalUUID(
+                stored: Bytes(start: tail, count: CanonicalUUID.storedSize), form == lowerCaseUUID ? .lower : .upper
+            )
+            .spell(into: .init(start: target, count: CanonicalUUID.textSize))
+        }
     }
 
     @inline(__always) private static func spellSixteenDigits(
@@ -111,7 +130,7 @@ struct NamePacker: ~Copyable {
 
     func writeColumns(to output: inout ByteBuffer) {
         output.append(varint: UInt64(stems.count))
-        Column.write((0..<stems.count).map { stems[$0].count }, to: &output)
+        Column.write(0..<stems.count, to: &output) { stems[$0].count }
         Column.write(stemNumbers, to: &output)
         Column.write(tailForms, to: &output)
     }

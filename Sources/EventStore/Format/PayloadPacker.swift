@@ -12,7 +12,7 @@ struct PayloadPacker: ~Copyable {
     private let compressor: Compressor
     private var (numbers, storedCounts, rawCounts, checksums) = ([Int](), [Int](), [Int](), [Int]())
 
-    init(effort: Compressor.Effort) { compressor = Compressor(effort) }
+    init(effort: Compressor.Effort) { compressor = .ofThread(effort) }
 
     /// Appends the stored payload. `streams` and `types` number each event's in order of first sight.
     mutating func pack(_ payloads: [Bytes], streams: [Int], types: [Int], into output: inout ByteBuffer)

@@ -46,12 +46,12 @@ extension SharedMessage {
     }
 
     /// Appends that share a message become one commit, so that no crash leaves a cache with half of a message.
-    init(_ placement: Placement, after base: SharedEnd, using compressor: borrowing Compressor) {
+    init(_ placement: Placement, after base: SharedEnd) {
         var commit = placement.commits[0]
         (commit.count, commit.sequence) = (placement.versions.count, base.sequence + 1)
         var whole = placement
         whole.commits = [commit]
-        self.init(base: base, frames: whole.frames(effort: .fast, allowing: .plain, using: compressor), commit: commit)
+        self.init(base: base, frames: whole.frames(effort: .fast, allowing: .plain), commit: commit)
     }
 
     /// Checks every byte, since a cache will vouch for whatever it takes in.

@@ -44,10 +44,13 @@ struct Slices {
             (self.slices, self.rows, isCutShort) = (slices, rows, rows < eventCount)
         }
 
+        /// One past the last slice that is wanted.
+        fileprivate var endOfSlices: Int { Choice.bitWidth - slices.leadingZeroBitCount }
+
         fileprivate func allows(_ used: Int, of size: Int) -> Bool { used == size || used < size && isCutShort }
     }
 
-    // MARK: From a whole frame
+    // MARK: Much of a block
 
     /// Checks and unpacks what is ordered, and returns where each of those events starts. `size` gives an event's bytes.
     ///
@@ -65,22 +68,9 @@ struct Slices {
         }
         var ends = Offsets(count: count) { rawCounts[$0] }
         guard ends.end == target.count else { throw Malformed() }
-        let starts = place(order, advancing: &ends, size: size)
+        // Each of `ends` starts at its slice's start, and moves on past every event that is placed there.
+        let starts = Offsets(listing: order.rows) { [numbers] in ends.claim(size($0), at: numbers[$0]) }
         try fill(target, with: order, upTo: ends, from: frame.payload, namesCount: namesCount)
-        return starts
-    }
-
-    /// Each of `ends` starts at its slice's start, and moves on past every event that is placed there.
-    @inline(__always) private func place(_ order: Order, advancing ends: inout Offsets, size: (Int) -> Int) -> Offsets {
-        let numbers = numbers
-        // For a few slices, searching for their events is quicker than going through all.
-        guard order.slices.nonzeroBitCount <= 3 else {
-            return Offsets(listing: order.rows) { ends.claim(size($0), at: numbers[$0]) }
-        }
-        var starts = Offsets(zeros: order.rows)
-        for number in 0..<count where order.slices.has(number) {
-            numbers.forEachIndex(of: number, among: 0..<order.rows) { starts[$0] = ends.claim(size($0), at: number) }
-        }
         return starts
     }
 
@@ -119,65 +109,72 @@ struct Slices {
         return slice
     }
 
-    // MARK: With the lead kept in memory
+    // MARK: A few events
 
-    /// The lead's unpacked size. Nil if the payload is in one piece, or if the slices do not add up to it.
-    func leadCount(within payload: FrameHeader.Part) -> Int? {
-        guard count > 1, (0..<count).reduce(0, { $0 + rawCounts[$1] }) == payload.rawCount,
-            (0..<count).reduce(0, { $0 + storedCounts[$1] }) == payload.storedCount
-        else { return nil }
-        return rawCounts[0]
+    /// The lead's unpacked size.
+    var leadCount: Int { rawCounts[0] }
+
+    /// False if the payload is in one piece, or if the slices do not add up to it. What follows needs this to hold.
+    func areSeveral(addingUpTo payload: FrameHeader.Part) -> Bool {
+        count > 1 && (0..<count).reduce(0, { $0 &+ rawCounts[$1] }) == payload.rawCount
+            && (0..<count).reduce(0, { $0 &+ storedCounts[$1] }) == payload.storedCount
     }
 
-    /// Checks and unpacks the lead, after the names that `output` holds.
-    func appendLead(of frame: Frame, to output: inout ByteBuffer) throws(Malformed) {
-        guard storedCounts[0] <= frame.payload.count else { throw Malformed() }
-        let (lead, namesCount) = (try checked(frame.payload.part(from: 0, count: storedCounts[0]), as: 0), output.count)
-        try output.append(atMost: rawCounts[0]) { room throws(Malformed) in
-            try Codec.unpack(lead, into: room, dictionaryCount: namesCount)
-            return room.count
-        }
+    /// Checks and unpacks the lead, after the names that `room` starts with.
+    func unpackLead(from stored: Bytes, into room: UnsafeMutableRawBufferPointer, after namesCount: Int)
+        throws(Malformed)
+    {
+        try Codec.unpack(
+            checked(stored.checkedPart(0..<storedCounts[0]), as: 0),
+            into: room.part(from: namesCount, count: leadCount), dictionaryCount: namesCount)
     }
 
-    /// Reads, checks and unpacks only the ordered slices, end to end, and returns where each of their events starts.
-    @inline(__always) func unpack(
-        _ order: Order, into output: inout ByteBuffer, dictionary: Bytes,
-        read: (UnsafeMutableRawBufferPointer, Int) throws -> Void, size: (Int) -> Int
-    ) throws -> Offsets {
-        var ends = Offsets(count: count) { order.slices.has($0) ? rawCounts[$0] : 0 }
-        let (rawCount, wanted) = (ends.end, storedRange(covering: order.slices & ~1))
-        let starts = place(order, advancing: &ends, size: size)
-        output.truncate()
-        try output.append(atMost: rawCount + wanted.count) { room in
-            let stored = UnsafeMutableRawBufferPointer(rebasing: room[rawCount...])
-            try read(stored, wanted.lowerBound)
-            var (start, storedEnd) = (0, -wanted.lowerBound)
-            for number in 0..<count {
-                storedEnd += storedCounts[number]
-                guard order.slices.has(number) else { continue }
-                let slot = UnsafeMutableRawBufferPointer(rebasing: room[start..<start + rawCounts[number]])
-                let used = ends[number] - start
-                guard order.allows(used, of: slot.count) else { throw Malformed() }
-                if number == 0 {
-                    slot.copyMemory(from: dictionary.part(from: dictionary.count - slot.count, count: used))
-                } else {
-                    let slice = Bytes(stored).part(from: storedEnd - storedCounts[number], count: storedCounts[number])
-                    try Codec.unpack(checked(slice, as: number), into: slot, wanted: used, dictionary: dictionary)
-                }
-                start += slot.count
+    /// The unpacked size of the ordered slices, and the part of the stored payload that holds them, but for the lead.
+    func extent(of order: Order) -> (rawCount: Int, stored: Range<Int>) {
+        var (rawCount, first, last, offset) = (0, Int?.none, 0, 0)
+        for number in 0..<order.endOfSlices {
+            if order.slices.has(number) { rawCount &+= rawCounts[number] }
+            if order.slices.has(number), number > 0 {
+                (first, last) = (first ?? offset, offset &+ storedCounts[number])
             }
-            return rawCount
+            offset &+= storedCounts[number]
+        }
+        return (rawCount, (first ?? 0)..<last)
+    }
+
+    /// Checks and unpacks the ordered slices, one after another, and copies the picked events to `target`. Returns where
+    /// each of those starts there.
+    ///
+    /// `room` starts with the names and the lead, which take `dictionaryCount` bytes, and has room for any ordered slice.
+    /// `stored` is the part of the payload that `extent(of:)` names.
+    @inline(__always) func unpack(
+        _ order: Order, picks: Picks, from stored: (bytes: Bytes, origin: Int),
+        through room: UnsafeMutableRawBufferPointer,
+        dictionaryCount: Int, into target: UnsafeMutableRawBufferPointer, size: (Int) -> Int
+    ) throws(Malformed) -> Offsets {
+        var starts = Offsets(zeros: order.rows)
+        var (copied, storedStart) = (0, -stored.origin)
+        for number in 0..<order.endOfSlices {
+            defer { storedStart &+= storedCounts[number] }
+            guard order.slices.has(number) else { continue }
+            var used = 0
+            numbers.forEachIndex(of: number, among: 0..<order.rows) { row in
+                (starts[row], used) = (used, used &+ size(row))
+            }
+            let text = room.part(from: dictionaryCount - (number == 0 ? leadCount : 0), count: rawCounts[number])
+            guard order.allows(used, of: text.count) else { throw Malformed() }
+            if number > 0 {
+                let slice = stored.bytes.part(from: storedStart, count: storedCounts[number])
+                try Codec.unpack(checked(slice, as: number), into: text, wanted: used, dictionaryCount: dictionaryCount)
+            }
+            picks.forEachRow { row in
+                guard numbers[row] == number else { return }
+                target.part(from: copied, count: size(row))
+                    .copyMemory(from: Bytes(text).part(from: starts[row], count: size(row)))
+                (starts[row], copied) = (copied, copied + size(row))
+            }
         }
         return starts
-    }
-
-    private func storedRange(covering chosen: Choice) -> Range<Int> {
-        var (first, last, offset) = (Int?.none, 0, 0)
-        for number in 0..<count {
-            if chosen.has(number) { (first, last) = (first ?? offset, offset + storedCounts[number]) }
-            offset += storedCounts[number]
-        }
-        return (first ?? 0)..<last
     }
 }
 

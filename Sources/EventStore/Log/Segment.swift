@@ -51,7 +51,12 @@ final class Segment: Sendable {
     }
 
     static func first(named name: String) -> Int? {
-        Int(name.dropLast(4)).flatMap { (1...Limits.position).contains($0) && Self.name(first: $0) == name ? $0 : nil }
+        let digits = name.utf8.prefix(16)
+        guard name.utf8.count == 20, name.hasSuffix(".log"), digits.allSatisfy({ $0 &- UInt8(ascii: "0") < 10 }) else {
+            return nil
+        }
+        let first = digits.reduce(0) { 10 * $0 + Int($1 & 0x0F) }
+        return (1...Limits.position).contains(first) ? first : nil
     }
 
     func window(limit: Int) -> FrameWindow { FrameWindow(file, headerChecksum: headerChecksum, limit: limit) }

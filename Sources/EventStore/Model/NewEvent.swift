@@ -49,11 +49,19 @@ public struct NewEvent: Sendable {
         tags: [String] = [], metadata: JSON = [:]
     ) throws {
         let schema = Swift.type(of: event).schema
-        let (type, data, schemaVersion) = try schema.encode(event)
-        self.init(
-            type: type, stream: stream, data: data, id: id, time: time, tags: event.eventTags + tags, metadata: metadata
-        )
-        (self.schemaVersion, self.schema) = (schemaVersion, schema)
+        (type, data, schemaVersion) = try schema.encode(event)
+        (self.stream, self.id, self.time, self.metadata, self.schema) = (stream, id, time, metadata, schema)
+        self.tags = tags.isEmpty ? event.eventTags : event.eventTags + tags
+    }
+}
+
+extension NewEvent {
+    /// An event that a server sent.
+    package init(
+        _ encoded: EncodedEvent, stream: String, time: Timestamp?, tags: [String], metadata: JSON, lineage: Lineage
+    ) {
+        (type, data, schemaVersion) = encoded
+        (self.stream, self.time, self.tags, self.metadata, self.lineage) = (stream, time, tags, metadata, lineage)
     }
 }
 

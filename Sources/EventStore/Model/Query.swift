@@ -96,6 +96,11 @@ public struct Query: Hashable, Sendable {
     /// At most this many events.
     public func limit(_ count: Int) -> Query { with { $0.maximumCount = min(maximumCount, max(count, 0)) } }
 
+    /// `after` and `through` in one copy.
+    func between(_ lower: Int, _ upper: Int) -> Query {
+        with { ($0.lowerPosition, $0.upperPosition) = (max(lowerPosition, lower), min(upperPosition, upper)) }
+    }
+
     /// False only if no event of this type can match.
     package func admits(type: Bytes) -> Bool {
         !excludedTypes.contains(where: type.equals)

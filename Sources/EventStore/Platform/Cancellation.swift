@@ -1,33 +1,38 @@
 import Dispatch
+import EventStoreJSON
 
 /// Carries a task's cancellation to the thread that does its blocking work.
 ///
 /// Long loops call `check` wherever stopping is safe. On a thread that works for no task, it never throws.
-package final class Cancellation: Sendable {
-    @TaskLocal private static var current: Cancellation?
+package final class Cancellation {
+    private static let ofThread = ThreadLocal { Cancellation() }
 
-    private let isRequested = Guarded(false)
+    /// It is suspended until the thread has finished, and any thread may ask whether it is cancelled.
+    @exclusivity(unchecked) private var task: UnsafeCurrentTask?
 
     package static func check() throws {
-        if current?.isRequested.withLock({ $0 }) == true { throw CancellationError() }
+        if ofThread.value.task?.isCancelled == true { throw CancellationError() }
     }
 
     /// Runs work that must end once it has begun.
-    static func ignoring<Result>(_ work: () throws -> Result) rethrows -> Result {
-        try $current.withValue(nil, operation: work)
-    }
+    static func ignoring<Result>(_ work: () throws -> Result) rethrows -> Result { try working(for: nil, work) }
 
     /// Runs blocking work off the cooperative pool, where `check` sees whether the calling task is cancelled.
     package static func offload<Result: Sendable>(
         on queue: DispatchQueue = .global(), _ work: @escaping @Sendable () throws -> Result
     ) async throws -> Result {
         try Task.checkCancellation()
-        let cancellation = Cancellation()
-        return try await withTaskCancellationHandler {
-            try await EventStore.offload(on: queue) { try $current.withValue(cancellation, operation: work) }
-        } onCancel: {
-            cancellation.isRequested.withLock { $0 = true }
+        return try await withUnsafeCurrentTask { current in
+            nonisolated(unsafe) let task = current
+            return try await EventStore.offload(on: queue) { try working(for: task, work) }
         }
+    }
+
+    private static func working<Result>(for task: UnsafeCurrentTask?, _ work: () throws -> Result) rethrows -> Result {
+        let thread = ofThread.value
+        let earlier = exchange(&thread.task, with: task)
+        defer { thread.task = earlier }
+        return try work()
     }
 }
 

@@ -15,12 +15,10 @@ struct KeptBlock: Sendable {
     let searchedMemory: Envelope.SearchedMemory
 
     /// Nil if it is damaged, which a plain read then reports; or if it is large and all in one piece.
-    fileprivate init?(_ frame: Frame, payloadOffset: Int) {
+    fileprivate init?(_ frame: Frame, payloadOffset: Int, slabs: Slabs) {
         let isSmall = frame.header.payload.rawCount <= Self.wholeLimit
         whole = isSmall ? try? Block(whole: frame) : nil
-        guard let envelope = isSmall ? whole?.envelope : try? Envelope(frame, toKeep: true),
-            isSmall || envelope.dictionary != nil
-        else { return nil }
+        guard let envelope = isSmall ? whole?.envelope : try? Envelope(frame, keptIn: slabs) else { return nil }
         (self.envelope, self.payloadOffset, signature) = (
             envelope, payloadOffset, Signature(streamsAndTagsOf: envelope)
         )
@@ -57,16 +55,18 @@ final class BlockCache: Sendable {
         func find(_ position: Int, through last: Int, inSegment checksum: UInt32) -> Finding? {
             cache.state.withLock { state in
                 guard state.isCurrent(at: epoch) else { return nil }
-                return state.pages[Page.number(holding: position)]?.find(
+                let finding = state.pages[Page.number(holding: position)]?.find(
                     position, through: last, segmentChecksum: checksum, wanted: wanted)
+                if finding != nil { state.countRead(isRepeat: true) }
+                return finding
             }
         }
 
-        /// A single read costs no memory: keeping starts once a block is read again. When the cache is nearly full, only
-        /// such blocks are kept, so that reads all over a far larger log do not churn it.
+        /// Keeping a block costs about what one hit saves. So a block is kept when it is read again, or at once while the
+        /// cache has room and a quarter of the reads are repeats. Reads all over a far larger log then do not churn it.
         func keepIfWanted(_ frame: Frame, payloadOffset: Int) -> KeptBlock? {
             guard cache.state.withLock({ $0.isCurrent(at: epoch) && $0.wants(frame.header) }),
-                let kept = KeptBlock(frame, payloadOffset: payloadOffset)
+                let kept = KeptBlock(frame, payloadOffset: payloadOffset, slabs: cache.slabs)
             else { return nil }
             cache.state.withLock { if $0.isCurrent(at: epoch) { $0.insert(kept) } }
             return kept
@@ -74,9 +74,13 @@ final class BlockCache: Sendable {
     }
 
     private let state: Guarded<KeptBlocks>
+    private let slabs: Slabs
     private let isOff: Bool
 
-    init(byteLimit: Int) { (state, isOff) = (Guarded(KeptBlocks(byteLimit: byteLimit)), byteLimit <= 0) }
+    init(byteLimit: Int) {
+        (state, isOff) = (Guarded(KeptBlocks(byteLimit: byteLimit)), byteLimit <= 0)
+        slabs = Slabs(byteLimit: byteLimit)
+    }
 
     var byteCount: Int { state.withLock { $0.byteCount } }
 
@@ -88,7 +92,10 @@ final class BlockCache: Sendable {
         return Client(cache: self, epoch: epoch, wanted: clauses.map { Signature($0.tags) })
     }
 
-    func removeAll() { state.withLock { $0.removeAll() } }
+    func removeAll() {
+        state.withLock { $0.removeAll() }
+        slabs.removeAll()
+    }
 }
 
 /// Two of 256 bits for each of some names. It rules most small blocks out without a look at them.
@@ -146,10 +153,12 @@ private struct KeptBlocks {
     let byteLimit: Int
     private(set) var byteCount = 0
     private(set) var pages: [Int: Page] = [:]
-    /// The pages' numbers, oldest first.
+    /// The blocks' first positions, oldest first. Going in this order frees whole slabs.
     private var order: ArraySlice<Int> = []
     /// The header checksums of frames that were read lately.
     private var sighted: Set<UInt32> = []
+    /// How many of the last few hundred blocks that were read had been read before, from 0 to 1.
+    private var repeatShare = 0.0
     private var epoch = Epoch.first
 
     init(byteLimit: Int) { self.byteLimit = byteLimit }
@@ -163,9 +172,12 @@ private struct KeptBlocks {
         return viewEpoch == epoch
     }
 
+    mutating func countRead(isRepeat: Bool) { repeatShare += ((isRepeat ? 1 : 0) - repeatShare) / 128 }
+
     mutating func wants(_ header: FrameHeader) -> Bool {
-        if byteCount > 0 && byteCount < byteLimit - byteLimit / 8 { return true }
-        if sighted.remove(header.checksum) != nil { return true }
+        let isReadAgain = sighted.remove(header.checksum) != nil
+        countRead(isRepeat: isReadAgain)
+        if isReadAgain || repeatShare >= 0.25 && byteCount < byteLimit - byteLimit / 8 { return true }
         if sighted.count > max(byteLimit >> 13, 64) { sighted.removeAll(keepingCapacity: true) }
         sighted.insert(header.checksum)
         return false
@@ -178,21 +190,24 @@ private struct KeptBlocks {
             for old in page.entries[page.overlap(with: entry)] { remove(old) }
         }
         for number in entry.pageNumbers {
-            if pages[number] == nil { order.append(number) }
             let place = pages[number]?.overlap(with: entry).lowerBound ?? 0
             pages[number, default: Page()].entries.insert(entry, at: place)
         }
+        order.append(entry.first)
         byteCount += entry.byteCount
         while byteCount > byteLimit, let oldest = order.popFirst() {
-            for old in pages.removeValue(forKey: oldest)?.entries ?? [] { remove(old) }
+            if let old = pages[Page.number(holding: oldest)]?.entries.first(where: { $0.first == oldest }) {
+                remove(old)
+            }
         }
     }
 
-    mutating func removeAll() { (pages, order, sighted, byteCount) = ([:], [], [], 0) }
+    mutating func removeAll() { (pages, order, sighted, byteCount, repeatShare) = ([:], [], [], 0, 0) }
 
     private mutating func remove(_ entry: KeptBlock) {
         for number in entry.pageNumbers {
             if let overlap = pages[number]?.overlap(with: entry) { pages[number]?.entries.removeSubrange(overlap) }
+            if pages[number]?.entries.isEmpty == true { pages[number] = nil }
         }
         byteCount -= entry.byteCount
     }

@@ -14,8 +14,8 @@ struct BlockFilter: Sendable {
     /// Whether the stream, the tags and the types leave nothing else to test.
     private let isDecidedByNumbers: Bool
 
-    init(_ query: Query) {
-        self.query = query
+    init(_ query: Query, after lower: Int = 0, through upper: Int = .max) {
+        self.query = query.between(lower, upper)
         (stream, namesTypes) = (query.streams.first, query.namesTypes)
         tags = query.clausesWithTags?.map { $0.tags[0] } ?? []
         namesNothing =

@@ -30,6 +30,7 @@ package struct Scan: Sendable {
     private var borrowed: [EventRun]?
     private var failure: (any Error)?
     private var remaining: Int
+    private let hasLimit: Bool
     private let isBackward: Bool
     /// The memory that the frames read so far have taken.
     private var bytesRead = 0
@@ -42,16 +43,16 @@ package struct Scan: Sendable {
     private(set) var examinedCount = 0
 
     init(_ view: LogView, _ query: Query, payloads: Bool, prepare: Preparation?) {
-        self.view = view
         // While a prune is under way, an old file may still show events from before the cut.
         let cut = (try? view.log.prunedThrough()) ?? 0
-        var retracting: [Range<Int>] = []
+        var (retracting, failure) = ([Range<Int>](), (any Error)?.none)
         do { retracting = try view.log.retracting() } catch { failure = error }
         unpacker = Unpacker(
-            query.after(cut).through(view.position), payloads: payloads, prepare: prepare,
+            BlockFilter(query, after: cut, through: view.position), payloads: payloads, prepare: prepare,
             cache: view.context.blocks.client(for: query, at: view.epoch), retracting: retracting)
-        cursor = view.log.cursor()
-        (remaining, isBackward) = (query.maximumCount, query.isBackward)
+        (self.failure, remaining, isBackward) = (failure, query.maximumCount, query.isBackward)
+        hasLimit = remaining < .max
+        (self.view, cursor) = (view, view.log.cursor())
     }
 
     /// How many positions it has yet to look at, as far as the index tells.
@@ -195,7 +196,7 @@ package struct Scan: Sendable {
 
     /// The last position that is sure to be wanted, with gaps too small to be worth a separate read.
     private func aim(from first: Range<Int>) -> Int? {
-        guard unpacker.filter.query.maximumCount == .max, let ranges else { return nil }
+        guard !hasLimit, let ranges else { return nil }
         var end = first.upperBound
         for range in ranges.reversed().dropFirst().prefix(8) where range.lowerBound - end <= 192 {
             end = range.upperBound

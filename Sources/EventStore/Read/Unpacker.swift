@@ -26,10 +26,11 @@ final class Unpacker: Sendable {
     private let retracting: [Range<Int>]
 
     init(
-        _ query: Query, payloads: Bool, prepare: Scan.Preparation?, cache: BlockCache.Client?,
+        _ filter: consuming BlockFilter, payloads: Bool, prepare: Scan.Preparation?, cache: BlockCache.Client?,
         retracting: [Range<Int>]
     ) {
-        (filter, self.payloads, self.prepare) = (BlockFilter(query), payloads, prepare)
+        self.filter = filter
+        (self.payloads, self.prepare) = (payloads, prepare)
         (self.cache, self.retracting) = (cache, retracting)
     }
 
@@ -40,10 +41,11 @@ final class Unpacker: Sendable {
         case .stored(let frame, let offset):
             run = try unpack(frame, payloadOffset: offset, at: found.unread, of: segment, scratch: &scratch)
         case .kept(let kept):
-            run = try unpack(kept, at: found.unread, of: segment, scratch: &scratch) { room, start in
-                guard try segment.file.read(into: room, at: kept.payloadOffset + start) == room.count else {
+            run = try unpack(kept, at: found.unread, of: segment, scratch: &scratch) { range, room in
+                guard try segment.file.read(into: room, at: kept.payloadOffset + range.lowerBound) == room.count else {
                     throw Malformed()
                 }
+                return Bytes(room)
             }
         }
         guard !retracting.isEmpty else { return run }
@@ -52,34 +54,32 @@ final class Unpacker: Sendable {
     }
 
     private func unpack(
-        _ frame: Frame, payloadOffset: Int, at positions: Range<Int>, of segment: Segment, scratch: inout ByteBuffer
+        _ frame: borrowing Frame, payloadOffset: Int, at positions: Range<Int>, of segment: Segment,
+        scratch: inout ByteBuffer
     ) throws -> EventRun? {
         if payloads, let kept = cache?.keepIfWanted(frame, payloadOffset: payloadOffset) {
-            return try unpack(kept, at: positions, of: segment, scratch: &scratch) { room, start in
-                guard start + room.count <= frame.payload.count else { throw Malformed() }
-                withExtendedLifetime(frame) {
-                    room.copyMemory(from: frame.payload.part(from: start, count: room.count))
-                }
+            let payload = frame.payload
+            return try unpack(kept, at: positions, of: segment, scratch: &scratch) { range, _ in
+                try payload.checkedPart(range)
             }
         }
         do {
             let run = EventRun(Block(try Envelope(frame)), matching: filter, at: positions)
-            if payloads { try run?.unpackPayloads(of: frame) }
+            if payloads { try run?.unpackPayloads(of: frame, scratch: &scratch) }
             return run
         } catch {
             throw segment.damage(in: frame.header)
         }
     }
 
-    /// `read` fills a buffer from an offset of the stored payload.
     @inline(__always) private func unpack(
         _ kept: borrowing KeptBlock, at positions: Range<Int>, of segment: Segment, scratch: inout ByteBuffer,
-        read: (UnsafeMutableRawBufferPointer, Int) throws -> Void
+        fetch: Block.Fetch
     ) throws -> EventRun? {
         if let whole = kept.whole { return EventRun(whole, matching: filter, at: positions) }
         guard let run = EventRun(Block(kept.envelope), matching: filter, at: positions) else { return nil }
         do {
-            if payloads { try run.unpackPayloads(scratch: &scratch, read: read) }
+            if payloads { try run.unpackPayloads(scratch: &scratch, fetch: fetch) }
         } catch is Malformed {
             throw segment.damage(in: kept.header)
         }

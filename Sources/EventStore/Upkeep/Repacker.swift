@@ -4,7 +4,6 @@ import EventStoreJSON
 final class Repacker {
     private let layout: BlockLayout
     private let emit: (Frame) throws -> Void
-    private let compressor = Compressor(.thorough)
     private let batch = EventBatch()
     private var first = 0
     private var versions: [Int] = []
@@ -66,7 +65,7 @@ final class Repacker {
         let placement = Placement(
             batch: batch, first: first, versions: versions, commits: commits,
             continuesCommit: continuesCommit, leavesCommitOpen: leavesCommitOpen)
-        for frame in placement.frames(effort: .thorough, allowing: layout, using: compressor) {
+        for frame in placement.frames(effort: .thorough, allowing: layout) {
             // These frames are about to replace the only copy.
             precondition(readsBack(frame, from: frame.header.first - placement.first), "a repacked block differs")
             try emit(frame)

@@ -71,7 +71,8 @@ void es_sleep(int64_t microseconds);
 void es_write_to_standard_error(const char *text);
 
 /// Zeroed memory, of which only the pages that are touched cost anything. Null if there is none.
-/// Memory that will be touched all over is `dense`, and gets large pages where the system has them.
+/// Memory that will be touched all over is `dense`. Where the system can, it gets large pages, or else all its
+/// pages at once.
 void *es_allocate_zeroed(size_t size, bool dense);
 void es_free_zeroed(void *memory, size_t size);
 

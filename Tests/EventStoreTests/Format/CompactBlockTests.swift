@@ -10,7 +10,7 @@ struct CompactBlockTests {
     private func frames(of batch: EventBatch, allowing layout: BlockLayout) -> [Frame] {
         let commit = Commit(count: batch.count, recorded: Timestamp(microseconds: 0), seed: 1)
         return Placement(batch: batch, first: 1, versions: batch.rows.map { _ in 1 }, commits: [commit])
-            .frames(effort: .fast, allowing: layout, using: Compressor())
+            .frames(effort: .fast, allowing: layout)
     }
 
     private func records(in frames: [Frame]) throws -> [RecordedEvent] {

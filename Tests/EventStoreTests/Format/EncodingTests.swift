@@ -24,7 +24,7 @@ struct EncodingTests {
         for scale in width < 40 ? [1, 1000, 1_000_000] : [1] {
             let values = (0..<1 + dice.below(70)).map { _ in dice.below(1 << width) * scale - 12345 }
             var buffer = ByteBuffer()
-            Column.write(times: values, to: &buffer)
+            Column.write(values, areTimes: true, to: &buffer)
             buffer.append(zeros: Column.padding)
             var reader = ByteReader(buffer.bytes)
             let column = try Column(&reader, count: values.count, within: .min ..< .max)
@@ -39,7 +39,7 @@ struct EncodingTests {
             let choices = (0..<4).map { _ in dice.below(1 << width) * scale + 7 }
             let values = (0..<2 + dice.below(130)).map { _ in choices[dice.below(4)] }
             let buffer = SharedBytes(capacity: 0)
-            Column.write(times: values, to: &buffer.buffer)
+            Column.write(values, areTimes: true, to: &buffer.buffer)
             buffer.buffer.append(contentsOf: Array(repeating: 0xFF, count: Column.padding))
             func read(within allowed: Range<Int>) -> Column? {
                 var reader = ByteReader(buffer.buffer.bytes)
@@ -56,6 +56,29 @@ struct EncodingTests {
             }
             withExtendedLifetime(buffer) {}
         }
+    }
+
+    @Test(arguments: [0, 1, 3, 8, 11, 33, 56, 61]) func aColumnFindsWhereEachRunOfEqualNumbersEnds(width: Int) throws {
+        var dice = SeededGenerator(seed: UInt64(width))
+        let values = (0..<12).flatMap { _ in Array(repeating: dice.below(1 << width), count: 1 + dice.below(70)) }
+        let buffer = SharedBytes(capacity: 0)
+        Column.write(values, to: &buffer.buffer)
+        buffer.buffer.append(contentsOf: Array(repeating: 0xA5, count: Column.padding))
+        var reader = ByteReader(buffer.buffer.bytes)
+        let column = try Column(&reader, count: values.count, within: 0..<Int.max)
+        for start in values.indices {
+            let end = start + 1 + dice.below(values.count - start)
+            #expect(
+                column.endOfRun(from: start, before: end) == (start..<end).first { values[$0] != values[start] } ?? end)
+        }
+        withExtendedLifetime(buffer) {}
+    }
+
+    @Test func lengthsThatOverflowShowAtTheEndOfTheirOffsets() {
+        var starts = Offsets(runsOf: 5)
+        starts.fill(0..<3, length: 1 << 31)
+        starts.fill(3..<5, length: 1)
+        #expect(starts.end == Offsets.limit)
     }
 
     @Test func aGeneratedIDIsAUUIDThatLeadsBackToItsPosition() {

@@ -26,7 +26,7 @@ struct SliceTests {
         let commit = Commit(count: events.count, recorded: Timestamp(microseconds: 0), seed: 1)
         let placement = Placement(
             batch: try EventBatch(events), first: 1, versions: events.map { _ in 1 }, commits: [commit])
-        return placement.frames(effort: .fast, allowing: .compact, using: Compressor())[0]
+        return placement.frames(effort: .fast, allowing: .compact)[0]
     }
 
     private func copy(of frame: Frame, changing change: (inout [UInt8]) -> Void) -> Frame {
@@ -39,7 +39,8 @@ struct SliceTests {
 
     private func data(matching query: Query, in frame: Frame) throws -> [JSON] {
         guard let run = EventRun(try Block(envelopeOf: frame), matching: query) else { return [] }
-        try run.unpackPayloads(of: frame)
+        var scratch = ByteBuffer()
+        try run.unpackPayloads(of: frame, scratch: &scratch)
         return run.map(\.data)
     }
 
@@ -99,7 +100,9 @@ struct SliceTests {
             forged.header.envelope.checksum = XXHash.checksum(forged.envelope)
             let isWhole = (try? Block(whole: forged)) != nil
             let block = try? Block(envelopeOf: forged)
-            let isReadable = (try? block?.unpackPayload(of: forged, picks: Picks(40..<41))) != nil
+            var scratch = ByteBuffer()
+            let isReadable = (try? block?.unpackPayload(of: forged, picks: Picks(40..<41), scratch: &scratch)) != nil
+            _ = try? Envelope(forged, keptIn: Slabs(byteLimit: 1 << 20))
             #expect(isReadable || !isWhole)
             if !isWhole { refused += 1 }
         }

@@ -72,6 +72,19 @@ struct BlockCacheTests {
         #expect(store.context.blocks.byteCount == 0)
     }
 
+    @Test func eventsThatAreHeldStayRightWhileTheCacheTurnsOver() throws {
+        var dice = SeededGenerator(seed: 2)
+        let store = store(cacheBytes: 300_000)
+        for _ in 0..<50 { _ = try store.append(EventBatch(events(200, dice: &dice))) }
+        let view = try store.view()
+        let held = try (0..<8).map { try view.events(.stream("s-\($0)")) }
+        let all = try view.events(.all)
+        store.close()
+        for (number, events) in held.enumerated() {
+            #expect(contents(events) == contents(all.filter { $0.stream == "s-\(number)" }))
+        }
+    }
+
     @Test func aSliceThatIsDamagedAfterItsEnvelopeWasKeptIsReported() throws {
         var dice = SeededGenerator(seed: 1)
         let store = store(cacheBytes: 1 << 20)

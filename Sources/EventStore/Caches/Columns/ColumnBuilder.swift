@@ -78,7 +78,7 @@ package struct ColumnBuilder: ~Copyable {
             output.append(varint: UInt64(gap.count))
             previous = gap.upperBound
         }
-        if values.count == 0 { Column.write(times: numbers, to: &output) } else { Column.write(numbers, to: &output) }
+        Column.write(numbers, areTimes: values.count == 0, to: &output)
         Column.write((0..<values.count).map { values[$0].count }, to: &output)
         output.append(values.bytes)
         if hasFewValues {

@@ -108,22 +108,48 @@ struct IndexRun: Sendable {
         min(Self.pageEntries, count - page * Self.pageEntries)
     }
 
-    /// Reads and checks pages. Each takes `pageEntries` of the room.
-    func read(_ pages: Range<Int>, into room: UnsafeMutableBufferPointer<UInt64>) throws {
+    /// Some pages that have been read and checked.
+    struct Pages {
+        let numbers: Range<Int>
+        fileprivate let bytes: SharedBytes
+        fileprivate let bounds: [Int]
+
+        /// Without its hash.
+        fileprivate subscript(number: Int) -> Bytes {
+            let index = number - numbers.lowerBound
+            return bytes.buffer[bounds[index] - bounds[0]..<bounds[index + 1] - bounds[0] - 8]
+        }
+    }
+
+    func read(_ numbers: Range<Int>) throws -> Pages {
         do {
-            let bounds = try bounds(of: pages)
-            try file.withBytes(bounds[pages.count] - bounds[0], at: bounds[0]) { bytes in
-                var reader = ByteReader(bytes)
-                for (index, page) in pages.enumerated() {
-                    let stored = try reader.bytes(bounds[index + 1] - bounds[index] - 8)
-                    guard try reader.read() == XXHash.hash(stored, seed: seed(ofPage: page)) else { throw Malformed() }
-                    let start = index * Self.pageEntries
-                    try decode(stored, into: .init(rebasing: room[start..<start + entryCount(ofPage: page)]))
-                }
+            let bounds = try bounds(of: numbers)
+            let bytes = SharedBytes(capacity: bounds[numbers.count] - bounds[0])
+            try file.read(bounds[numbers.count] - bounds[0], at: bounds[0], into: &bytes.buffer)
+            var reader = ByteReader(bytes.buffer.bytes)
+            for (index, page) in numbers.enumerated() {
+                let stored = try reader.bytes(bounds[index + 1] - bounds[index] - 8)
+                guard try reader.read() == XXHash.hash(stored, seed: seed(ofPage: page)) else { throw Malformed() }
             }
+            return Pages(numbers: numbers, bytes: bytes, bounds: bounds)
         } catch {
             throw Unreadable(name: name)
         }
+    }
+
+    /// Gives as many of a page's first entries as fit the room, and returns the part of the room that they fill.
+    @discardableResult func decode(_ page: Int, of pages: Pages, into room: UnsafeMutableBufferPointer<UInt64>) throws
+        -> UnsafeBufferPointer<UInt64>
+    {
+        let (stored, count) = (pages[page], entryCount(ofPage: page))
+        let entries = room.extracting(..<min(count, room.count))
+        defer { withExtendedLifetime(pages) {} }
+        if tableOffset == nil {
+            for index in entries.indices { entries[index] = stored.baseAddress.unsafelyUnwrapped.word(at: 8 * index) }
+        } else if (try? CompactPage.read(stored, count: count, into: entries)) == nil {
+            throw Unreadable(name: name)
+        }
+        return UnsafeBufferPointer(entries)
     }
 
     /// Where each page starts, and the last one ends. The table needs no checksum: a wrong offset fails its page's.
@@ -140,11 +166,6 @@ struct IndexRun: Sendable {
             }
             return bounds
         }
-    }
-
-    private func decode(_ page: Bytes, into entries: UnsafeMutableBufferPointer<UInt64>) throws(Malformed) {
-        guard tableOffset == nil else { return try CompactPage.read(page, into: entries) }
-        for index in entries.indices { entries[index] = page.baseAddress.unsafelyUnwrapped.word(at: 8 * index) }
     }
 
     private func seed(ofPage page: Int) -> UInt64 { start.fingerprint &+ 3 &* end.fingerprint &+ UInt64(page) }
@@ -168,11 +189,11 @@ private enum CompactPage {
     }
 
     /// The page's hash follows it, and is the columns' padding.
-    static func read(_ page: Bytes, into entries: UnsafeMutableBufferPointer<UInt64>) throws(Malformed) {
+    static func read(_ page: Bytes, count: Int, into entries: UnsafeMutableBufferPointer<UInt64>) throws(Malformed) {
         var reader = ByteReader(page)
         var key: IndexKeys.Key = try reader.read()
-        let steps = try Column(&reader, count: entries.count, within: 0..<1 << 32)
-        let buckets = try Column(&reader, count: entries.count, within: 0..<1 << 32)
+        let steps = try Column(&reader, count: count, within: 0..<1 << 32)
+        let buckets = try Column(&reader, count: count, within: 0..<1 << 32)
         for index in entries.indices {
             key &+= IndexKeys.Key(truncatingIfNeeded: steps[index])
             entries[index] = IndexKeys.entry(key, bucket: buckets[index])
@@ -185,7 +206,8 @@ final class RunReader {
     private static var pagesAtOnce: Int { 32 }
 
     private let run: IndexRun
-    private let room = Words(count: pagesAtOnce * IndexRun.pageEntries)
+    private let room = Words(count: IndexRun.pageEntries)
+    private var pages: IndexRun.Pages?
     private var page = 0
 
     init(_ run: IndexRun) { self.run = run }
@@ -193,9 +215,10 @@ final class RunReader {
     /// Valid until the next call, while the reader lives. Nil once the run has ended.
     func nextPage() throws -> UnsafeBufferPointer<UInt64>? {
         guard page < run.pageCount else { return nil }
-        let start = page % Self.pagesAtOnce * IndexRun.pageEntries
-        if start == 0 { try run.read(page..<min(page + Self.pagesAtOnce, run.pageCount), into: room[0..<room.count]) }
-        defer { page += 1 }
-        return UnsafeBufferPointer(room[start..<start + run.entryCount(ofPage: page)])
+        let pages =
+            try (page % Self.pagesAtOnce == 0 ? nil : pages)
+            ?? run.read(page..<min(page + Self.pagesAtOnce, run.pageCount))
+        defer { (self.pages, page) = (pages, page + 1) }
+        return try run.decode(page, of: pages, into: room[0..<room.count])
     }
 }

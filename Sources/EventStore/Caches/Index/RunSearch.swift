@@ -12,6 +12,8 @@ final class RunSearch: @unchecked Sendable {
     /// A page can be in one slot only. `slotPages` has the number of the page in each, plus one.
     private let slots, slotPages: Words
     private let slotMask: Int
+    /// The pages that were read last. Those that no search has gone into are not in a slot.
+    @exclusivity(unchecked) private var latest: IndexRun.Pages?
     @exclusivity(unchecked) private var filter: KeyFilter?
     /// The work spent on searches, and the part of it that found nothing.
     @exclusivity(unchecked) private var work = (all: 0, futile: 0)
@@ -102,7 +104,8 @@ final class RunSearch: @unchecked Sendable {
     }
 
     @inline(__always) private func firstEntry(ofPage number: Int) throws -> UInt64 {
-        firstEntries[number] != 0 ? firstEntries[number] : try page(number)[0]
+        if firstEntries[number] == 0 { _ = try pages(around: number) }
+        return firstEntries[number]
     }
 
     @inline(__always) private func entry(at index: Int) throws -> UInt64 {
@@ -116,17 +119,29 @@ final class RunSearch: @unchecked Sendable {
         return slots[slot * IndexRun.pageEntries..<slot * IndexRun.pageEntries + run.entryCount(ofPage: number)]
     }
 
-    /// Reads the page with its neighbours, which costs little more, and is where a search tends to look next.
+    /// Decoding costs more than reading, so a page's neighbours are decoded only once they are read a second time.
     private func load(_ page: Int) throws {
-        let start = page - page % 4
-        let pages = start..<min(start + 4, run.pageCount)
-        let first = pages.lowerBound & slotMask
-        let room = slots[first * IndexRun.pageEntries..<(first + pages.count) * IndexRun.pageEntries]
-        slotPages[first..<first + pages.count].update(repeating: 0)
-        try run.read(pages, into: room)
-        for (index, page) in pages.enumerated() {
-            (slotPages[first + index], firstEntries[page]) = (UInt64(page + 1), room[index * IndexRun.pageEntries])
+        let isReadAgain = firstEntries[page] != 0 && latest?.numbers.contains(page) != true
+        let pages = try pages(around: page)
+        for number in isReadAgain ? pages.numbers : page..<page + 1 where slotPages[number & slotMask] != number + 1 {
+            let slot = number & slotMask
+            slotPages[slot] = 0
+            try run.decode(
+                number, of: pages, into: slots[slot * IndexRun.pageEntries..<(slot + 1) * IndexRun.pageEntries])
+            slotPages[slot] = UInt64(number + 1)
         }
+    }
+
+    /// Reads the page with its neighbours, which costs little more, and is where a search tends to look next.
+    private func pages(around page: Int) throws -> IndexRun.Pages {
+        if let latest, latest.numbers.contains(page) { return latest }
+        let start = page - page % 4
+        let pages = try run.read(start..<min(start + 4, run.pageCount))
+        for number in pages.numbers where firstEntries[number] == 0 {
+            try run.decode(number, of: pages, into: firstEntries[number..<number + 1])
+        }
+        latest = pages
         work.all += Self.readCost
+        return pages
     }
 }

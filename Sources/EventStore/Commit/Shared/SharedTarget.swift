@@ -28,11 +28,11 @@ struct SharedTarget: CommitTarget {
 
     mutating func beginAttempt(on log: LogReader) throws { base = try cache.end(of: log) }
 
-    mutating func makeDurable(_ events: Placement, using compressor: borrowing Compressor, writer: LogWriter) throws
+    mutating func makeDurable(_ events: Placement, writer: LogWriter) throws
         -> Bool
     {
         guard let base else { preconditionFailure("no attempt has begun") }
-        let message = SharedMessage(events, after: base, using: compressor)
+        let message = SharedMessage(events, after: base)
         guard try link.reportingOutage({ try link.publish(message, by: deadline) }) else { return false }
         do {
             try cache.write([message], with: writer)

@@ -41,6 +41,12 @@ extension Bytes {
     }
 }
 
+extension UnsafeMutableRawBufferPointer {
+    @inline(__always) func part(from offset: Int, count length: Int) -> Self {
+        Self(mutating: Bytes(self).part(from: offset, count: length))
+    }
+}
+
 extension ByteBuffer {
     /// Seven bits a byte, lowest first; the top bit says that more follow.
     mutating func append(varint value: UInt64) {

@@ -2,7 +2,9 @@
 ///
 /// A *name* is what the Swift code says, such as `created`. A *stored type* is what the log holds, such as
 /// `Order.created` or a former name.
-package struct EventNames: Sendable {
+///
+/// Sendable because nothing changes once it is made.
+package final class EventNames: @unchecked Sendable {
     /// Nil if they cannot be listed, as for an enum whose hand-written keys take any string.
     let current: [String]?
     let namespace: String
@@ -11,7 +13,7 @@ package struct EventNames: Sendable {
     private let isCurrent: @Sendable (String) -> Bool
     private let splitNames: [String]
     /// Each stored type that is not simply the prefix and a name, with the name that it is read as.
-    private var aliases: [String: String] = [:]
+    @exclusivity(unchecked) private var aliases: [String: String] = [:]
     /// Stored types that look like this Swift type's own, and that it does not read.
     private(set) var unclaimed: [String] = []
 

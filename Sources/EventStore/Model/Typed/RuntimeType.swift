@@ -18,7 +18,8 @@ package struct RuntimeType {
     /// The name with its module and enclosing types. It is the same in every run.
     var fullName: String {
         // A private or local type's name holds an address, as in "App.(unknown context at $55d0c8).Total".
-        let parts = _typeName(type, qualified: true).split(separator: "$", omittingEmptySubsequences: false)
+        guard isPrivate else { return runtimeName }
+        let parts = runtimeName.split(separator: "$", omittingEmptySubsequences: false)
         return String(parts[0]) + parts.dropFirst().map { $0.drop(while: \.isHexDigit) }.joined()
     }
 
@@ -70,14 +71,21 @@ package struct RuntimeType {
     /// Two files may each have a private type of one name. The distances from its descriptor to its code and to its
     /// fields tell them apart, and stay the same until the program is built again.
     private var privateIdentity: String {
-        let name = _typeName(type, qualified: true)
-        guard name.contains("$"), !(type is any Container.Type), kind != .tuple else { return "" }
-        return descriptor.map { "@\($0.number(at: 12)),\($0.number(at: 16))" } ?? name
+        guard isPrivate, container == nil, kind != .tuple else { return "" }
+        return descriptor.map { "@\($0.number(at: 12)),\($0.number(at: 16))" } ?? runtimeName
+    }
+
+    private var runtimeName: String { _typeName(type, qualified: true) }
+    private var isPrivate: Bool { runtimeName.utf8.contains(UInt8(ascii: "$")) }
+
+    /// A cast searches all conformances in the program, so the name is asked first. All containers are generic.
+    private var container: (any Container.Type)? {
+        runtimeName.hasPrefix("Swift.") && runtimeName.hasSuffix(">") ? type as? any Container.Type : nil
     }
 
     /// The fields, cases or elements. A case without values has no type.
     private var parts: [(name: String, type: Any.Type?)] {
-        if let container = type as? any Container.Type { return container.elementTypes.map { ("", $0) } }
+        if let container { return container.elementTypes.map { ("", $0) } }
         if kind == .tuple {
             return (0..<word(1)).map { ("", unsafeBitCast(word(3 + 2 * $0), to: Any.Type.self)) }
         }

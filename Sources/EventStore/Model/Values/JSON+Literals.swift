@@ -19,7 +19,9 @@ extension JSON: ExpressibleByStringInterpolation, ExpressibleByIntegerLiteral, E
     public init(arrayLiteral elements: JSON...) { self.init(elements: elements) }
 
     /// Creates an object, with its keys sorted.
-    public init(dictionaryLiteral members: (String, JSON)...) { self.init(members: members) }
+    public init(dictionaryLiteral members: (String, JSON)...) {
+        self = members.isEmpty ? JSON(validated: [UInt8(ascii: "{"), UInt8(ascii: "}")]) : JSON(members: members)
+    }
 
     package init(elements: [JSON]) {
         self.init(validated: [UInt8(ascii: "[")] + elements.map(\.bytes).joined(separator: ",".utf8) + "]".utf8)
