@@ -65,18 +65,10 @@ extension KeptState {
     }
 }
 
-/// Takes what an erase is to remove out of the base states of one type of projection or server.
-///
-/// ```swift
-/// try await log.erase(stream: "user-7", amending: [Amendment(Addresses.self) { $0.byUser["user-7"] = nil }])
-/// ```
-public struct Amendment: Sendable {
-    /// Returns false if the base state is not of its type.
-    let apply: @Sendable (inout BaseState) throws -> Bool
-
+extension Amendment {
     /// `edit` may do nothing, if the state holds none of the content.
     public init<State: Projection>(_ type: State.Type, _ edit: @escaping @Sendable (inout State) -> Void) {
-        apply = { base in
+        self.init { base in
             guard base.owner.name == State.baseName(onBus: base.owner.bus) else { return false }
             guard base.owner.version == State.version, base.shape == State.optionalProperties else {
                 throw EventStoreError(
