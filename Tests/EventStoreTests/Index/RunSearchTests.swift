@@ -22,7 +22,7 @@ struct RunSearchTests {
         for _ in 0..<keyCount { model[UInt32(truncatingIfNeeded: dice.next())] = [dice.below(100)] }
         if keyCount > 1000 { (model[0], model[1 << 30], model[.max]) = ([0, 3], Array(0..<4500), [99]) }
         let entries = model.flatMap { key, buckets in buckets.map { IndexKeys.entry(key, bucket: $0) } }
-        let search = RunSearch(try run(of: entries.sorted(), layout: layout), cachedPageLimit: 8)
+        let search = RunSearch(try run(of: entries.sorted(), layout: layout), cacheBytes: 10_000)
         for known in model.keys.sorted().filter({ _ in dice.oneIn(1 + keyCount / 300) }) + [0, 1 << 30, .max] {
             for key in [known, known &+ 1, UInt32(truncatingIfNeeded: dice.next())] {
                 let range = dice.below(30)...70 + dice.below(2000)
@@ -45,10 +45,15 @@ struct RunSearchTests {
             count: entries.count, from: .start, to: .lost(at: 1), in: folder, store: store, layout: .compact
         ) { rest.removeFirst() }.name
         func readsAll() throws -> Bool {
-            guard let reader = try IndexRun.open(name, in: folder, store: store).map(RunReader.init) else {
-                return false
-            }
+            guard let run = try IndexRun.open(name, in: folder, store: store) else { return false }
+            let (reader, search) = (RunReader(run), RunSearch(run))
             var found: [UInt64] = []
+            for entry in [entries[0], entries[255], entries[256], entries[599]] {
+                do {
+                    let bucket = try search.lastBucket(of: IndexKeys.key(of: entry), through: 600)
+                    #expect(bucket == IndexKeys.bucket(of: entry))
+                } catch is IndexRun.Unreadable {}
+            }
             do {
                 while let page = try reader.nextPage() { found += page }
             } catch is IndexRun.Unreadable {

@@ -1,3 +1,5 @@
+import EventStoreJSON
+
 /// Finds entries in one run, and keeps what makes the next search quicker.
 ///
 /// Sendable because it is used only under the mutex of the index that owns it.
@@ -6,41 +8,44 @@ final class RunSearch: @unchecked Sendable {
     private static var searchCost: Int { 40 }
     private static var readCost: Int { 800 }
 
+    private static var pagesPerRead: Int { 4 }
+    private static var offsetsPerRead: Int { 256 }
+
     let run: IndexRun
-    /// The first entry of each page that has ever been read, or else 0.
-    private let firstEntries: Words
-    /// A page can be in one slot only. `slotPages` has the number of the page in each, plus one.
-    private let slots, slotPages: Words
-    private let slotMask: Int
-    /// The pages that were read last. Those that no search has gone into are not in a slot.
-    @exclusivity(unchecked) private var latest: IndexRun.Pages?
+    /// The first entry of each page that has ever been read, and where each page starts in the file. 0 is unknown.
+    private let firstEntries, offsets: Words
+    /// The last two reads. A search often probes the next pages and comes back.
+    @exclusivity(unchecked) private var latest, beforeLatest: IndexRun.Pages?
+    @exclusivity(unchecked) private var kept: KeptPages
     @exclusivity(unchecked) private var filter: KeyFilter?
     /// The work spent on searches, and the part of it that found nothing.
     @exclusivity(unchecked) private var work = (all: 0, futile: 0)
 
-    /// The limit is a power of two, from 4. By default the cache takes up to 8 MiB.
-    init(_ run: IndexRun, cachedPageLimit: Int = 4096) {
+    /// The cache must have room for one read.
+    init(_ run: IndexRun, cacheBytes: Int = 8 << 20) {
         self.run = run
-        slotMask = cachedPageLimit - 1
         firstEntries = Words(count: run.pageCount)
-        slotPages = Words(count: min(run.pageCount, cachedPageLimit))
-        slots = Words(count: min(run.pageCount, cachedPageLimit) * IndexRun.pageEntries)
+        offsets = Words(count: run.pageCount + 1)
+        kept = KeptPages(count: run.pageCount, byteLimit: cacheBytes)
     }
 
     @inline(__always) func mayHold(_ key: IndexKeys.Key) -> Bool { filter?.mayHold(key) != false }
 
-    /// Calls `body` with each of the key's buckets within a range, in order.
+    /// Calls `body` with each of the key's buckets within a range, in order. It must not search.
     @inline(__always)
     func forEachBucket(of key: IndexKeys.Key, in range: ClosedRange<Int>, _ body: (Int) -> Void) throws {
         try search(for: key) {
+            let lowest = IndexKeys.entry(key, bucket: range.lowerBound)
             let highest = IndexKeys.entry(key, bucket: range.upperBound)
-            let first = try rank(of: IndexKeys.entry(key, bucket: range.lowerBound))
-            var index = first
-            while index < run.count, case let entry = try entry(at: index), entry <= highest {
+            var (number, hasFound) = (max(try firstPage(startingAtOrAbove: lowest) - 1, 0), false)
+            func take(_ entry: UInt64) -> Bool {
+                guard lowest <= entry, entry <= highest else { return entry < lowest }
                 body(IndexKeys.bucket(of: entry))
-                index += 1
+                hasFound = true
+                return true
             }
-            return index > first
+            while number < run.pageCount, try page(number).walk(from: key, while: take) { number += 1 }
+            return hasFound
         }
     }
 
@@ -48,10 +53,13 @@ final class RunSearch: @unchecked Sendable {
     func lastBucket(of key: IndexKeys.Key, through limit: Int) throws -> Int? {
         var found: Int?
         try search(for: key) {
-            let rank = try rank(of: IndexKeys.entry(key, bucket: limit) + 1)
-            guard rank > 0, case let entry = try entry(at: rank - 1), entry >> 32 == key else { return false }
-            found = IndexKeys.bucket(of: entry)
-            return true
+            let highest = IndexKeys.entry(key, bucket: limit)
+            guard case let next = try firstPage(startingAtOrAbove: highest + 1), next > 0 else { return false }
+            try page(next - 1).walk(from: key) { entry in
+                if entry <= highest { found = IndexKeys.bucket(of: entry) }
+                return entry <= highest
+            }
+            return found != nil
         }
         return found
     }
@@ -76,18 +84,6 @@ final class RunSearch: @unchecked Sendable {
         filter = consume made
     }
 
-    /// How many entries are smaller than `target`.
-    private func rank(of target: UInt64) throws -> Int {
-        let next = try firstPage(startingAtOrAbove: target)
-        guard next > 0 else { return 0 }
-        let (floor, ceiling) = (firstEntries[next - 1], next < run.pageCount ? firstEntries[next] : .max)
-        let page = try page(next - 1)
-        var index = min(Int(Double(target - floor) / Double(ceiling - floor) * Double(page.count)), page.count)
-        while index < page.count, page[index] < target { index += 1 }
-        while index > 0, page[index - 1] >= target { index -= 1 }
-        return (next - 1) * IndexRun.pageEntries + index
-    }
-
     /// Keys are hashes, so they are spread evenly enough to guess a place, and a few guesses beat bisecting. Only a key
     /// with very many entries spoils that.
     private func firstPage(startingAtOrAbove target: UInt64) throws -> Int {
@@ -108,40 +104,77 @@ final class RunSearch: @unchecked Sendable {
         return firstEntries[number]
     }
 
-    @inline(__always) private func entry(at index: Int) throws -> UInt64 {
-        try page(index / IndexRun.pageEntries)[index % IndexRun.pageEntries]
-    }
-
-    /// Valid until another page is asked for.
-    @inline(__always) private func page(_ number: Int) throws -> UnsafeMutableBufferPointer<UInt64> {
-        let slot = number & slotMask
-        if slotPages[slot] != number + 1 { try load(number) }
-        return slots[slot * IndexRun.pageEntries..<slot * IndexRun.pageEntries + run.entryCount(ofPage: number)]
-    }
-
-    /// Decoding costs more than reading, so a page's neighbours are decoded only once they are read a second time.
-    private func load(_ page: Int) throws {
-        let isReadAgain = firstEntries[page] != 0 && latest?.numbers.contains(page) != true
-        let pages = try pages(around: page)
-        for number in isReadAgain ? pages.numbers : page..<page + 1 where slotPages[number & slotMask] != number + 1 {
-            let slot = number & slotMask
-            slotPages[slot] = 0
-            try run.decode(
-                number, of: pages, into: slots[slot * IndexRun.pageEntries..<(slot + 1) * IndexRun.pageEntries])
-            slotPages[slot] = UInt64(number + 1)
+    /// Valid until another page is asked for. New memory costs more than a read, so pages are kept once read again.
+    @inline(__always) private func page(_ number: Int) throws -> IndexPage {
+        if let stored = kept[number] {
+            System.prefetch(stored)
+            return try run.page(number, in: stored)
         }
+        let isReadAgain = firstEntries[number] != 0 && recentPages(with: number) == nil
+        let pages = try pages(around: number)
+        if isReadAgain { kept.add(pages) }
+        return try run.page(number, in: pages.bytes.buffer[pages.place(of: number)])
+    }
+
+    private func recentPages(with page: Int) -> IndexRun.Pages? {
+        latest?.numbers.contains(page) == true
+            ? latest : beforeLatest?.numbers.contains(page) == true ? beforeLatest : nil
     }
 
     /// Reads the page with its neighbours, which costs little more, and is where a search tends to look next.
     private func pages(around page: Int) throws -> IndexRun.Pages {
-        if let latest, latest.numbers.contains(page) { return latest }
-        let start = page - page % 4
-        let pages = try run.read(start..<min(start + 4, run.pageCount))
-        for number in pages.numbers where firstEntries[number] == 0 {
-            try run.decode(number, of: pages, into: firstEntries[number..<number + 1])
+        if let recent = recentPages(with: page) { return recent }
+        let numbers = group(of: Self.pagesPerRead, around: page)
+        if offsets[numbers.lowerBound] == 0 || offsets[numbers.upperBound] == 0 {
+            let many = group(of: Self.offsetsPerRead, around: page)
+            for (number, offset) in zip(many.lowerBound..., try run.bounds(of: many)) {
+                offsets[number] = UInt64(offset)
+            }
         }
-        latest = pages
+        let pages = try run.read(numbers, bounds: offsets[numbers.lowerBound..<numbers.upperBound + 1].map(Int.init))
+        for number in numbers where firstEntries[number] == 0 {
+            firstEntries[number] = try run.page(number, in: pages.bytes.buffer[pages.place(of: number)]).first
+        }
+        (latest, beforeLatest) = (pages, latest)
         work.all += Self.readCost
         return pages
+    }
+
+    private func group(of size: Int, around page: Int) -> Range<Int> {
+        page - page % size..<min(page - page % size + size, run.pageCount)
+    }
+}
+
+/// Copies of a run's pages as they are stored, end to end. When the room is full, it starts over.
+private struct KeptPages: ~Copyable {
+    private let room: Words
+    /// The start of each page in the room, times 2^32, plus its end. 0 if it is not there.
+    private let places: Words
+    private var used = 0
+
+    init(count: Int, byteLimit: Int) {
+        room = Words(count: min(count * IndexPage.sizeLimit, byteLimit) / 8)
+        places = Words(count: count)
+    }
+
+    private var bytes: UnsafeMutableRawBufferPointer { UnsafeMutableRawBufferPointer(room[0..<room.count]) }
+
+    @inline(__always) subscript(number: Int) -> Bytes? {
+        guard case let place = Int(places[number]), place != 0 else { return nil }
+        return Bytes(rebasing: bytes[place >> 32..<place & 0xFFFF_FFFF])
+    }
+
+    mutating func add(_ pages: IndexRun.Pages) {
+        let stored = pages.bytes.buffer.bytes
+        if used + stored.count > bytes.count {
+            places[0..<places.count].update(repeating: 0)
+            used = 0
+        }
+        bytes.part(from: used, count: stored.count).copyMemory(from: stored)
+        for number in pages.numbers {
+            let place = pages.place(of: number)
+            places[number] = UInt64((used + place.lowerBound) << 32 | (used + place.upperBound))
+        }
+        used += stored.count
     }
 }
