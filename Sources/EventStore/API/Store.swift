@@ -95,8 +95,12 @@ package final class Store: Sendable {
         let files = options.isReadOnly ? ReadOnlyFileSystem(base: options.files) : options.files
         let folder = try Folder(store: path, in: files)
         let diagnostics = Diagnostics(to: options.onDiagnostic)
-        try BackupFolder(folder).recover(lockTimeout: options.lockTimeout, diagnostics: diagnostics)
-        let exists = try folder.holdsStore(mayCreate: options.create && !options.isReadOnly)
+        // One small read settles the usual case: a whole record of the end marks a store that no backup is changing.
+        var exists = (try? DurableEnd.read(in: folder)) != nil
+        if !exists {
+            try BackupFolder(folder).recover(lockTimeout: options.lockTimeout, diagnostics: diagnostics)
+            exists = try folder.holdsStore(mayCreate: options.create && !options.isReadOnly)
+        }
         let link = options.sharing.map { SharedLink($0, files: files) }
         let origin = exists ? nil : try link?.origin()
         if !exists { try folder.createDurably() }
