@@ -25,5 +25,6 @@ struct HostedApp: Sendable {
     let partlyRemoved: @Sendable (Query, LogView) throws -> (name: String, tag: String)?
     let summary: @Sendable (LogView) throws -> Summary
 
-    func bus(on store: Store) throws -> BlockingBus { BlockingBus(store, servers: try servers()) }
+    /// It keeps no input aside. No command exports a crashed session, and whoever began a load still has its rows.
+    func bus(on store: Store) throws -> BlockingBus { BlockingBus(store, servers: try servers(), keepsInputs: false) }
 }

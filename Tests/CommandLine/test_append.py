@@ -63,6 +63,11 @@ class OneCommit(CommandTest):
         blank = jsonl([{"type": "RequestReadTodos"}, {"type": "RequestWriteTodo", "data": {"title": " "}}])
         self.assertIn("line 2: refused", self.complaint("append", stdin=blank, status=1))
 
+    def test_a_load_of_requests_sets_nothing_aside(self):
+        self.append([{"type": "RequestWriteTodo", "data": {"title": "Milk"}}])
+        self.assertEqual(self.read()[1]["type"], "ResponseTodo")
+        self.assertFalse((self.store / "set-aside").exists())
+
     def test_a_copy_keeps_cascades_and_copying_again_adds_nothing(self):
         self.append([{"type": "RequestWriteTodo", "data": {"title": "Milk"}}, {"type": "t", "tags": ["x"]}])
         printed = self.todolog("read").stdout

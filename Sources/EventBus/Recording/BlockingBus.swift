@@ -32,7 +32,7 @@ package final class BlockingBus {
     /// commit, the bus starts over from the last snapshot after the rare one that fails.
     private var isAheadOfLog = false
 
-    /// - Parameter keepsInputs: False for a caller that keeps them aside itself, as the recorder of a loop does.
+    /// - Parameter keepsInputs: False for a caller that has them elsewhere, as the recorder of a loop does.
     package init(_ store: Store, servers: ServerSet, keepsInputs: Bool = true) {
         self.store = store
         self.servers = servers
