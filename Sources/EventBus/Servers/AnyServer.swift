@@ -33,7 +33,7 @@ protocol AnyServer: AnyObject {
     func state() throws -> JSON
     func restore(_ state: JSON) throws
     func pack(into buffer: inout ByteBuffer) throws
-    func unpack(_ bytes: Bytes) throws
+    func unpack(_ bytes: [UInt8]) throws
 }
 
 final class ServerBox<Base: Server>: AnyServer {
@@ -151,8 +151,10 @@ final class ServerBox<Base: Server>: AnyServer {
 
     func state() throws -> JSON { try StateCoding.encode(base) }
 
-    func restore(_ state: JSON) throws {
-        base = try state.bytes.withUnsafeBytes { try StateCoding.decode(Base.self, from: $0) }
+    func restore(_ state: JSON) throws { try decodeState(from: state.bytes) }
+
+    private func decodeState(from json: [UInt8]) throws {
+        base = try json.withUnsafeBytes { try StateCoding.decode(Base.self, from: $0) }
     }
 
     func pack(into buffer: inout ByteBuffer) throws {
@@ -160,11 +162,11 @@ final class ServerBox<Base: Server>: AnyServer {
         bytes.withUnsafeBytes { buffer.append($0) }
     }
 
-    func unpack(_ bytes: Bytes) throws {
-        if let type = Base.self as? any PackedServer.Type, let server = try type.init(packed: Array(bytes)) as? Base {
+    func unpack(_ bytes: [UInt8]) throws {
+        if let type = Base.self as? any PackedServer.Type, let server = try type.init(packed: bytes) as? Base {
             base = server
         } else {
-            try restore(JSON(validated: bytes))
+            try decodeState(from: bytes)
         }
     }
 }

@@ -43,14 +43,14 @@ extension ServerSet: Fold {
 
     package func unpack(_ bytes: Bytes) throws {
         let malformed = EventStoreError(.undecodable, "The servers' snapshot is malformed.")
-        var parts: [Bytes] = []
+        var parts: [[UInt8]] = []
         var rest = bytes[...]
         for member in members {
             guard rest.count >= 8 else { throw malformed }
             let length = Int(truncatingIfNeeded: Int64(littleEndian: rest.loadUnaligned(as: Int64.self)))
             rest = rest.dropFirst(8)
             guard (-parts.count...rest.count).contains(length) else { throw malformed }
-            let part = length < 0 ? parts[-length - 1] : Bytes(rebasing: rest.prefix(length))
+            let part = length < 0 ? parts[-length - 1] : Array(Bytes(rebasing: rest.prefix(length)))
             rest = rest.dropFirst(max(length, 0))
             try member.unpack(part)
             parts.append(part)

@@ -163,8 +163,13 @@ package struct TodoTable: Sendable {
 
     // MARK: Snapshots
 
-    /// Writes the number of rows, the rows as they are in memory, and the text. A snapshot is only a local cache.
+    /// Writes the number of rows, the rows as they are in memory, and their text. A snapshot is only a local cache.
     func packed() -> [UInt8] {
+        guard unusedTextBytes == 0 else {
+            var tidy = self
+            tidy.compactText()
+            return tidy.packed()
+        }
         var bytes: [UInt8] = []
         bytes.reserveCapacity(8 + rows.count * MemoryLayout<Row>.stride + text.count)
         withUnsafeBytes(of: UInt64(rows.count).littleEndian) { bytes += $0 }

@@ -61,7 +61,9 @@ package final class EventNames: @unchecked Sendable {
 
     /// Changes whenever some stored type would be read as another name.
     var description: String {
-        "\(namespace) \(current ?? []) \(splitNames) \(aliases.map { "\($0)>\($1)" }.sorted())"
+        // Interpolating an array would cast each element, which a short-lived program feels.
+        [[namespace], current ?? [], splitNames, aliases.map { "\($0)>\($1)" }.sorted()]
+            .map { $0.map { "\($0.utf8.count):" + $0 }.joined() }.joined(separator: " ")
     }
 
     /// The name that a query means, which may say a name, a stored type or a former one.

@@ -67,7 +67,8 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
             // Before it named its types, such an enum was stored under its key, as type `kind`.
             lookalikes: form == .selfNaming ? keys ?? [] : [])
         let versions = [Event.schemaVersion] + (current ?? []).map(Event.schemaVersion(of:)) + splits.map(\.lastVersion)
-        fingerprint = "\(RuntimeType(Event.self).shape) \(names.description) \(versions)"
+        fingerprint = ([RuntimeType(Event.self).shape, names.description] + versions.map { String($0) }).joined(
+            separator: " ")
     }
 
     /// The names that an enum's cases are stored under: its raw values, or else its coding keys.
