@@ -125,9 +125,14 @@ class LostDiskTests(ClusterTest):
         address = f"nats://{HOST}:{absent.port},{HOST}:{forgetful.port}/{NAME}"
         self.complaint("append", "--type", "usurper", "--store", "other", "--cluster", address, status=5)
 
+        # The order that docs/cluster.md gives. If the empty node runs, it may vote for the one that lacks the commit.
+        forgetful.kill()
         leader.resume()
+        self.env["TODOLOG_CLUSTER_TIMEOUT"] = "100s"
+        self.append([{"type": "later"}])
+        forgetful.restart()
         self.servers.settled_leader(NAME)
-        self.assertEqual([event["type"] for event in self.read("--store", "newcomer")], ["start", "precious"])
+        self.assertEqual([event["type"] for event in self.read("--store", "newcomer")], ["start", "precious", "later"])
 
 
 class RaceTests(ClusterTest):
