@@ -118,6 +118,22 @@ struct MergeTests {
         #expect(try view.alterations().map(\.from) == [4, 1])
     }
 
+    @Test func aReaderThatAMergeAndThenAPruneOvertakeFindsNoDamage() throws {
+        var rig = try scattered()
+        try rig.open().compact()
+        try rig.open().erase(.stream("private"))
+        rig.segmentBytes = 1
+        for number in 37...46 { try rig.open().add(number...number) }
+        let view = try rig.open().view()
+        #expect(try view.events(.all.through(1)).count == 1)
+        try rig.open().compact()
+        #expect(segments(rig) == [1, 37, 47])
+        // The reader misses the event's old segment, lists the folder, and then misses the merged one.
+        rig.before(.open, of: "37.log") { [rig] _ in try rig.open().prune(PruneRequest(.through(39), keeping: [])) }
+        #expect(try view.events(.all.after(43).through(44)).map(\.position) == [44])
+        #expect(segments(rig) == [1, 47])
+    }
+
     @Test func aPrunedStoreKeepsItsCutAndItsVersions() throws {
         let rig = try scattered()
         _ = try rig.open().prune(PruneRequest(.through(7), keeping: []))

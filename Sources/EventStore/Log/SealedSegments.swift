@@ -26,13 +26,14 @@ final class SealedSegments: Sendable {
         }
         return try state.withLock { state in
             try refresh(&state, for: active)
-            do {
-                return try span(holding: position, before: active, &state)
-            } catch let error as EventStoreError where error.kind == .damaged {
-                // The file may have been pruned since the folder was listed.
-                guard case let firsts = try Segment.list(in: folder), firsts != state.firsts else { throw error }
-                (state.firsts, state.open) = (firsts, [:])
-                return try span(holding: position, before: active, &state)
+            while true {
+                do {
+                    return try span(holding: position, before: active, &state)
+                } catch let error as EventStoreError where error.kind == .damaged {
+                    // The file may have been merged or pruned since the folder was listed, and again after each listing.
+                    guard case let firsts = try Segment.list(in: folder), firsts != state.firsts else { throw error }
+                    (state.firsts, state.open) = (firsts, [:])
+                }
             }
         }
     }
