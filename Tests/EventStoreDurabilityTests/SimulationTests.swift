@@ -100,6 +100,14 @@ struct SimulationTests {
         try fuzzSegments(segments)
     }
 
+    @Test func aCutThatLiesPastItsFrameIsDamage() throws {
+        var segments = try Self.fuzzerSeed(format: 2)
+        let pruned = try #require(Self.frames(in: segments).first { segments[$0 + 4] == 9 })
+        // The body follows the 64 bytes of the header, and starts with the cut's position.
+        segments[pruned + 65] += 10
+        try fuzzSegments(segments)
+    }
+
     /// The same bytes as tools/fuzz takes, less the spare room at their end.
     private static func fuzzerSeed(format: Int) throws -> [UInt8] {
         let store = URL(fileURLWithPath: #filePath + "/../../../Fixtures/format-\(format).store").standardized

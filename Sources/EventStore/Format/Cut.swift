@@ -21,7 +21,9 @@ extension Cut {
     /// Nil if the frame is not intact.
     init?(_ frame: Frame) {
         guard let cut = frame.parseBody({ Cut(point: try HistoryPoint(&$0), tombstoneFrames: try $0.u64()) }),
-            (frame.header.last...Limits.position).contains(cut.point.position)
+            (frame.header.last...Limits.position).contains(cut.point.position),
+            // Only a frame that can count no more positions leaves the rest to the next.
+            cut.point.position == frame.header.last || frame.header.count == UInt32.max
         else { return nil }
         self = cut
     }
