@@ -3,7 +3,7 @@ import EventStoreJSON
 
 /// All todos, deleted ones too, in the order of their first write. Ids compare by their bytes.
 ///
-/// It is three flat arrays and holds no `String`, so a snapshot of it loads at the speed of a copy.
+/// It is flat arrays and holds no `String`, so a snapshot of it loads at the speed of a copy.
 package struct TodoTable: Sendable {
     /// A todo without its text. It has no padding, so equal tables pack to equal bytes.
     private struct Row: BitwiseCopyable {
@@ -28,7 +28,7 @@ package struct TodoTable: Sendable {
     private var rows: [Row] = []
 
     /// Each row's id, title and subtitle, back to back. An edit adds new text and leaves the old for `compactText`.
-    private var text: [UInt8] = []
+    private var text = TableText()
     private var unusedTextBytes = 0
 
     /// A hash table with linear probing, at most half full. A slot holds a row's index plus 1, or 0.
@@ -61,21 +61,17 @@ package struct TodoTable: Sendable {
         if let todo = self[prefix] { return [todo] }
         guard !prefix.isEmpty else { return [] }
         let prefix = Array(prefix.utf8)
-        return rows.filter { text[$0.idRange].starts(with: prefix) }.map(todo)
+        return rows.filter { text.withBytes(in: $0.idRange) { $0.starts(with: prefix) } }.map(todo)
     }
 
     private func todo(_ row: Row) -> Todo {
-        text.withUnsafeBufferPointer { text in
-            func string(_ range: Range<Int>) -> String {
-                String(decoding: UnsafeBufferPointer(rebasing: text[range]), as: UTF8.self)
-            }
-            return Todo(
-                id: string(row.idRange), createdAt: Timestamp(microseconds: row.createdAt),
-                title: string(row.titleRange), subtitle: string(row.subtitleRange),
-                priority: row.highPriority == 0 ? .normal : .high,
-                completedAt: row.completedAt == Row.notCompleted ? nil : Timestamp(microseconds: row.completedAt),
-                deleted: row.deleted != 0)
-        }
+        func string(_ range: Range<Int>) -> String { text.withBytes(in: range) { String(decoding: $0, as: UTF8.self) } }
+        return Todo(
+            id: string(row.idRange), createdAt: Timestamp(microseconds: row.createdAt),
+            title: string(row.titleRange), subtitle: string(row.subtitleRange),
+            priority: row.highPriority == 0 ? .normal : .high,
+            completedAt: row.completedAt == Row.notCompleted ? nil : Timestamp(microseconds: row.completedAt),
+            deleted: row.deleted != 0)
     }
 
     // MARK: Writing
@@ -110,18 +106,17 @@ package struct TodoTable: Sendable {
     }
 
     private mutating func appendText(of todo: Todo) {
-        todo.id.withBytes { text.append(contentsOf: $0) }
-        todo.title.withBytes { text.append(contentsOf: $0) }
-        todo.subtitle.withBytes { text.append(contentsOf: $0) }
+        todo.id.withBytes { text.append($0) }
+        todo.title.withBytes { text.append($0) }
+        todo.subtitle.withBytes { text.append($0) }
     }
 
     private mutating func compactText() {
-        var used: [UInt8] = []
-        used.reserveCapacity(text.count - unusedTextBytes)
+        var used = TableText()
         for index in rows.indices {
             let range = rows[index].textRange
             rows[index].textStart = used.count
-            used.append(contentsOf: text[range])
+            text.withBytes(in: range) { used.append($0) }
         }
         (text, unusedTextBytes) = (used, 0)
     }
@@ -147,7 +142,7 @@ package struct TodoTable: Sendable {
     }
 
     private func holds(_ string: String, at range: Range<Int>) -> Bool {
-        text.withUnsafeBytes { text in string.withBytes { sameBytes($0, Bytes(rebasing: text[range])) } }
+        text.withBytes(in: range) { stored in string.withBytes { sameBytes($0, stored) } }
     }
 
     private mutating func rebuildSlots() {
@@ -174,24 +169,24 @@ package struct TodoTable: Sendable {
         bytes.reserveCapacity(8 + rows.count * MemoryLayout<Row>.stride + text.count)
         withUnsafeBytes(of: UInt64(rows.count).littleEndian) { bytes += $0 }
         rows.withUnsafeBytes { bytes += $0 }
-        bytes += text
+        text.write(to: &bytes)
         return bytes
     }
 
-    init(unpacking bytes: Bytes) throws {
+    init(unpacking bytes: [UInt8]) throws {
         let malformed = EventStoreError(.undecodable, "The snapshot of the todos is malformed.")
-        guard bytes.count >= 8, let count = Int(exactly: UInt64(littleEndian: bytes.loadUnaligned(as: UInt64.self))),
+        guard bytes.count >= 8,
+            let count = Int(exactly: UInt64(littleEndian: bytes.withUnsafeBytes { $0.loadUnaligned(as: UInt64.self) })),
             count <= (bytes.count - 8) / MemoryLayout<Row>.stride
         else { throw malformed }
         let rowsEnd = 8 + count * MemoryLayout<Row>.stride
         let textBytes = bytes.count - rowsEnd
         // The spare room saves the first write from copying everything once more.
         rows = Array(unsafeUninitializedCapacity: count + 64) { space, filled in
-            UnsafeMutableRawBufferPointer(space).copyMemory(from: Bytes(rebasing: bytes[8..<rowsEnd]))
+            bytes[8..<rowsEnd].withUnsafeBytes(UnsafeMutableRawBufferPointer(space).copyMemory)
             filled = count
         }
-        text.reserveCapacity(textBytes + 4096)
-        text.append(contentsOf: Bytes(rebasing: bytes[rowsEnd...]))
+        text = TableText(loaded: bytes[rowsEnd...])
         unusedTextBytes = textBytes
         for row in rows {
             guard (0...textBytes).contains(row.textStart), row.textRange.upperBound <= textBytes else {

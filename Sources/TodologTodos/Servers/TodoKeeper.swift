@@ -20,6 +20,6 @@ extension TodoKeeper {
 
     package init(packed bytes: [UInt8]) throws {
         self.init()
-        todos = try bytes.withUnsafeBytes(TodoTable.init(unpacking:))
+        todos = try TodoTable(unpacking: bytes)
     }
 }
