@@ -4,6 +4,9 @@ import EventStoreJSON
 ///
 /// Sendable because it is filled once, before it is shared.
 final class SharedBytes: @unchecked Sendable {
+    /// Nobody may fill this one. It is never uniquely referenced.
+    static let empty = SharedBytes(capacity: 0)
+
     @exclusivity(unchecked) var buffer: ByteBuffer
 
     init(capacity: Int) { buffer = ByteBuffer(capacity: capacity) }

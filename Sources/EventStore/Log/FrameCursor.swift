@@ -37,7 +37,7 @@ struct FrameCursor {
         var here = try place(for: position)
         defer { place = here }
         if here.expected != position {
-            let stretch = try here.span.segment.search(for: position, through: here.span.last, limit: here.span.limit)
+            let stretch = try here.span.segment.search(for: position, through: here.span.last, in: &here.window)
             let end = aim.flatMap(here.span.segment.knownEnd(ofFrameHolding:)) ?? 0
             (here.offset, here.expected) = (stretch.lowerBound, nil)
             here.window.expect(max(stretch.upperBound, end) - stretch.lowerBound)

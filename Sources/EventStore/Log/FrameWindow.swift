@@ -9,7 +9,7 @@ struct FrameWindow {
     private let file: any File
     /// Nil accepts the frames of any segment.
     private let headerChecksum: UInt32?
-    private var chunk = SharedBytes(capacity: 0)
+    private var chunk = SharedBytes.empty
     private var chunkStart = 0
     private var readSize = 16 << 10
 

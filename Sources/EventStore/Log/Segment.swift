@@ -8,6 +8,8 @@ final class Segment: Sendable {
         static var spacing: Int { 4096 }
 
         let first, last, offset, size: Int
+
+        var count: Int { last - first + 1 }
     }
 
     let header: SegmentHeader
@@ -69,21 +71,27 @@ final class Segment: Sendable {
         try file.withBytes(5, at: offset - 1) { !$0.isEmpty && $0.part(from: 1).isAllZeros }
     }
 
-    /// The bytes from which to walk to the frame that holds `position`. The frames end with `last`, at `limit`.
+    /// The bytes from which to walk to the frame that holds `position`. The frames end with `last`, at the window's limit.
     ///
-    /// Events tend to be of a size, so a few guesses usually find it. Where they do not, it bisects the rest.
-    func search(for position: Int, through last: Int, limit: Int) throws -> Range<Int> {
+    /// Events tend to be of a size, so a few guesses usually find it. Where they do not, it bisects the rest. A good
+    /// guess leaves the whole frame in the window.
+    func search(for position: Int, through last: Int, in window: inout FrameWindow) throws -> Range<Int> {
         var (below, above) = landmarks.withLock { known -> (Landmark?, Landmark?) in
             let next = known.indices.partitionPoint { known[$0].first > position }
             return (next > 0 ? known[next - 1] : nil, next < known.count ? known[next] : nil)
         }
+        let limit = window.limit
         var high = min(above?.offset ?? limit, limit)
-        var probe: FrameWindow?
-        var (guessesLeft, lean) = (6, -Landmark.spacing)
+        // A frame starts up to its own size before the guess, and its neighbours tell that size.
+        var (guessesLeft, lean) = (6, -max((below ?? above)?.size ?? 0, Landmark.spacing))
         while true {
             if let below, position <= below.last { return below.offset..<below.offset + below.size }
             let low = below.map { $0.offset + $0.size } ?? SegmentHeader.size
             guard high - low > 4 * Landmark.spacing else { return low..<max(low, high) + Landmark.spacing }
+            // The next frames are probably much like the one below. Reading two of them costs less than a guess.
+            if let below, below.count > 0, case let frames = (position - below.first) / below.count, frames <= 2 {
+                return low..<low + frames * below.size * 17 / 16
+            }
             var middle = low + (high - low) / 2
             if guessesLeft > 0 {
                 let start = below.map { $0.last + 1 } ?? first
@@ -92,10 +100,8 @@ final class Segment: Sendable {
                 middle = min(max(min(guess, high) + lean, low), high - Landmark.spacing)
                 guessesLeft -= 1
             }
-            var window = probe ?? window(limit: limit)
-            window.expect(2 * Landmark.spacing)
+            window.expect(2 * abs(lean))
             let found = try window.nextHeader(in: middle..<high).map { remember($0.header, at: $0.offset) }
-            probe = window
             let isBelow = found.map { $0.first <= position } ?? false
             if isBelow { below = found } else { (above, high) = (found ?? above, middle) }
             // A large frame starts well before the guess. Among small ones, aim past it to close in from both sides.
