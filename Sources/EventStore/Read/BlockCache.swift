@@ -62,8 +62,8 @@ final class BlockCache: Sendable {
             }
         }
 
-        /// Keeping a block costs about what one hit saves. So a block is kept when it is read again, or at once while the
-        /// cache has room and half of the reads are repeats. Reads all over a far larger log then do not churn it.
+        /// Keeping a block costs less than one hit saves. So a block is kept when it is read again, or at once while the cache
+        /// has room and a quarter of the reads are repeats. Reads all over a far larger log then do not churn it.
         func keepIfWanted(_ frame: Frame, payloadOffset: Int) -> KeptBlock? {
             guard cache.state.withLock({ $0.isCurrent(at: epoch) && $0.wants(frame.header) }),
                 let kept = KeptBlock(frame, payloadOffset: payloadOffset, slabs: cache.slabs)
@@ -177,7 +177,7 @@ private struct KeptBlocks {
     mutating func wants(_ header: FrameHeader) -> Bool {
         let isReadAgain = sighted.remove(header.checksum) != nil
         countRead(isRepeat: isReadAgain)
-        if isReadAgain || repeatShare >= 0.5 && byteCount < byteLimit - byteLimit / 8 { return true }
+        if isReadAgain || repeatShare >= 0.25 && byteCount < byteLimit - byteLimit / 8 { return true }
         if sighted.count > max(byteLimit >> 13, 64) { sighted.removeAll(keepingCapacity: true) }
         sighted.insert(header.checksum)
         return false

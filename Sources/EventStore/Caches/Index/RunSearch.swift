@@ -104,7 +104,10 @@ final class RunSearch: @unchecked Sendable {
         return firstEntries[number]
     }
 
-    /// Valid until another page is asked for. New memory costs more than a read, so pages are kept once read again.
+    /// Valid until another page is asked for.
+    ///
+    /// New memory costs as much as several reads. So a page is kept once it is read again, and only after the searches
+    /// have cost as much as reading the whole run twice.
     @inline(__always) private func page(_ number: Int) throws -> IndexPage {
         if let stored = kept[number] {
             System.prefetch(stored)
@@ -112,7 +115,7 @@ final class RunSearch: @unchecked Sendable {
         }
         let isReadAgain = firstEntries[number] != 0 && recentPages(with: number) == nil
         let pages = try pages(around: number)
-        if isReadAgain { kept.add(pages) }
+        if isReadAgain, work.all > 2 * Self.readCost * run.pageCount / Self.pagesPerRead { kept.add(pages) }
         return try run.page(number, in: pages.bytes.buffer[pages.place(of: number)])
     }
 
