@@ -29,24 +29,24 @@ final class Block: @unchecked Sendable {
 
     deinit { memory.deallocate() }
 
-    /// Only the picked rows have a payload afterwards. `scratch` is memory to work in.
-    func unpackPayload(of frame: borrowing Frame, picks: Picks, scratch: inout ByteBuffer) throws {
+    /// Only the picked rows have a payload afterwards.
+    func unpackPayload(of frame: borrowing Frame, picks: Picks) throws {
         let order = envelope.slices.order(for: picks, of: count)
         guard order.slices.nonzeroBitCount <= 3, envelope.slices.areSeveral(addingUpTo: frame.header.payload) else {
             return try unpackInPlace(order, of: frame)
         }
         let payload = frame.payload
-        try unpackAside(order, picks: picks, storedLead: payload, scratch: &scratch) { range, _ in
+        try unpackAside(order, picks: picks, storedLead: payload) { range, _ in
             try payload.checkedPart(range)
         }
     }
 
     /// The same for an envelope that has kept its dictionary.
-    @inline(__always) func unpackPayload(picks: Picks, scratch: inout ByteBuffer, fetch: Fetch) throws {
+    @inline(__always) func unpackPayload(picks: Picks, fetch: Fetch) throws {
         guard let dictionary = envelope.dictionary else { preconditionFailure("the envelope was not made to be kept") }
         System.prefetch(dictionary)
         let order = envelope.slices.order(for: picks, of: count)
-        try unpackAside(order, picks: picks, storedLead: nil, scratch: &scratch, fetch: fetch)
+        try unpackAside(order, picks: picks, storedLead: nil, fetch: fetch)
     }
 
     private func unpackInPlace(_ order: Slices.Order, of frame: borrowing Frame) throws(Malformed) {
@@ -57,17 +57,16 @@ final class Block: @unchecked Sendable {
         }
     }
 
-    /// The slices are unpacked in `scratch`, and the block keeps only the picked events' bytes.
+    /// The slices are unpacked in scratch memory, and the block keeps only the picked events' bytes.
     private func unpackAside(
-        _ order: Slices.Order, picks: Picks, storedLead: Bytes?, scratch: inout ByteBuffer, fetch: Fetch
+        _ order: Slices.Order, picks: Picks, storedLead: Bytes?, fetch: Fetch
     ) throws {
         let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
         func size(_ row: Int) -> Int { data[row] &+ metadata[row] }
         let (extent, total) = (envelope.slices.extent(of: order), picks.reduce(0) { $0 + size($1) })
         guard total <= extent.rawCount else { throw Malformed() }
         let dictionaryCount = envelope.names.count + envelope.slices.leadCount
-        scratch.truncate()
-        try scratch.append(atMost: dictionaryCount + extent.rawCount + extent.stored.count) { room in
+        try Scratch.with(dictionaryCount + extent.rawCount + extent.stored.count) { room in
             let spare = room.part(from: dictionaryCount + extent.rawCount, count: extent.stored.count)
             let stored = extent.stored.isEmpty ? .none : try fetch(extent.stored, spare)
             room.copyMemory(from: envelope.dictionary ?? envelope.names)
@@ -79,7 +78,6 @@ final class Block: @unchecked Sendable {
                 dictionaryCount: dictionaryCount,
                 into: allocatePayload(total, after: .none), size: size)
             if picks.count > 1 { payloadStarts = starts }
-            return 0
         }
     }
 

@@ -33,13 +33,13 @@ package struct EventRun: RandomAccessCollection, Sendable {
     init?(_ block: Block, matching query: Query) { self.init(block, matching: BlockFilter(query), at: 0..<Int.max) }
 
     /// Unpacks as little of the block's payload as these events need.
-    func unpackPayloads(of frame: borrowing Frame, scratch: inout ByteBuffer) throws {
-        try block.unpackPayload(of: frame, picks: rows, scratch: &scratch)
+    func unpackPayloads(of frame: borrowing Frame) throws {
+        try block.unpackPayload(of: frame, picks: rows)
     }
 
     /// The same for a block whose envelope was kept.
-    @inline(__always) func unpackPayloads(scratch: inout ByteBuffer, fetch: Block.Fetch) throws {
-        try block.unpackPayload(picks: rows, scratch: &scratch, fetch: fetch)
+    @inline(__always) func unpackPayloads(fetch: Block.Fetch) throws {
+        try block.unpackPayload(picks: rows, fetch: fetch)
     }
 
     package mutating func keep(where isKept: (RecordedEvent) -> Bool) {

@@ -34,7 +34,6 @@ package struct Scan: Sendable {
     private let isBackward: Bool
     /// The memory that the frames read so far have taken.
     private var bytesRead = 0
-    private var scratch = SharedBytes(capacity: 0)
 
     /// A caller that keeps every core busy itself turns this off, and each block then stays in one core's cache.
     package var readsAhead = true
@@ -97,9 +96,8 @@ package struct Scan: Sendable {
     private mutating func readyOneFrame() -> Bool {
         do {
             guard let found = try nextFrame(), let segment else { return false }
-            if !isKnownUniquelyReferenced(&scratch) { scratch = SharedBytes(capacity: 0) }
             found.searchedMemory?.prefetch()
-            if let run = try unpacker.unpack(found, of: segment, scratch: &scratch.buffer) { ready.insert(run, at: 0) }
+            if let run = try unpacker.unpack(found, of: segment) { ready.insert(run, at: 0) }
         } catch {
             failure = error
         }

@@ -45,9 +45,8 @@ final class UnpackJob: Sendable {
     private func runUnlessClaimed(inBackground: Bool = false) {
         guard let stretches = unclaimed.withLock({ $0.take() }) else { return }
         var outcome: Outcome = ([], laterFailure, inBackground)
-        var scratch = ByteBuffer(capacity: 0)
         do {
-            for stretch in stretches { try unpack(stretch, into: &outcome.runs, scratch: &scratch) }
+            for stretch in stretches { try unpack(stretch, into: &outcome.runs) }
         } catch {
             outcome.failure = error
         }
@@ -56,13 +55,13 @@ final class UnpackJob: Sendable {
         finishing.signal()
     }
 
-    private func unpack(_ stretch: Stretch, into runs: inout [EventRun], scratch: inout ByteBuffer) throws {
+    private func unpack(_ stretch: Stretch, into runs: inout [EventRun]) throws {
         runs.reserveCapacity(runs.count + stretch.blocks.count)
         try stretch.blocks.withUnsafeBufferPointer { blocks in
             for index in blocks.indices {
                 // The next envelope comes in from memory while this block is read.
                 if index + 1 < blocks.count { blocks[index + 1].searchedMemory?.prefetch() }
-                guard var run = try unpacker.unpack(blocks[index], of: stretch.segment, scratch: &scratch) else {
+                guard var run = try unpacker.unpack(blocks[index], of: stretch.segment) else {
                     continue
                 }
                 if let prepare = unpacker.prepare { run.prepared = prepare(run) }

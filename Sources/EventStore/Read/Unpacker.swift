@@ -35,13 +35,13 @@ final class Unpacker: Sendable {
     }
 
     /// Checks, filters and unpacks one block. Nil if none of its events match.
-    func unpack(_ found: borrowing Found, of segment: Segment, scratch: inout ByteBuffer) throws -> EventRun? {
+    func unpack(_ found: borrowing Found, of segment: Segment) throws -> EventRun? {
         var run: EventRun?
         switch found.content {
         case .stored(let frame, let offset):
-            run = try unpack(frame, payloadOffset: offset, at: found.unread, of: segment, scratch: &scratch)
+            run = try unpack(frame, payloadOffset: offset, at: found.unread, of: segment)
         case .kept(let kept):
-            run = try unpack(kept, at: found.unread, of: segment, scratch: &scratch) { range, room in
+            run = try unpack(kept, at: found.unread, of: segment) { range, room in
                 guard try segment.file.read(into: room, at: kept.payloadOffset + range.lowerBound) == room.count else {
                     throw Malformed()
                 }
@@ -54,18 +54,17 @@ final class Unpacker: Sendable {
     }
 
     private func unpack(
-        _ frame: borrowing Frame, payloadOffset: Int, at positions: Range<Int>, of segment: Segment,
-        scratch: inout ByteBuffer
+        _ frame: borrowing Frame, payloadOffset: Int, at positions: Range<Int>, of segment: Segment
     ) throws -> EventRun? {
         if payloads, let kept = cache?.keepIfWanted(frame, payloadOffset: payloadOffset) {
             let payload = frame.payload
-            return try unpack(kept, at: positions, of: segment, scratch: &scratch) { range, _ in
+            return try unpack(kept, at: positions, of: segment) { range, _ in
                 try payload.checkedPart(range)
             }
         }
         do {
             let run = EventRun(Block(try Envelope(frame)), matching: filter, at: positions)
-            if payloads { try run?.unpackPayloads(of: frame, scratch: &scratch) }
+            if payloads { try run?.unpackPayloads(of: frame) }
             return run
         } catch {
             throw segment.damage(in: frame.header)
@@ -73,13 +72,13 @@ final class Unpacker: Sendable {
     }
 
     @inline(__always) private func unpack(
-        _ kept: borrowing KeptBlock, at positions: Range<Int>, of segment: Segment, scratch: inout ByteBuffer,
+        _ kept: borrowing KeptBlock, at positions: Range<Int>, of segment: Segment,
         fetch: Block.Fetch
     ) throws -> EventRun? {
         if let whole = kept.whole { return EventRun(whole, matching: filter, at: positions) }
         guard let run = EventRun(Block(kept.envelope), matching: filter, at: positions) else { return nil }
         do {
-            if payloads { try run.unpackPayloads(scratch: &scratch, fetch: fetch) }
+            if payloads { try run.unpackPayloads(fetch: fetch) }
         } catch is Malformed {
             throw segment.damage(in: kept.header)
         }

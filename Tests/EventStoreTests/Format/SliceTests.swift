@@ -39,8 +39,7 @@ struct SliceTests {
 
     private func data(matching query: Query, in frame: Frame) throws -> [JSON] {
         guard let run = EventRun(try Block(envelopeOf: frame), matching: query) else { return [] }
-        var scratch = ByteBuffer()
-        try run.unpackPayloads(of: frame, scratch: &scratch)
+        try run.unpackPayloads(of: frame)
         return run.map(\.data)
     }
 
@@ -100,8 +99,7 @@ struct SliceTests {
             forged.header.envelope.checksum = XXHash.checksum(forged.envelope)
             let isWhole = (try? Block(whole: forged)) != nil
             let block = try? Block(envelopeOf: forged)
-            var scratch = ByteBuffer()
-            let isReadable = (try? block?.unpackPayload(of: forged, picks: Picks(40..<41), scratch: &scratch)) != nil
+            let isReadable = (try? block?.unpackPayload(of: forged, picks: Picks(40..<41))) != nil
             _ = try? Envelope(forged, keptIn: Slabs(byteLimit: 1 << 20))
             #expect(isReadable || !isWhole)
             if !isWhole { refused += 1 }

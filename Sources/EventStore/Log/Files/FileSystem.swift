@@ -79,6 +79,7 @@ extension File {
     }
 
     /// Lends `body` the `count` bytes at `offset`, or fewer if the file ends first.
+    @inline(__always)
     func withBytes<Result>(_ count: Int, at offset: Int, _ body: (Bytes) throws -> Result) throws -> Result {
         try withUnsafeTemporaryAllocation(byteCount: max(count, 1), alignment: 8) { room in
             let filled = try read(into: .init(rebasing: room[..<count]), at: offset)
