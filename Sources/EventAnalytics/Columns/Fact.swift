@@ -30,9 +30,9 @@ final class FactReader {
     @exclusivity(unchecked) private var values = NameList()
     @exclusivity(unchecked) private var scratch = ByteBuffer()
 
-    init(_ fact: Fact, extending column: StoredColumn? = nil) {
+    init(_ fact: Fact, extending column: StoredColumn? = nil, expecting rowCount: Int = 0) {
         self.fact = fact
-        builder = ColumnBuilder(extending: column)
+        builder = ColumnBuilder(extending: column, expecting: rowCount)
     }
 
     var rowCount: Int { builder.rowCount }
@@ -40,16 +40,36 @@ final class FactReader {
 
     func read(_ run: some EventList, into rows: Rows) {
         switch fact {
-        case .time: builder.add(run.numbers { Int($0.time.microseconds) }, at: rows)
+        case .time: builder.add(run.times, at: rows)
         case .isInput: builder.add(run.numbers { $0.role.isFromServer ? 0 : 1 }, at: rows)
         case .field(let field):
             values.removeAll()
-            run.forEachEvent { event in
-                field.value(in: event, scratch: &scratch)?.writeTagged(to: &values.bytes)
-                values.endName()
+            if let names = run.nameNumbers(of: field) {
+                let places = listOnce(field, of: run, numbered: names)
+                builder.add(values, places: places, at: rows)
+            } else {
+                run.forEachEvent { list(field, of: $0) }
+                builder.add(values, at: rows)
             }
-            builder.add(values, at: rows)
         }
+    }
+
+    @inline(__always) private func list(_ field: Field, of event: RecordedEvent) {
+        field.value(in: event, scratch: &scratch)?.writeTagged(to: &values.bytes)
+        values.endName()
+    }
+
+    /// Lists only the first of the events that share a number. Returns the place of each event's value in the list.
+    private func listOnce(_ field: Field, of run: some EventList, numbered numbers: consuming [Int]) -> [Int] {
+        var places = [Int](repeating: -1, count: numbers.reduce(0, max) + 1)
+        for index in numbers.indices {
+            if places[numbers[index]] < 0 {
+                places[numbers[index]] = values.count
+                list(field, of: run[index])
+            }
+            numbers[index] = places[numbers[index]]
+        }
+        return numbers
     }
 
     /// Leaves the reader empty.
@@ -63,13 +83,24 @@ final class FactReader {
 /// Events in the order of the log: a run as it is stored, or what upgrading made of one.
 protocol EventList {
     var count: Int { get }
+    /// Each event's `time`, in microseconds.
+    var times: [Int] { get }
+    subscript(index: Int) -> RecordedEvent { get }
     func forEachEvent(_ body: (RecordedEvent) throws -> Void) rethrows
+    /// A small number for each event, which stands for the field's value. Nil unless that is known without reading it.
+    func nameNumbers(of field: Field) -> [Int]?
 }
 
-extension EventRun: EventList {}
+extension EventRun: EventList {
+    func nameNumbers(of field: Field) -> [Int]? {
+        field.root == .stream ? streamNumbers : field.root == .type ? typeNumbers : nil
+    }
+}
 
 extension [RecordedEvent]: EventList {
     func forEachEvent(_ body: (RecordedEvent) throws -> Void) rethrows { try forEach(body) }
+    var times: [Int] { map { Int($0.time.microseconds) } }
+    func nameNumbers(of field: Field) -> [Int]? { nil }
 }
 
 extension EventList {

@@ -68,7 +68,9 @@ struct Stripe {
             guard saved.canSave, try !isNarrow(query) else { return nil }
         }
 
-        let readers = short.sorted { $0.columnName < $1.columnName }.map { FactReader($0, extending: columns[$0]) }
+        let readers = short.sorted { $0.columnName < $1.columnName }.map {
+            FactReader($0, extending: columns[$0], expecting: rowCount)
+        }
         var scan = scan(.all.after(first + start - 1).through(last), for: short)
         while let run = try scan.next() {
             let rows = rows(of: run)

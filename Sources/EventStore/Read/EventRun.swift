@@ -22,6 +22,23 @@ package struct EventRun: RandomAccessCollection, Sendable {
         }
     }
 
+    /// Each event's `time`, in microseconds.
+    package var times: [Int] { numbers(in: block.envelope.times) }
+
+    /// Each event's stream, as a small number that is equal for equal streams within this run.
+    package var streamNumbers: [Int] { numbers(in: block.envelope.streams) }
+    /// The same for types.
+    package var typeNumbers: [Int] { numbers(in: block.envelope.types) }
+
+    private func numbers(in column: Column) -> [Int] {
+        Array(unsafeUninitializedCapacity: count) { numbers, filled in
+            rows.forEachRow { row in
+                numbers.initializeElement(at: filled, to: column[row])
+                filled &+= 1
+            }
+        }
+    }
+
     /// Nil if no event of the block at these positions matches.
     @inline(__always) init?(_ block: consuming Block, matching filter: borrowing BlockFilter, at positions: Range<Int>)
     {

@@ -6,10 +6,11 @@ package struct ColumnBuilder: ~Copyable {
     private var values = NameTable()
     private var gaps: [Range<Int>] = []
 
-    /// Starts with the rows of an earlier column, or with none.
-    package init(extending column: StoredColumn? = nil) {
+    /// Starts with the rows of an earlier column, or with none. It makes room at once for `expecting` rows in all.
+    package init(extending column: StoredColumn? = nil, expecting expected: Int = 0) {
+        numbers.reserveCapacity(expected)
         guard let column else { return }
-        numbers = column.numbers(at: Rows(0..<column.rowCount))
+        numbers += column.numbers(at: Rows(0..<column.rowCount))
         gaps = column.gaps
         for code in 0..<column.valueCount { values.intern(column.value(code)) }
     }
@@ -35,6 +36,12 @@ package struct ColumnBuilder: ~Copyable {
     /// The same for values, each of which gets a code.
     package mutating func add(_ added: borrowing NameList, at rows: Rows) {
         add(added.withNames { values.intern($0) }, at: rows)
+    }
+
+    /// The same for rows that share values. `places` says which of them each row has.
+    package mutating func add(_ added: borrowing NameList, places: [Int], at rows: Rows) {
+        let codes = added.withNames { values.intern($0) }
+        add(places.map { codes[$0] }, at: rows)
     }
 
     /// - Parameter count: The column's length. Rows after the last that was added hold no event.
