@@ -25,9 +25,10 @@ package final class EventImporter {
 
     /// A batch ends at this size, however few its events.
     private static let batchBytes = 64 << 20
-    /// Tiny events would use up memory long before the limit on a commit's bytes, since each also has its bookkeeping.
-    private static let commitEvents = 16_000_000
 
+    /// The most events that input of unknown length, which may be endless, can bring a commit to. Tiny events would use up
+    /// memory long before the limit on a commit's bytes, since each also has its bookkeeping.
+    var pipedEventLimit = 16_000_000
     var onProgress: (_ rows: Int, _ fraction: Double?) -> Void = { _, _ in }
     var checkCancellation: (@Sendable () throws -> Void)?
 
@@ -40,6 +41,7 @@ package final class EventImporter {
     /// Lets the current reader add its findings to a batch that ends.
     private var collectFindings: ((inout Findings) -> Void)?
     private var hasDelivered = false
+    @exclusivity(unchecked) private var eventLimit = Int.max
 
     init(_ rules: RowRules, deliver: @escaping Delivery) {
         self.rules = rules
@@ -112,6 +114,7 @@ package final class EventImporter {
         collectFindings = start.moveFindings
         defer { collectFindings = nil }
         let (batchSize, batchBytes) = rules.batchSize.map { ($0, Self.batchBytes) } ?? (.max, .max)
+        eventLimit = fractionRead() == nil ? pipedEventLimit : .max
         while try reader.next(into: &row) {
             place.line = reader.line
             if try add(&row, line: reader.line, to: batch) >= batchBytes || batch.inputCount >= batchSize {
@@ -134,7 +137,7 @@ package final class EventImporter {
         if try located(in: row.bytes, { try mapper.add(&row, line: line, to: batch) }) {
             batch.requests.append((batch.events.count - 1, place))
         }
-        if batch.events.count > Self.commitEvents { throw commitIsFull(Self.commitEvents.counting("event")) }
+        if batch.events.count > eventLimit { throw commitIsFull(eventLimit.counting("event") + " from a pipe") }
         return batch.events.byteCount
     }
 
