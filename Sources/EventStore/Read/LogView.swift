@@ -93,7 +93,9 @@ public struct LogView: Sendable {
             return try scan.next()?.first?.recorded
         }
         let known = try (0..<position).partitionPoint { try recorded(after: $0).map { $0 > time } ?? true }
-        guard let next = try recorded(after: known), next > now else { return known }
+        // With no event left to ask, the end of the log still tells when the last commit was recorded.
+        guard let next = try recorded(after: known) else { return time >= log.active.end.recorded ? position : known }
+        guard next > now else { return known }
         Diagnostic(recorded: next, aheadOf: now).map(context.diagnostics.reportOnce)
         guard time <= now else { return known }
         var scan = self.scan(.all.after(known), payloads: false)

@@ -26,6 +26,15 @@ struct LifetimeTests {
         #expect(await storeError { _ = try await log.state(of: Later.Balances()) }?.kind == .pruned)
     }
 
+    @Test func aLogWithNoEventLeftHasItsStateFromItsLastCommitOn() async throws {
+        let log = try await Self.bank()
+        let last = try #require(try await log.all().last).recorded
+        try await log.prune(.through(10), keeping: [KeptState(Balances())])
+        #expect(try await log.state(of: Balances(), at: last).cents == ["old-1": 6, "new-1": 49])
+        let earlier = await storeError { _ = try await log.state(of: Balances(), at: last - .microseconds(1)) }
+        #expect(earlier?.message.contains("as it was before position 10") == true)
+    }
+
     @Test func aNewVersionNeedsAMigration() async throws {
         let log = try await Self.bank()
         try await log.prune(.through(5), keeping: [KeptState(Sum(of: "old-1")), KeptState(Sum(of: "new-1"))])

@@ -49,7 +49,7 @@ package struct PrunedPast {
     package func state<State: Projection>(of initial: State, in scope: ProjectionScope) throws -> State {
         guard try scope.queries.contains(where: view.mayHavePruned) else { return initial }
         guard view.position >= cut else {
-            throw failure(State.self, "is wanted at position \(view.position)", "Ask for a later state.")
+            throw failure(State.self, "is wanted as it was before position \(cut)", "Ask for a later state.")
         }
         let owner = try initial.owner(in: scope)
         let namesakes = try view.baseStates().filter { $0.owner.name == owner.name && $0.owner.bus == owner.bus }
