@@ -1,4 +1,5 @@
 import EventStore
+import EventStoreJSON
 import EventStoreSimulation
 import Foundation
 import Testing
@@ -174,7 +175,9 @@ struct KnownFaultTests {
     @Test func sizesAtEachLimitReadBack() throws {
         let name = { (number: Int) in String(repeating: "n", count: Limits.nameBytes - 3) + "\(100 + number)" }
         let largest = JSON(validated: [0x22] + [UInt8](repeating: 0x61, count: Limits.eventBytes - 2) + [0x22])
-        let deepest = String(repeating: "[", count: Limits.nesting) + String(repeating: "]", count: Limits.nesting)
+        let deepest =
+            String(repeating: "[", count: JSONScanner.nestingLimit)
+            + String(repeating: "]", count: JSONScanner.nestingLimit)
         let events = [
             NewEvent(
                 type: name(0), stream: name(1), data: largest, id: name(2), time: Timestamp.range.lowerBound,

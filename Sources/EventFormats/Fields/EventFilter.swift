@@ -15,8 +15,6 @@ package struct EventFilter: Sendable {
         self.tests = tests
     }
 
-    package var needsPayloads: Bool { tests.contains { $0.field.needsPayload } }
-
     /// Whether an event that the query found passes the tests.
     @inline(__always)
     package func admits(_ event: RecordedEvent, scratch: inout ByteBuffer) -> Bool {

@@ -6,7 +6,6 @@ package enum Limits {
     package static var nameBytes: Int { 1024 }
     package static var tags: Int { 64 }
     package static var commitBytes: Int { 1 << 30 }
-    package static var nesting: Int { 512 }
     /// The events that one input sets off. A cascade is never split, so it must fit a block.
     package static var cascadeEvents: Int { 60_000 }
     /// The last position. The index keeps a 64th of a position in 32 bits.

@@ -4,7 +4,6 @@ import EventStoreCommandLine
 enum Look: Int, Sendable {
     case bold = 1
     case dim = 2
-    case underlined = 4
     case reversed = 7
     case struck = 9
     case red = 31
