@@ -9,7 +9,8 @@ package struct Scan: Sendable {
     /// Work to do on each run of a long scan, by whichever thread unpacks it. The result arrives as the run's `prepared`.
     package typealias Preparation = @Sendable (EventRun) -> any AnyObject & Sendable
 
-    private static var jobBytes: Int { 520 << 10 }
+    /// The jobs that are ahead then fit a core's cache together.
+    private static var jobBytes: Int { 260 << 10 }
     /// A job keeps the files of its frames open.
     private static var jobSegments: Int { 8 }
     private static var jobsAhead: Int { 4 }

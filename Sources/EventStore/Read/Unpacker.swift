@@ -63,7 +63,8 @@ final class Unpacker: Sendable {
             }
         }
         do {
-            let run = EventRun(Block(try Envelope(frame)), matching: filter, at: positions)
+            let envelope = try Envelope(frame, reservesPayload: payloads && filter.namesNothing)
+            let run = EventRun(Block(envelope), matching: filter, at: positions)
             if payloads { try run?.unpackPayloads(of: frame) }
             return run
         } catch {
