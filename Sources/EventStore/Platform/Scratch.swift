@@ -14,7 +14,7 @@ final class Scratch {
     {
         let thread = ofThread.value
         let memory = count > keptSize ? Allocation(count) : thread.kept.take() ?? Allocation(keptSize)
-        let result = try body(memory.bytes.part(from: 0, count: count))
+        let result = try body(.init(rebasing: memory.bytes[..<count]))
         if memory.bytes.count == keptSize { thread.kept = consume memory }
         return result
     }
