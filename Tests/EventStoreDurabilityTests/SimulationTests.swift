@@ -108,6 +108,13 @@ struct SimulationTests {
         try fuzzSegments(segments)
     }
 
+    @Test func aLastSegmentThatKnowsNothingOfTheCutIsDamage() throws {
+        let segments = try Self.fuzzerSeed(format: 2)
+        let last = try #require(segments.indices.last { segments[$0...].starts(with: "EVSTLOG\n".utf8) })
+        // Its header ends after its first position, so that its epoch and its features are zeros.
+        try fuzzSegments(segments[..<(last + 64)] + [UInt8](repeating: 0, count: 60))
+    }
+
     /// The same bytes as tools/fuzz takes, less the spare room at their end.
     private static func fuzzerSeed(format: Int) throws -> [UInt8] {
         let store = URL(fileURLWithPath: #filePath + "/../../../Fixtures/format-\(format).store").standardized

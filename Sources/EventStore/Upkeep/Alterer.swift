@@ -26,9 +26,9 @@ struct Alterer: Sendable {
     }
 
     /// Commits the intent at the start of a segment, so that all its work is on sealed ones.
-    func begin(_ intent: Alteration, with writer: LogWriter) throws {
+    func begin(_ intent: Alteration, adding features: Features = [], with writer: LogWriter) throws {
         try requireRoom(toRaise: intent.epoch.number)
-        try writer.beginSegment(adding: intent.frame.header.kind.features)
+        try writer.beginSegment(adding: features.union(intent.frame.header.kind.features))
         try writer.writeAndSync([intent.frame])
     }
 

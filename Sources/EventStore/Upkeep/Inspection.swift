@@ -128,6 +128,13 @@ struct Inspection {
             // Every event is there, but the segments do not end as the durable end or a seal says.
             damage = [Damage(file: unexplained.file, from: log.position + 1, through: 0, unexplained.cause)]
         }
+        // Readers look for the cut only if the active segment tells them to.
+        if let active = log.recovery?.active.segment, latest.features.contains(.removals),
+            !active.header.features.contains(.removals)
+        {
+            let cause = "is from before events were pruned or retracted"
+            damage.append(Damage(file: active.name, from: log.position + 1, through: 0, cause))
+        }
     }
 
     /// With neighbours joined.

@@ -35,7 +35,7 @@ struct Repairer {
             try Cancellation.ignoring {
                 if let plan = soundEnd {
                     try writer.carryOut(plan)
-                    try alterer.begin(intent, with: writer)
+                    try alterer.begin(intent, adding: latest.features, with: writer)
                 } else {
                     try begin(intent, pastDamagedEndOf: expected, header: latest)
                     try writer.carryOut(RecoveryPlan(folder, under: log.lock))
