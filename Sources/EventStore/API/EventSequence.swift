@@ -145,6 +145,7 @@ private final class Feed: @unchecked Sendable {
         }
         hasScanned = true
         scan = view.scan(query.limit(source.query.maximumCount - deliveredCount))
+        scan?.jobBytes *= 2
         rest = source.follows && view.position < query.upperPosition ? query.after(view.position) : nil
         return try scan?.next()
     }

@@ -23,7 +23,7 @@ final class Block: @unchecked Sendable {
 
     convenience init(whole frame: Frame) throws(Malformed) {
         guard frame.header.payload.matches(frame.payload) else { throw Malformed() }
-        self.init(try Envelope(frame, reservesPayload: true))
+        try self.init(envelopeOf: frame)
         try unpackInPlace(envelope.slices.order(for: Picks(0..<count), of: count), of: frame)
     }
 
@@ -50,8 +50,7 @@ final class Block: @unchecked Sendable {
     }
 
     private func unpackInPlace(_ order: Slices.Order, of frame: borrowing Frame) throws(Malformed) {
-        let target = envelope.payloadRoom ?? allocatePayload(frame.header.payload.rawCount, after: envelope.names)
-        payload = UnsafeRawPointer(target.baseAddress)
+        let target = allocatePayload(frame.header.payload.rawCount, after: envelope.names)
         let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
         payloadStarts = try envelope.slices.unpack(order, of: frame, into: target, namesCount: envelope.names.count) {
             data[$0] &+ metadata[$0]

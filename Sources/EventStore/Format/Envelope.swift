@@ -33,8 +33,6 @@ final class Envelope: @unchecked Sendable {
     let names: Bytes
     /// The names and then the payload's unpacked lead. Nil unless the envelope was made to be kept.
     let dictionary: Bytes?
-    /// Room for the unpacked payload, right after the names. Nil unless it was asked for.
-    let payloadRoom: UnsafeMutableRawBufferPointer?
     private let nameStarts: Offsets
     /// Finds a stream without reading every name. Empty unless the envelope is to be kept.
     private let streamHints: StreamHints
@@ -53,11 +51,9 @@ final class Envelope: @unchecked Sendable {
 
     /// Checks and unpacks a frame's envelope.
     ///
-    /// - Parameters:
-    ///   - slabs: Where to put an envelope that is to be kept for many reads. That needs the frame's payload too, and
-    ///     throws unless it is cut into slices.
-    ///   - reservesPayload: For a block that will be unpacked whole. It spares a copy of the names.
-    init(_ frame: borrowing Frame, keptIn slabs: Slabs? = nil, reservesPayload: Bool = false) throws(Malformed) {
+    /// - Parameter slabs: Where to put an envelope that is to be kept for many reads. That needs the frame's payload too,
+    ///   and throws unless it is cut into slices.
+    init(_ frame: borrowing Frame, keptIn slabs: Slabs? = nil) throws(Malformed) {
         let (header, count) = (frame.header, frame.header.count)
         guard header.kind == .events, count <= Self.eventLimit, header.payload.rawCount < Offsets.limit,
             header.envelope.matches(frame.envelope)
@@ -114,19 +110,16 @@ final class Envelope: @unchecked Sendable {
         guard commitStarts.end == count, namesCount <= reader.rest.count + PackedNames.byteLimit else {
             throw Malformed()
         }
-        // After the names come a kept block's lead and hints, or the payload. Without those, plain names need no copy.
-        let spellsNames = packedNames != nil || slabs != nil || reservesPayload
-        let payloadCount = reservesPayload ? header.payload.rawCount : 0
+        // A plain block that is read once needs no copy of its names. A kept one has its lead and its hints after them.
+        let spellsNames = packedNames != nil || slabs != nil
         let (leadCount, hintsCount) = slabs == nil ? (0, 0) : (slices.leadCount, StreamHints.size(for: streamCount))
-        let spelledCount = spellsNames ? namesCount + leadCount + hintsCount + payloadCount + PackedNames.overrun : 0
+        let spelledCount = spellsNames ? namesCount + leadCount + hintsCount + PackedNames.overrun : 0
         let spelled = slabs?.take(spelledCount) ?? Allocation(spelledCount)
         try packedNames?.spell(from: &reader, into: spelled.bytes)
         let textStart = packedNames == nil ? 0 : nameStarts.end
         guard textStart + reader.rest.count == namesCount else { throw Malformed() }
         if spellsNames { spelled.bytes.part(from: textStart, count: reader.rest.count).copyMemory(from: reader.rest) }
         names = spellsNames ? Bytes(spelled.bytes).part(from: 0, count: namesCount) : reader.rest
-        payloadRoom =
-            reservesPayload ? spelled.bytes.part(from: namesCount + leadCount + hintsCount, count: payloadCount) : nil
         if slabs != nil {
             try slices.unpackLead(from: frame.payload, into: spelled.bytes, after: namesCount)
             dictionary = Bytes(spelled.bytes).part(from: 0, count: namesCount + leadCount)

@@ -10,7 +10,7 @@ struct BlockFilter: Sendable {
     private let tags: [[UInt8]]
     private let namesTypes: Bool
     /// Whether it asks about nothing but positions, times and roles.
-    let namesNothing: Bool
+    private let namesNothing: Bool
     /// Whether the stream, the tags and the types leave nothing else to test.
     private let isDecidedByNumbers: Bool
 

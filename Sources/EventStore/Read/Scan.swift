@@ -9,8 +9,6 @@ package struct Scan: Sendable {
     /// Work to do on each run of a long scan, by whichever thread unpacks it. The result arrives as the run's `prepared`.
     package typealias Preparation = @Sendable (EventRun) -> any AnyObject & Sendable
 
-    /// The jobs that are ahead then fit a core's cache together.
-    private static var jobBytes: Int { 260 << 10 }
     /// A job keeps the files of its frames open.
     private static var jobSegments: Int { 8 }
     private static var jobsAhead: Int { 4 }
@@ -38,6 +36,9 @@ package struct Scan: Sendable {
 
     /// A caller that keeps every core busy itself turns this off, and each block then stays in one core's cache.
     package var readsAhead = true
+
+    /// At this size, the jobs that are ahead fit a core's cache together. A caller that pays to come back raises it.
+    var jobBytes = 260 << 10
 
     /// How many events the blocks read so far hold, whether or not they match.
     private(set) var examinedCount = 0
@@ -78,7 +79,7 @@ package struct Scan: Sendable {
 
     /// Readies the rest of a short scan, for a caller that pays to come back.
     mutating func readyMore() {
-        let stop = bytesRead + Self.jobBytes
+        let stop = bytesRead + jobBytes
         while !isLong, failure == nil, bytesRead < stop, ready.count < 64 {
             guard ready.reduce(0, { $0 + $1.count }) < remaining, readyOneFrame() else { return }
         }
@@ -118,17 +119,17 @@ package struct Scan: Sendable {
         return run
     }
 
-    private var isLong: Bool { readsAhead && bytesRead >= Self.jobBytes }
+    private var isLong: Bool { readsAhead && bytesRead >= jobBytes }
 
     private mutating func startJobs() {
         while ranges?.isEmpty == false, jobs.count < Self.jobsAhead,
-            jobs.reduce(0, { $0 + $1.rawBytes }) < 2 * Self.jobsAhead * Self.jobBytes
+            jobs.reduce(0, { $0 + $1.rawBytes }) < 2 * Self.jobsAhead * jobBytes
         {
             var (stretches, failure) = ([UnpackJob.Stretch](), (any Error)?.none)
             let start = bytesRead
             do {
                 try Cancellation.check()
-                while bytesRead - start < Self.jobBytes, stretches.count < Self.jobSegments,
+                while bytesRead - start < jobBytes, stretches.count < Self.jobSegments,
                     let found = try nextFrame(), let segment
                 {
                     if segment !== stretches.last?.segment { stretches.append(.init(segment)) }

@@ -63,8 +63,7 @@ final class Unpacker: Sendable {
             }
         }
         do {
-            let envelope = try Envelope(frame, reservesPayload: payloads && filter.namesNothing)
-            let run = EventRun(Block(envelope), matching: filter, at: positions)
+            let run = EventRun(Block(try Envelope(frame)), matching: filter, at: positions)
             if payloads { try run?.unpackPayloads(of: frame) }
             return run
         } catch {
