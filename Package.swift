@@ -24,23 +24,21 @@ let package = Package(
         .target(name: "EventStoreTestSupport", path: "Tests/EventStoreTestSupport"),
 
         .target(name: "EventStorePlatform"),
-        .target(name: "EventStoreLocking", dependencies: ["EventStorePlatform"]),
+        .target(name: "EventStoreBase", dependencies: ["EventStorePlatform"]),
+        .testTarget(name: "EventStoreBaseTests", dependencies: ["EventStoreBase", "EventStoreTestSupport"]),
 
-        .target(name: "FeedbackLoop", dependencies: ["EventStoreLocking", "EventStorePlatform"]),
+        .target(name: "FeedbackLoop", dependencies: ["EventStoreBase", "EventStorePlatform"]),
         .testTarget(name: "FeedbackLoopTests", dependencies: ["FeedbackLoop"]),
-
-        .target(name: "EventStoreJSON", dependencies: ["EventStorePlatform"]),
-        .testTarget(name: "EventStoreJSONTests", dependencies: ["EventStoreJSON", "EventStoreTestSupport"]),
 
         .target(
             name: "EventStore",
-            dependencies: ["EventStoreJSON", "EventStoreLocking", "EventStorePlatform", "EventStoreLZ4"]),
+            dependencies: ["EventStoreBase", "EventStorePlatform", "EventStoreLZ4"]),
         .testTarget(
             name: "EventStoreTests",
-            dependencies: ["EventBus", "EventStore", "EventStoreJSON", "EventStoreJetStream", "EventStoreTestSupport"]),
+            dependencies: ["EventBus", "EventStore", "EventStoreBase", "EventStoreJetStream", "EventStoreTestSupport"]),
 
         .systemLibrary(name: "EventStoreCSQLite", pkgConfig: "sqlite3", providers: [.apt(["libsqlite3-dev"])]),
-        .target(name: "EventStoreSQLite", dependencies: ["EventStore", "EventStoreCSQLite", "EventStoreJSON"]),
+        .target(name: "EventStoreSQLite", dependencies: ["EventStore", "EventStoreCSQLite", "EventStoreBase"]),
         .testTarget(
             name: "EventStoreSQLiteTests",
             dependencies: ["EventStoreSQLite", "EventBus", "EventStore", "EventStoreTestSupport"]),
@@ -49,51 +47,51 @@ let package = Package(
         .target(
             name: "EventStoreJetStream",
             dependencies: [
-                "EventStore", "EventStoreJSON", "EventStorePlatform",
+                "EventStore", "EventStoreBase", "EventStorePlatform",
                 .target(name: "EventStoreNATS", condition: .when(traits: ["JetStream"])),
             ]),
         .testTarget(name: "EventStoreJetStreamTests", dependencies: ["EventStoreJetStream", "EventStore"]),
 
         .target(
-            name: "EventStoreSimulation", dependencies: ["EventBus", "EventStore", "EventStoreJSON"],
+            name: "EventStoreSimulation", dependencies: ["EventBus", "EventStore", "EventStoreBase"],
             path: "Tests/EventStoreSimulation"),
         .executableTarget(
-            name: "EventStoreSimulator", dependencies: ["EventStoreLocking", "EventStoreSimulation"],
+            name: "EventStoreSimulator", dependencies: ["EventStoreBase", "EventStoreSimulation"],
             path: "Tests/EventStoreSimulator"),
         .target(
-            name: "EventStoreFuzzing", dependencies: ["EventStoreSimulation", "EventStore", "EventStoreJSON"],
+            name: "EventStoreFuzzing", dependencies: ["EventStoreSimulation", "EventStore", "EventStoreBase"],
             path: "Tests/EventStoreFuzzing"),
         .testTarget(
             name: "EventStoreDurabilityTests",
-            dependencies: ["EventStoreSimulation", "EventStoreFuzzing", "EventStore", "EventStoreJSON"]),
+            dependencies: ["EventStoreSimulation", "EventStoreFuzzing", "EventStore", "EventStoreBase"]),
 
         .target(
-            name: "EventFormatsPlatform", linkerSettings: [.linkedLibrary("iconv", .when(platforms: [.macOS, .iOS]))]),
+            name: "EventStoreToolPlatform", linkerSettings: [.linkedLibrary("iconv", .when(platforms: [.macOS, .iOS]))]),
         .systemLibrary(name: "EventFormatsZlib", providers: [.apt(["zlib1g-dev"])]),
         .target(
             name: "EventFormats",
-            dependencies: ["EventStore", "EventStoreJSON", "EventStoreLZ4", "EventFormatsPlatform", "EventFormatsZlib"]),
+            dependencies: [
+                "EventStore", "EventStoreBase", "EventStoreLZ4", "EventStoreToolPlatform", "EventFormatsZlib",
+            ]),
         .testTarget(
             name: "EventFormatsTests",
-            dependencies: ["EventFormats", "EventStore", "EventStoreJSON", "EventStoreTestSupport"]),
+            dependencies: ["EventFormats", "EventStore", "EventStoreBase", "EventStoreTestSupport"]),
 
-        .target(name: "EventStoreCommandLinePlatform"),
         .target(
             name: "EventStoreCommandLine",
             dependencies: [
-                "EventFormats", "EventFormatsPlatform", "EventStore", "EventStoreCommandLinePlatform", "EventStoreJSON",
+                "EventFormats", "EventStore", "EventStoreToolPlatform", "EventStoreBase",
             ]),
         .testTarget(name: "EventStoreCommandLineTests", dependencies: ["EventStoreCommandLine"]),
 
-        .target(name: "EventBus", dependencies: ["EventStore", "EventStoreJSON"]),
+        .target(name: "EventBus", dependencies: ["EventStore", "EventStoreBase"]),
         .testTarget(
-            name: "EventBusTests", dependencies: ["EventBus", "EventStore", "EventStoreJSON", "EventStoreTestSupport"]),
+            name: "EventBusTests", dependencies: ["EventBus", "EventStore", "EventStoreBase", "EventStoreTestSupport"]),
 
-        .target(name: "EventStoreProcess"),
         .target(
             name: "EventReplay",
             dependencies: [
-                "EventBus", "EventFormats", "EventStore", "EventStoreJSON", "EventStorePages", "EventStoreProcess",
+                "EventBus", "EventFormats", "EventStore", "EventStoreBase", "EventStorePages", "EventStoreToolPlatform",
                 "FeedbackLoop",
             ]),
         .testTarget(
@@ -105,33 +103,33 @@ let package = Package(
         .target(
             name: "EventReplayTool",
             dependencies: [
-                "EventBus", "EventFormats", "EventReplay", "EventStore", "EventStoreCommandLine", "EventStoreJSON",
-                "EventStoreProcess",
+                "EventBus", "EventFormats", "EventReplay", "EventStore", "EventStoreCommandLine", "EventStoreBase",
+                "EventStoreToolPlatform",
             ]),
 
         .target(
             name: "TodologTodos",
-            dependencies: ["EventBus", "EventFormats", "EventReplay", "EventStore", "EventStoreJSON"]),
+            dependencies: ["EventBus", "EventFormats", "EventReplay", "EventStore", "EventStoreBase"]),
         .testTarget(
             name: "TodologTodosTests",
             dependencies: [
-                "TodologTodos", "EventBus", "EventFormats", "EventStore", "EventStoreJSON", "EventStoreTestSupport",
+                "TodologTodos", "EventBus", "EventFormats", "EventStore", "EventStoreBase", "EventStoreTestSupport",
             ]),
 
         .target(
             name: "TodologTerminal",
             dependencies: [
-                "TodologTodos", "FeedbackLoop", "EventBus", "EventFormats", "EventFormatsPlatform", "EventStore",
-                "EventStoreCommandLine", "EventStoreCommandLinePlatform", "EventStoreJSON",
+                "TodologTodos", "FeedbackLoop", "EventBus", "EventFormats", "EventStore",
+                "EventStoreCommandLine", "EventStoreToolPlatform", "EventStoreBase",
             ]),
         .testTarget(
             name: "TodologTerminalTests",
             dependencies: ["TodologTerminal", "TodologTodos", "EventFormats", "EventStore", "EventStoreCommandLine"]),
 
-        .target(name: "EventAnalytics", dependencies: ["EventBus", "EventFormats", "EventStoreJSON", "EventStore"]),
+        .target(name: "EventAnalytics", dependencies: ["EventBus", "EventFormats", "EventStoreBase", "EventStore"]),
         .testTarget(
             name: "EventAnalyticsTests",
-            dependencies: ["EventAnalytics", "EventFormats", "EventStoreJSON", "EventStore", "EventStoreTestSupport"]),
+            dependencies: ["EventAnalytics", "EventFormats", "EventStoreBase", "EventStore", "EventStoreTestSupport"]),
 
         .executableTarget(
             name: "EventStoreBenchmark",
@@ -147,7 +145,7 @@ let package = Package(
                 "EventAnalytics",
                 "EventBus",
                 "EventFormats",
-                "EventStoreJSON",
+                "EventStoreBase",
                 "EventReplay",
                 "EventReplayTool",
                 "EventStore",

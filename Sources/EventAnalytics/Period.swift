@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// A length of calendar time to group by.
 public struct Period: Hashable, Sendable, CustomStringConvertible {

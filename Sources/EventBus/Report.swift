@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// An event type with responses that only report state, such as a whole list.
 ///

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A projection that can also answer. Servers know the bus and never each other.
 ///

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 extension JSON {
     package static func string(_ text: String) -> JSON { JSON(stringLiteral: text) }

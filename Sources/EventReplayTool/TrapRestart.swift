@@ -1,6 +1,6 @@
 import EventFormats
 import EventStoreCommandLine
-import EventStoreProcess
+import EventStoreToolPlatform
 
 /// Lets a replay stream at full speed, and still survive a trap that nobody expected.
 ///

@@ -1,5 +1,5 @@
 import EventStore
-import EventStoreCommandLinePlatform
+import EventStoreToolPlatform
 
 /// What the process tells its caller. Scripts depend on these numbers.
 package enum ExitCode: Int32 {

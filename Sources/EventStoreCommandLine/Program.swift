@@ -1,4 +1,4 @@
-import EventStoreCommandLinePlatform
+import EventStoreToolPlatform
 
 /// A command-line program: its table of commands, and the way from the words of a command line to an exit code.
 package struct Program: Sendable {

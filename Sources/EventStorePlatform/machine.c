@@ -48,5 +48,3 @@ void es_free_zeroed(void *memory, size_t size) {
     if (is_mapped(size)) munmap(memory, size);
     else free(memory);
 }
-
-int es_make_thread_key(pthread_key_t *key, void (*release)(void *)) { return -pthread_key_create(key, release); }

@@ -1,7 +1,6 @@
 import EventAnalytics
 import EventFormats
 import EventStore
-import EventStoreJSON
 import Testing
 
 /// Gives the scripted answers in turn, and then takes every batch of up to `limit` events.

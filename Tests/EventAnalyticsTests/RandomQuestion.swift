@@ -1,7 +1,6 @@
 import EventAnalytics
 import EventFormats
 import EventStore
-import EventStoreJSON
 import EventStoreTestSupport
 
 /// Draws a shop's events, and questions about them. Values are few, so that ties and repeats are common.

@@ -1,7 +1,6 @@
 import EventAnalytics
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Answers a random question by brute force, from the events as a reader gets them.
 struct Reference {

@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 import Testing
 
 @Suite struct BusTests {

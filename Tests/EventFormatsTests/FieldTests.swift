@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 import EventStoreTestSupport
 import Testing
 

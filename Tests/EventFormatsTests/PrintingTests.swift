@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 import Testing
 
 @Suite struct PrintingTests {

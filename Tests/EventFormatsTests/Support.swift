@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 @testable import EventFormats
 

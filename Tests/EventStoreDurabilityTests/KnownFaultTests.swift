@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 import EventStoreSimulation
 import Foundation
 import Testing

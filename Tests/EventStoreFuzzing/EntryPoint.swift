@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 #if canImport(Darwin)
     import Darwin

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Scans the input. If it is JSON, everything that trusts the scanner must cope with it, and agree on its value.
 package func fuzzJSON(_ input: Bytes) throws {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 import EventStoreSimulation
 
 /// Takes the input for a store's segments, end to end. Whatever they hold, a repair must leave a store that works.

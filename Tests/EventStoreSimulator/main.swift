@@ -1,5 +1,5 @@
 import Dispatch
-import EventStoreLocking
+import EventStoreBase
 import EventStoreSimulation
 
 #if canImport(Darwin)

@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 import EventStoreTestSupport
 import Testing
 import TodologTodos

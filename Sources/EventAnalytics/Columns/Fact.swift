@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// What a column says about each event.
 enum Fact: Hashable, Sendable {

@@ -16,6 +16,9 @@ final class Selection: Sendable {
         var types: [String] = []
     }
 
+    /// Each thread holds a stripe's columns, so their number bounds the memory.
+    private static var stripesAtOnce: Int { 8 }
+
     let analysis: Analysis
     /// Runs forward and has no limit.
     let query: Query
@@ -51,7 +54,7 @@ final class Selection: Sendable {
 
         let (testedFields, requiredFields) = (FieldWatch(tested), FieldWatch(needs.required))
         let numbers = (tests + needs.tests).compactMap { UnreadNumbers(comparedBy: $0, analysis) }
-        _ = try stripes.mapInParallel { first in
+        _ = try stripes.mapInParallel(threads: Self.stripesAtOnce) { first in
             let stripe = Stripe(
                 view: analysis.view, saved: saved, tuning: analysis.tuning, first: first, readsAhead: stripes.count <= 3
             )

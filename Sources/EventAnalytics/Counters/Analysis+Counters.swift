@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 extension Analysis {
     /// Counts the selected events. For the whole log in UTC, this usually reads only a snapshot and what came after it.

@@ -1,7 +1,6 @@
 import EventBus
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Counts every event that passes: by type, by day and in all.
 ///

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Counts by name. Unlike a dictionary of strings, it compares UTF-8 bytes and needs no `String` for a lookup.
 struct Tally: Sendable {

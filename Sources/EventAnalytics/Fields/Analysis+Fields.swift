@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// A field that some events have.
 public struct FieldSummary: Sendable {

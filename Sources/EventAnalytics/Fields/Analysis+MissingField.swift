@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 extension Analysis {
     /// Says that none of these events has the field, and names the likeliest one that some do have.

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Counts the fields of event after event, in the order of the log.
 struct FieldCensus: ~Copyable {

@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// Whatever takes batches of CloudEvents. The command line's speaks HTTP.
 package protocol Collector {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Keeps some fields of an event's data, where they were, and drops the rest.
 package struct DataSelection {

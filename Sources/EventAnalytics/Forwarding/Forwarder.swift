@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Sends events to a collector as CloudEvents batches, in order and at least once.
 package final class Forwarder {

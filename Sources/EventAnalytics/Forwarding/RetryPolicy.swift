@@ -1,3 +1,5 @@
+import EventStore
+
 /// Decides what follows a collector's answer.
 package struct RetryPolicy {
     enum Decision {
@@ -7,8 +9,7 @@ package struct RetryPolicy {
         case giveUp(reason: String)
     }
 
-    private static var firstDelay: Duration { .milliseconds(250) }
-    private static var longestDelay: Duration { .seconds(30) }
+    private static let backoff = Backoff(from: .milliseconds(250), upTo: .seconds(30))
     /// A collector that asks for more is better served by the next run than by a process that sleeps.
     private static var longestRetryAfter: Duration { .seconds(300) }
 
@@ -39,7 +40,7 @@ package struct RetryPolicy {
             return .giveUp(reason: "\(reason) and asked for a wait of \(notBefore.components.seconds) seconds")
         }
         // The jitter keeps forwarders that failed together from coming back together.
-        let backoff = min(Self.firstDelay * (1 << min(retriesMade, 16)), Self.longestDelay) * .random(in: 0.75...1)
+        let backoff = Self.backoff.wait(afterFailures: retriesMade + 1) * .random(in: 0.75...1)
         return .retry(after: max(backoff, notBefore), reason: reason)
     }
 }

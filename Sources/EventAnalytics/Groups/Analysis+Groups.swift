@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// The events that share a key.
 public struct EventGroup: Sendable {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// The numbers that one field holds in one batch. Each distinct value is parsed once.
 struct BatchAmounts {

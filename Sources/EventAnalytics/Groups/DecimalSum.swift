@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// A sum of decimal numbers of any length, in limbs of 18 digits. Carries wait until it is read.
 struct DecimalSum: Sendable {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A percentile, as the decimal that it was written as. As a `Double`, 99.9% of 1,000 would be above 999.
 struct Percentile: Sendable {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// The groups of one slice after another, each slice's in the order of their keys.
 struct GroupList: ~Copyable {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Each group's figures, under the number of its key.
 struct GroupFigures: Sendable {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The exact sum, least and greatest of some decimal numbers.
 struct MeasureTotals: Sendable {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Who is behind each alias: the earliest actor that any selected event names beside it.
 final class Aliases: Sendable {

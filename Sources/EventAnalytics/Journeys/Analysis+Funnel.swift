@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// One step of a funnel.
 public struct FunnelStep: Sendable {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// The answer for the actors who share a key.
 public struct Breakdown<Answer: Sendable>: Sendable {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Gives each event of one batch a small number that stands for its key, without reading any value.
 struct KeyCodes {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// The order of keys: null, false and true, numbers by size, strings by their bytes, arrays, then objects.
 enum KeyOrder {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// One thing that tells events apart.
 enum KeyPart: Sendable {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The keys of one batch's events.
 struct BatchKeys {

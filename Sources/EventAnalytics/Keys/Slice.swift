@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The keys that one pass over the events deals with: those whose hash leaves this remainder.
 struct Slice: Sendable {

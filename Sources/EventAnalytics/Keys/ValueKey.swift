@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// The byte that stands before a value's text, in columns and in keys. Keys sort in this order.
 enum ValueTag: UInt8 {

@@ -34,7 +34,7 @@ public final class Bus: Sendable {
     /// - Parameter servers: The servers in their initial states. They hear each event in this order.
     public init(_ log: EventLog, stream: String, servers: [any Server], session: String? = nil) async throws {
         let observers = Observers()
-        (dispatcher, startPosition) = try await log.offload {
+        (dispatcher, startPosition) = try await Executor.run {
             let core = BlockingBus(log.store, servers: try ServerSet(servers, stream: stream))
             let position = try core.catchUp().position
             core.saveSnapshotIfDue()

@@ -1,4 +1,3 @@
-import Dispatch
 import EventStore
 
 /// Does a bus's work in order, off the cooperative pool. Sends that arrive during a commit share the next one.
@@ -31,7 +30,7 @@ final class Dispatcher: @unchecked Sendable {
 
     private let queue = Guarded(Queue())
     private let core: BlockingBus
-    private let thread = DispatchQueue(label: "EventBus")
+    private let lane = Lane()
     private let observers: Observers
 
     /// Observers have been told of everything up to this position.
@@ -107,7 +106,7 @@ final class Dispatcher: @unchecked Sendable {
             defer { queue.isDraining = true }
             return queue.isDraining
         }
-        if !wasDraining { thread.async { self.drain() } }
+        if !wasDraining { lane.add { self.drain() } }
     }
 
     // MARK: While draining

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Runs inputs through a set of servers and commits them with their cascades.
 ///

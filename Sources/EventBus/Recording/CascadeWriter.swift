@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A cascade ran away at this index of a batch, and nobody had kept the states from before it.
 struct UnexplainedRunaway: Error {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// One server of a set, whatever its type. It is a class so that its state changes in place.
 protocol AnyServer: AnyObject {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The servers of a set that have one filter, so that it is asked once for all of them.
 final class Audience {

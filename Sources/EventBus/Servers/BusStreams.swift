@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The streams that belong to one bus: its own, and those of its entities.
 package struct BusStreams: Sendable {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// How the bus treats one event type. Casts to protocols are slow, so they are made once, here.
 final class EventCodec<Event: DomainEvent>: Sendable {

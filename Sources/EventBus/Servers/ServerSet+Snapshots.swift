@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A set follows a log as one: one scan, one decoding of each event, and one snapshot.
 ///

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A server's state, as a session file holds it.
 package struct ServerState: Codable, Equatable, Sendable {

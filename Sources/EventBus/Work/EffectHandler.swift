@@ -93,6 +93,6 @@ public struct EffectHandler: Sendable {
     }
 
     func wait(afterFailures failures: Int) -> Duration {
-        backoff.doubled(times: failures - 1, upTo: longestBackoff)
+        Backoff(from: backoff, upTo: longestBackoff).wait(afterFailures: failures)
     }
 }

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// How timers and effects are written in a log, as docs/timers.md specifies it. They are ordinary events.
 ///

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The timers and effects of one bus that are pending, folded from its events beside the servers' states.
 ///

@@ -218,7 +218,7 @@ final class Worker: Sendable {
     /// An input that traps the servers would end every launch. One crash proves nothing, since a process can be
     /// killed at any moment, so work is held back once two crashes name it.
     private func setAsideFatalWork() async throws {
-        let crashes = try await bus.log.offload { [bus] in try PendingInputs.crashes(in: bus.log.store) }
+        let crashes = try await Executor.run { [bus] in try PendingInputs.crashes(in: bus.log.store) }
         let blamed = crashes.filter { $0.heading.stream == bus.stream }.compactMap { WorkID(of: $0.fatal.record) }
         let fatal = Dictionary(grouping: blamed, by: \.self).filter { $0.value.count > 1 }.map(\.key)
         guard !fatal.isEmpty else { return }

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 extension CloudEvent {
     /// Throws unless `event` meets the specification.

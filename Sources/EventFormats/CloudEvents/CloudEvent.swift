@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// CloudEvents 1.0 in the JSON event format.
 ///

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// How numbers that are stored as strings are written. The other mark, blanks and apostrophes separate thousands.
 ///

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The events that a reader wants: a query, which the store answers from its indexes, and tests on what it finds.
 package struct EventFilter: Sendable {

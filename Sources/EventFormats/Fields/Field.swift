@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A place in an event: `type`, `stream`, `id`, `data.a.b` or `metadata.a`.
 package struct Field: Hashable, Sendable, CustomStringConvertible {

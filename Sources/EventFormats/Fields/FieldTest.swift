@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A test on one field, such as `data.total>=100`, `data.version="1.10"` or `data.page~^/docs/`.
 ///

@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// A dotted path into JSON, such as `order.items.0.sku`. A key that itself holds dots matches first.
 ///

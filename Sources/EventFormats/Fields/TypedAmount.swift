@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// An amount as accountants, spreadsheets and other keyboards write it, such as `($1,219.99)` or `１９.９９-`.
 struct TypedAmount {

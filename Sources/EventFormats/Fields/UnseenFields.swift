@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Notices fields that no event has. A mistyped one would otherwise filter nothing, or everything, in silence.
 struct UnseenFields {

@@ -1,4 +1,3 @@
-import Dispatch
 import EventStore
 
 /// Reads batches on a thread of its own, while the caller's thread commits the ones before.
@@ -11,7 +10,7 @@ enum BatchPipeline {
         commit: (InputBatch) throws -> Void
     ) throws {
         let channel = Channel<InputBatch>(capacity: 256, bytes: 4 << 20)
-        DispatchQueue(label: "input").async { channel.finish(Result { try read { try send($0, through: channel) } }) }
+        channel.fill { try read { try send($0, through: channel) } }
         defer { channel.close() }
         var used: [InputBatch] = []
         while let batches = try channel.receive(returning: used) {

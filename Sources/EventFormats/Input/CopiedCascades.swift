@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Takes in events as `read` prints them, and makes sure that each cascade among them is whole.
 struct CopiedCascades {

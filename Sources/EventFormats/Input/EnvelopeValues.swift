@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 extension JSONSlice {
     /// Null and an empty cell mean the same as a missing key.

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A load's options, checked and ready for its rows.
 struct RowRules: Sendable {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The events for one commit, and what the reader noticed since the batch before.
 ///

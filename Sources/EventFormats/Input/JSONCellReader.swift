@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Passes on another reader's rows, with the text in some columns read as JSON.
 final class JSONCellReader<Base: RowReader>: RowReader {

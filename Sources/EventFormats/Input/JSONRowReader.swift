@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Reads JSON objects that follow one another or stand in arrays, however they are laid out.
 struct JSONRowReader: RowReader {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The seven keys of an input event.
 package enum EnvelopeKey: String, CaseIterable, Sendable {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Fills the envelope from the paths of a `KeyMap`, and notices a path that no row has.
 struct MappedPaths {

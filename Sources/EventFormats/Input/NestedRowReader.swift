@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Reads the rows in the array at a path of each top-level object, without holding that object whole.
 final class NestedRowReader: RowReader {

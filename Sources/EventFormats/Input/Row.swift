@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// One input object, sorted into its envelope and the rest. It borrows the reader's bytes until the next row.
 struct Row {

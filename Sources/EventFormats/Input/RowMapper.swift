@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Makes an event of each row. A common row costs no allocation: its bytes go straight into the batch.
 struct RowMapper: ~Copyable {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Reads the times of one file, and holds each spelling against the others.
 struct TimeColumn {

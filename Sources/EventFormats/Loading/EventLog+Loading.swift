@@ -59,7 +59,7 @@ extension EventLog {
         let isOver = Guarded(false)
         defer { isOver.withLock { $0 = true } }
         return try await withTaskCancellationHandler {
-            try await offload { try work { if isOver.withLock({ $0 }) { throw CancellationError() } } }
+            try await Executor.run { try work { if isOver.withLock({ $0 }) { throw CancellationError() } } }
         } onCancel: {
             isOver.withLock { $0 = true }
         }

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// One load, from its input to its report. Its calls block, and it is for one thread.
 package final class Load {

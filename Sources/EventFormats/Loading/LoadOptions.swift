@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// How the rows of a file become events, and how they are committed.
 ///

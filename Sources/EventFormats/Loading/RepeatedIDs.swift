@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The rows of a batch that have ids.
 struct IdentifiedRows: ~Copyable {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Writes comma-separated values (RFC 4180, with LF) that a spreadsheet will not run as formulas.
 package enum CSV {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A column of a table of events: any field, or one of the keys that only the printed event has.
 package struct EventColumn: Sendable {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A way to write events as text.
 ///

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 extension EventLine {
     /// Reads back a line that `write` made. An error gives the cause, and leaves the place to the caller.

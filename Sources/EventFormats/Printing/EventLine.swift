@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// An event as one line of JSON, as `read` prints it and session files hold it.
 ///

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// What an export wrote.
 public struct ExportReport: Sendable {

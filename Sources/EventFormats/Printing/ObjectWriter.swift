@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// Puts the braces and commas around the members of a compact JSON object.
 struct ObjectWriter {

@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// Bytes that arrive in order: a file, a pipe, or a decoding of another source.
 package protocol ByteSource: AnyObject {

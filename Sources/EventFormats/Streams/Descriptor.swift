@@ -1,6 +1,5 @@
-import EventFormatsPlatform
 import EventStore
-import EventStoreJSON
+import EventStoreToolPlatform
 
 /// The process's environment. An empty variable counts as unset.
 package enum Environment {
@@ -71,7 +70,7 @@ package final class Descriptor: ByteSource, Sendable {
 
     /// Reads what is there, waiting for at least one byte. Zero means the end.
     package func read(into space: UnsafeMutableRawBufferPointer) throws -> Int {
-        let count = retrying(until: POLLIN) { EventFormatsPlatform.read(number, space.baseAddress, space.count) }
+        let count = retrying(until: POLLIN) { EventStoreToolPlatform.read(number, space.baseAddress, space.count) }
         guard count >= 0 else { throw Self.failure("read", name) }
         return count
     }
@@ -87,7 +86,7 @@ package final class Descriptor: ByteSource, Sendable {
     package func writeUnlessClosed(_ bytes: Bytes) throws -> Bool {
         var rest = bytes
         while !rest.isEmpty {
-            let count = retrying(until: POLLOUT) { EventFormatsPlatform.write(number, rest.baseAddress, rest.count) }
+            let count = retrying(until: POLLOUT) { EventStoreToolPlatform.write(number, rest.baseAddress, rest.count) }
             if count < 0 && formats_errno() == EPIPE { return false }
             guard count >= 0 else { throw Self.failure("write", name) }
             rest = Bytes(rebasing: rest[count...])

@@ -1,7 +1,6 @@
-import EventFormatsPlatform
 import EventStore
-import EventStoreJSON
 import EventStoreLZ4
+import EventStoreToolPlatform
 
 /// Writes a file whole or not at all: it takes its name only in `finish`.
 ///

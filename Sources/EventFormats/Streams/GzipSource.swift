@@ -1,6 +1,5 @@
 import EventFormatsZlib
 import EventStore
-import EventStoreJSON
 
 /// Unpacks gzip members, one after another.
 final class GzipSource: ByteSource {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The part of a source that has been read and not yet used. Parsers look at it in place.
 package final class InputWindow {

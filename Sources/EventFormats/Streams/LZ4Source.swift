@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 import EventStoreLZ4
 
 /// Unpacks standard LZ4 frames, one after another, as the `lz4` tool writes them.

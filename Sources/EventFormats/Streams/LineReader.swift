@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A text file line by line, in any of the encodings that `InputWindow.text` reads.
 package final class LineReader {

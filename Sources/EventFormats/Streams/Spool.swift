@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// Records that are put aside and then taken back in order. When they outgrow memory, they go to a nameless file.
 struct Spool: ~Copyable {

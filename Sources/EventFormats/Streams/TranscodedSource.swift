@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The text of a source in another encoding, as UTF-8.
 final class TranscodedSource: ByteSource {

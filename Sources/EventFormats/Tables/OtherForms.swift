@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Any text splits into cells somehow. These signs keep other forms from being loaded as a table of junk.
 enum OtherForms {

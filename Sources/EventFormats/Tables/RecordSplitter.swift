@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// Splits a table's text into records and cells, with quoting as in RFC 4180 and any of LF, CRLF and CR.
 ///

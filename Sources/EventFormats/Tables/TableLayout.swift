@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A table's separator and header, worked out from its first lines.
 struct TableLayout {

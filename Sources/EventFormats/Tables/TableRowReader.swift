@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Reads a table with a header. Each record is rewritten as a JSON object of strings, and goes on as any other row.
 final class TableRowReader: RowReader {

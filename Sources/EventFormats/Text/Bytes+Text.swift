@@ -1,5 +1,5 @@
-import EventFormatsPlatform
-import EventStoreJSON
+import EventStoreBase
+import EventStoreToolPlatform
 
 extension UnsafeRawBufferPointer {
     /// The bytes as a string, for messages and other cold paths.

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 extension EventStoreError {
     static func invalid(_ message: String) -> EventStoreError { EventStoreError(.invalidInput, message) }

@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// Steps through short ASCII text, such as a time. A step that fails takes nothing.
 struct TextCursor {

@@ -1,6 +1,5 @@
-import EventFormatsPlatform
 import EventStore
-import EventStoreJSON
+import EventStoreToolPlatform
 
 /// A POSIX extended regular expression over UTF-8 text, from the C library.
 final class TextPattern: Sendable {

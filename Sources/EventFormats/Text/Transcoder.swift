@@ -1,6 +1,5 @@
-import EventFormatsPlatform
 import EventStore
-import EventStoreJSON
+import EventStoreToolPlatform
 
 /// Turns text in another encoding into UTF-8, with iconv.
 final class Transcoder {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 extension Duration {
     private static let units: [(name: String, microseconds: Int)] = [

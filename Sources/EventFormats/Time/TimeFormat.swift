@@ -1,6 +1,5 @@
-import EventFormatsPlatform
 import EventStore
-import EventStoreJSON
+import EventStoreToolPlatform
 
 /// A strptime pattern, with `%f` added for a fraction of a second.
 ///

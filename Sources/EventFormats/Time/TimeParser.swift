@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// Reads times as people and programs spell them, and never guesses between two readings.
 package struct TimeParser: Sendable {

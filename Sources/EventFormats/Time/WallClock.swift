@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A date and a time of day, with an offset from UTC only if the text gave one.
 struct WallClock {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A time zone, from the system's zone data.
 package struct Zone: Sendable {

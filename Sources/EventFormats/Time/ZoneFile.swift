@@ -1,6 +1,5 @@
-import EventFormatsPlatform
 import EventStore
-import EventStoreJSON
+import EventStoreToolPlatform
 
 /// A TZif file (RFC 8536): a zone's past changes, and the rule for the years after them.
 ///

@@ -1,5 +1,5 @@
 import EventStore
-import EventStoreProcess
+import EventStoreToolPlatform
 
 /// Runs an app's servers in a copy of this process, so that a trap ends only the copy.
 ///

@@ -74,12 +74,12 @@ public final class LoopRecorder<State: RecordableState>: Sendable {
     ///
     /// - Throws: Whatever ended the recording, now or earlier.
     public func flush() async throws {
-        try await log.offload { try self.writeBacklog() }
+        try await Executor.run { try self.writeBacklog() }
     }
 
     /// Flushes, and returns what this recorder has recorded. Replay it on ``RecordableState/servers``.
     public func recordedSession() async throws -> Session {
-        try await log.offload {
+        try await Executor.run {
             try self.writeBacklog()
             let excerpt = try LogExcerpt(self.log.store.view(), after: self.startPosition).narrowedToServers()
             return try excerpt.export(servers: State.servers, stream: self.stream).session

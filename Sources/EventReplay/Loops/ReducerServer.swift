@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 
 /// Any event in a recorded loop's stream, still encoded. The loop's own events keep their own types and data.
 struct LoopEntry: UntypedEvent {

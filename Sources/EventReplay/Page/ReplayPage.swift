@@ -1,7 +1,6 @@
 import EventBus
 import EventFormats
 import EventStore
-import EventStoreJSON
 import EventStorePages
 
 extension Session {

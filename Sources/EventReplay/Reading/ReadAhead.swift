@@ -1,4 +1,3 @@
-import Dispatch
 import EventStore
 
 /// Parses steps on a thread of its own, a bounded way ahead of the servers that play them.
@@ -14,7 +13,7 @@ final class ReadAhead: StepSource {
     /// - Parameter checksToEnd: Whether the producer can find a fault at the end that spoils what came before.
     init(checksToEnd: Bool, _ produce: @escaping Producer) {
         self.checksToEnd = checksToEnd
-        DispatchQueue(label: "session reader").async { [channel] in Self.fill(channel, by: produce) }
+        channel.fill { [channel] in try Self.send(to: channel, whatIsMadeBy: produce) }
     }
 
     deinit { channel.close() }
@@ -39,19 +38,17 @@ final class ReadAhead: StepSource {
         while checksToEnd, try next() != nil {}
     }
 
-    private static func fill(_ channel: Channel<[Step]>, by produce: Producer) {
-        var (parcel, bytes) = ([Step](), 0)
-        let ending = Result {
-            try produce { step in
-                parcel.append(step)
-                bytes += step.first.dataBytes.count
-                guard parcel.count >= 256 || bytes >= 1 << 20 else { return }
-                bytes = 0
-                try channel.send(exchange(&parcel, with: []))
-            }
-        }
+    private static func send(to channel: Channel<[Step]>, whatIsMadeBy produce: Producer) throws {
+        var parcel: [Step] = []
+        var bytes = 0
         // This fails only if nobody is left to hear of it.
-        _ = try? channel.send(parcel)
-        channel.finish(ending)
+        defer { _ = try? channel.send(parcel) }
+        try produce { step in
+            parcel.append(step)
+            bytes += step.first.dataBytes.count
+            guard parcel.count >= 256 || bytes >= 1 << 20 else { return }
+            bytes = 0
+            try channel.send(exchange(&parcel, with: []))
+        }
     }
 }

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Reads events as ``EventLine`` prints them, and makes sure that none is missing from the end.
 struct RecordedLines {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 extension Session {
     /// Opens a session file, plain or compressed. It also takes printed events without a header, or bare requests.

@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 
 /// A way to make a stand-in for a text. Each gives away more than the one before, and more types accept it.
 enum Disguise: CaseIterable {

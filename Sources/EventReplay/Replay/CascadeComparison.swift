@@ -1,7 +1,6 @@
 import EventBus
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Holds a recorded cascade against the one that the servers have just given.
 struct CascadeComparison {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// One value that differs between two JSON documents.
 package struct JSONChange {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// One key or one plain value in a JSON document. Redacting and exploring both rewrite documents a site at a time.
 struct JSONSite {

@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 
 /// Plays a session on a set of servers, one step for each call. Every tool in this module is a loop around it.
 package final class Replayer {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// The last version that a replay has seen of each stream, in place of a log's index.
 struct StreamVersions: ~Copyable {

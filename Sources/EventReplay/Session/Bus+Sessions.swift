@@ -6,7 +6,7 @@ extension Bus {
     ///
     /// The file holds the servers' whole starting states, so it may tell of more than the session did.
     public func exportSession(to path: String) async throws {
-        try await log.offload { try self.excerpt().write(to: path) }
+        try await Executor.run { try self.excerpt().write(to: path) }
     }
 
     /// The bus's session so far, with whatever other writers did to the same servers meanwhile.
@@ -14,7 +14,7 @@ extension Bus {
     /// That is every event under the session's name, from earlier launches too. For a bus without a name, it is
     /// everything since the bus opened.
     public func recordedSession() async throws -> Session {
-        try await log.offload { try self.excerpt() }
+        try await Executor.run { try self.excerpt() }
     }
 
     private func excerpt() throws -> Session {

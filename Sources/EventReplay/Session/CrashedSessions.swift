@@ -47,12 +47,12 @@ public struct CrashedSession: Sendable, Identifiable {
     /// - Parameter servers: In their initial states. For a loop, pass ``RecordableState/servers``.
     /// - Throws: `EventStoreError` if these are the servers of another bus, or the log has lost the session's events.
     public func session(on servers: [any Server]) async throws -> Session {
-        try await EventLog.offload { try export(servers: servers).session }
+        try await Executor.run { try export(servers: servers).session }
     }
 
     /// Forgets the crash, for all processes. A session that was made of it stays whole.
     public func dismiss() async throws {
-        try await EventLog.offload { try remove() }
+        try await Executor.run { try remove() }
     }
 
     // MARK: For a program that may block
@@ -115,7 +115,7 @@ extension EventLog {
     ///
     /// An input that a live process is running is not among them.
     public func crashedSessions() async throws -> [CrashedSession] {
-        try await offload { [store] in try CrashedSession.all(in: store) }
+        try await Executor.run { [store] in try CrashedSession.all(in: store) }
     }
 }
 

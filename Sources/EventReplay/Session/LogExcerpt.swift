@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 
 /// The part of a log that a session covers. It always begins and ends between cascades.
 package struct LogExcerpt: Sendable {

@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 
 /// One server as a session knows it: how it started, and how it should end.
 package struct RecordedServer: Sendable {

@@ -1,7 +1,6 @@
 import EventBus
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// A stretch of a bus's life that replays anywhere: the servers' starting states, then inputs with their cascades.
 ///

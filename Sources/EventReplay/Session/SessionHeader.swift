@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 
 /// Line 1 of a session file, as docs/sessions.md specifies it.
 package struct SessionHeader: Sendable {

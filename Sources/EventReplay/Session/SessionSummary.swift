@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 
 /// A named session in a log.
 public struct SessionSummary: Hashable, Sendable {

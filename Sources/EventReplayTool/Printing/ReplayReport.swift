@@ -2,7 +2,6 @@ import EventFormats
 import EventReplay
 import EventStore
 import EventStoreCommandLine
-import EventStoreJSON
 
 /// Prints what came of a replay.
 struct ReplayReport {

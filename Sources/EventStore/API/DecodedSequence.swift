@@ -56,7 +56,7 @@ public struct DecodedSequence<Event: DomainEvent>: AsyncSequence, Sendable {
         /// The next value, or nil at the end.
         public mutating func next(isolation actor: isolated (any Actor)?) async throws -> DecodedEvent<Event>? {
             if !exchange(&hasStarted, with: true) {
-                try await source.log.offload {
+                try await Executor.run {
                     [store = source.log.store, schema = filter.schema, query = source.query] in
                     try store.types.register(schema, reading: store.view())
                     store.types.check(query, of: "a read", against: schema)

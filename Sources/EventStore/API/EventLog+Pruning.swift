@@ -19,7 +19,7 @@ extension EventLog {
     ) async throws -> Pruning {
         var request = PruneRequest(limit, keeping: kept)
         (request.isForced, request.archive) = (force, archive)
-        return try await Cancellation.offload { [store, request] in try store.prune(request) }
+        return try await Executor.runCancellably { [store, request] in try store.prune(request) }
     }
 
     /// Removes events from every file as if they had never come, to take back a bad load. Writers wait meanwhile.
@@ -27,7 +27,7 @@ extension EventLog {
     /// Their ids are free again. Their positions and versions are never used again. It refuses to split a cascade.
     @discardableResult
     public func retract(_ positions: ClosedRange<Int>, progress: ProgressHandler? = nil) async throws -> Retraction {
-        try await Cancellation.offload { [store] in
+        try await Executor.runCancellably { [store] in
             Retraction(retracted: try store.retract(positions, progress: { progress?($0) }))
         }
     }
@@ -35,7 +35,7 @@ extension EventLog {
     /// Turns on the newest format in a log that an earlier version made. That version can then no longer open it.
     ///
     /// No event, position or cursor changes. A log that has the newest format stays as it is.
-    public func upgrade() async throws { try await offload { [store] in _ = try store.upgrade() } }
+    public func upgrade() async throws { try await Executor.run { [store] in _ = try store.upgrade() } }
 
     /// Erases a stream's events, and takes what they left in base states out of those.
     ///

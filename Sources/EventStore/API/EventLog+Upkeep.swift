@@ -4,24 +4,24 @@ extension EventLog {
 
     /// Reads every byte of the log and changes nothing.
     public func verify(progress: ProgressHandler? = nil) async throws -> Verification {
-        try await Cancellation.offload { [store] in try store.verify { progress?($0) } }
+        try await Executor.runCancellably { [store] in try store.verify { progress?($0) } }
     }
 
     /// Sets damaged bytes aside and keeps every intact event at its position. Writers wait meanwhile.
     ///
     /// - Returns: The positions that are lost. They are never used again.
     @discardableResult public func repair(progress: ProgressHandler? = nil) async throws -> [Range<Int>] {
-        try await Cancellation.offload { [store] in try store.repair { progress?($0) } }
+        try await Executor.runCancellably { [store] in try store.repair { progress?($0) } }
     }
 
     /// Discards the index and all snapshots. The index is made anew at once, and each snapshot when it is next used.
     public func rebuild(progress: ProgressHandler? = nil) async throws {
-        try await Cancellation.offload { [store] in try store.rebuild { progress?($0) } }
+        try await Executor.runCancellably { [store] in try store.rebuild { progress?($0) } }
     }
 
     /// Seals the active segment, and repacks what was written in small commits. Readers and writers go on.
     public func compact(progress: ProgressHandler? = nil) async throws {
-        try await Cancellation.offload { [store] in try store.compact { progress?($0) } }
+        try await Executor.runCancellably { [store] in try store.compact { progress?($0) } }
     }
 
     /// Copies the log as of one commit to a new or empty folder, which then opens as a log. Writers go on.
@@ -29,7 +29,7 @@ extension EventLog {
     /// If it is interrupted, the same call goes on from what has been copied.
     /// - Returns: The copy's last position.
     @discardableResult public func backup(to path: String, progress: ProgressHandler? = nil) async throws -> Int {
-        try await Cancellation.offload { [store] in try store.backup(to: path) { progress?($0) } }
+        try await Executor.runCancellably { [store] in try store.backup(to: path) { progress?($0) } }
     }
 
     /// Brings a backup of this log up to date, and copies only the files that differ. A missing one is made.
@@ -38,7 +38,7 @@ extension EventLog {
     /// changes nothing, if the backup is of another log or has events that this one never had or has lost to damage.
     @discardableResult
     public func updateBackup(at path: String, progress: ProgressHandler? = nil) async throws -> BackupUpdate {
-        try await Cancellation.offload { [store] in try store.backup(to: path, mayUpdate: true) { progress?($0) } }
+        try await Executor.runCancellably { [store] in try store.backup(to: path, mayUpdate: true) { progress?($0) } }
     }
 
     /// Removes the data and metadata of a stream's events from every file of the log. Writers wait meanwhile.
@@ -78,7 +78,7 @@ extension EventLog {
     ) async throws
         -> Erasure
     {
-        let erasure = try await Cancellation.offload { [store] in
+        let erasure = try await Executor.runCancellably { [store] in
             try store.erase(
                 target, includingCascades: includingCascades, amending: amendments, progress: { progress?($0) })
         }

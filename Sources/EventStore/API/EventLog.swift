@@ -81,7 +81,7 @@ public final class EventLog: Sendable {
 
     /// Opens the log in a folder, which is made, private to its owner, if it is missing.
     public static func open(at path: String, options: Options = Options()) async throws -> EventLog {
-        EventLog(try await offload { try Store.open(at: path, options: options.store) })
+        EventLog(try await Executor.run { try Store.open(at: path, options: options.store) })
     }
 
     /// Makes an empty log that runs the same engine on files in memory, for tests.
@@ -93,7 +93,7 @@ public final class EventLog: Sendable {
     ///
     /// No event depends on this: a program that exits without it leaves that work to the next one.
     public func finishBackgroundWork() async {
-        _ = try? await offload { [store] in store.finishBackgroundWork() }
+        _ = try? await Executor.run { [store] in store.finishBackgroundWork() }
     }
 
     /// Finishes the appends that have begun and the background work, and then lets go of the log's files.
@@ -102,20 +102,9 @@ public final class EventLog: Sendable {
     public func close() async {
         await commits.finish()
         warmProjections.removeAll()
-        _ = try? await offload { [store] in store.close() }
+        _ = try? await Executor.run { [store] in store.close() }
     }
 
     /// The clock that the log was opened with.
     public var clock: any LogClock { store.options.clock ?? SystemClock() }
-
-    /// Runs blocking work off the cooperative pool.
-    package func offload<Result: Sendable>(_ work: @escaping @Sendable () throws -> Result) async throws -> Result {
-        try await Self.offload(work)
-    }
-
-    package static func offload<Result: Sendable>(_ work: @escaping @Sendable () throws -> Result) async throws
-        -> Result
-    {
-        try await EventStore.offload(work)
-    }
 }

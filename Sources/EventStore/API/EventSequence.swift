@@ -15,7 +15,7 @@ extension EventLog {
 
     /// The position of the last event, or 0 if there is none.
     public var position: Int {
-        get async throws { try await offload { [store] in try store.view().position } }
+        get async throws { try await Executor.run { [store] in try store.view().position } }
     }
 
     /// The first position that has not been pruned. It is 1 until the log is first pruned.
@@ -25,7 +25,7 @@ extension EventLog {
 
     /// The version of the stream's last event, or 0 if it has none.
     public func version(of stream: String) async throws -> Int {
-        try await offload { [store] in try store.log.againIfAltered { try store.view().version(of: stream) } }
+        try await Executor.run { [store] in try store.log.againIfAltered { try store.view().version(of: stream) } }
     }
 
     /// The streams whose name starts with `prefix`, sorted by their UTF-8 bytes.
@@ -39,7 +39,7 @@ extension EventLog {
     public func withView<Result: Sendable>(_ body: @escaping @Sendable (LogView) throws -> Result) async throws
         -> Result
     {
-        try await Cancellation.offload { [store] in try body(store.view()) }
+        try await Executor.runCancellably { [store] in try body(store.view()) }
     }
 }
 
@@ -109,7 +109,7 @@ private final class Feed: @unchecked Sendable {
             var run = scan?.nextIfReady()
             if run == nil, rest == nil, scan?.isFinished != false { return nil }
             do {
-                if run == nil { run = try await Cancellation.offload { try self.read() } }
+                if run == nil { run = try await Executor.runCancellably { try self.read() } }
             } catch  where source.follows && (Task.isCancelled || source.store.isClosed) {
                 (scan, rest, signal) = (nil, nil, nil)
                 return nil

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Keeps inputs in a file while an app's code runs on them, so that one which ends the process is not lost with it.
 ///
 /// Nothing is synced, since the page cache outlives a process. The file lies in `set-aside`, which every erase

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The saved states of projections. Each is tied to one store, one epoch and one point in its history.
 struct SnapshotCache: Cache {
     struct Key {

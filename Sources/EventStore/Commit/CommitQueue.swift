@@ -1,5 +1,3 @@
-import Dispatch
-
 /// Group commit: appends that arrive while the disk is syncing all share the next sync.
 ///
 /// Each waiting append is a suspended task, so the queue is as long as its callers choose to make it.
@@ -9,7 +7,7 @@ final class CommitQueue: Sendable {
     private static var groupBytes: Int { 4 << 20 }
 
     private let pipeline: CommitPipeline
-    private let thread = DispatchQueue(label: "EventStore.commit")
+    private let lane = Lane()
     private let state = Guarded((waiting: [Waiter](), isDraining: false))
 
     init(_ pipeline: CommitPipeline) { self.pipeline = pipeline }
@@ -18,14 +16,14 @@ final class CommitQueue: Sendable {
         try await withCheckedThrowingContinuation { continuation in
             state.withLock { state in
                 state.waiting.append((request, continuation))
-                if !exchange(&state.isDraining, with: true) { thread.async { self.drain() } }
+                if !exchange(&state.isDraining, with: true) { lane.add { self.drain() } }
             }
         }
     }
 
     /// Returns once every append that is waiting has its answer.
     func finish() async {
-        await withCheckedContinuation { continuation in thread.async { continuation.resume() } }
+        await withCheckedContinuation { continuation in lane.add { continuation.resume() } }
     }
 
     private func drain() {

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// What becomes of an event. One that a server sent shares the verdict of its input.
 package enum Verdict: Equatable, Sendable {
     case fresh

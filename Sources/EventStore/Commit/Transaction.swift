@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Decides what one write holds, under the lock. It only reads; a `CommitTarget` makes the result durable.
 ///
 /// A write is what one sync makes durable. It usually holds one commit, but appends that overlap share a write, and

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The last version of each stream that this handle has written to since another writer last did.
 ///
 /// Every other stream is as it was at `base`, so a lone writer's commits never wait for the index to catch up.

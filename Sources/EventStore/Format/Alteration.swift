@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Which events an erase removes the content of.
 package enum EraseTarget: Sendable {
     case stream(String)

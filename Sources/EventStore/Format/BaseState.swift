@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The state of one projection or server after the last pruned event. It is truth: nothing can make it again.
 package struct BaseState: Sendable {
     /// Whose state it is.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The events of one frame, unpacked and checked. Its accessors point into its memory.
 ///
 /// Sendable because nothing changes after `unpackPayload`, which runs before the block is shared.

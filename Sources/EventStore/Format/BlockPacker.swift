@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The part of a block that does not depend on the log, and so can be made before the lock is taken.
 struct PackedBlock {
     let rows: Range<Int>

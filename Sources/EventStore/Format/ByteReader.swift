@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Stored bytes do not follow the format. The caller knows which file and positions that concerns.
 struct Malformed: Error {}
 

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Numbers stored as `base + scale × n`, with each `n` in the same few bits.
 ///
 /// Any one is read in place, without decoding the others. A column of equal numbers takes no room for them.

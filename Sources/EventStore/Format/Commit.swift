@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// What the log keeps about a commit. A repack keeps all of it.
 struct Commit: Equatable {
     static var seeds: Range<Int> { 0..<1 << 48 }

@@ -1,4 +1,3 @@
-import EventStoreJSON
 import EventStoreLZ4
 
 /// How a run of bytes is stored.

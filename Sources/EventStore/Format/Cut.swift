@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The body of a frame that stands in for pruned positions.
 struct Cut {
     static let none = Cut(point: .start, tombstoneFrames: 0)

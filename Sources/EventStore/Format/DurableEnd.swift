@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The state of the log after some frame of a segment: all that a writer needs to go on from there.
 struct LogEnd {
     var offset = SegmentHeader.size

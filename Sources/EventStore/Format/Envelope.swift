@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// How a block's envelope is stored. Each frame's header tells.
 enum BlockLayout: Sendable {
     /// Names and ids are text. Every version reads it.

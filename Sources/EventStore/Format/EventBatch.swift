@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// New events in one arena, checked against `Limits` as they are added.
 ///
 /// Sendable by hand-over: one thread fills a batch, then passes it on and leaves it alone.

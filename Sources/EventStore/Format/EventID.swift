@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The ids that the log derives instead of storing. Each leads back to its event, so none needs an index entry.
 package enum EventID {
     private static var separator: UInt8 { UInt8(ascii: "#") }

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// What a file holds. Every file starts with its magic, the format version, and a checksum of the two.
 enum FileKind: String {
     case segment = "EVSTLOG\n"

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Bytes that several values point into, and that live as long as any of them.
 ///
 /// Sendable because it is filled once, before it is shared.

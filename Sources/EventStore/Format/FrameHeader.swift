@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The 64 bytes before each frame's envelope and payload. docs/format.md has the layout.
 struct FrameHeader {
     enum Kind: UInt8 {

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Turns bytes into hexadecimal digits and back, eight digits to a word. The first digit is in its lowest byte.
 enum Hex {
     enum Letters: UInt16 {

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The names of a compact block. Most end in a number or a UUID, such as `order-1042`, so each is stored as a *stem*
 /// that many share, and a *tail* of digits at two to a byte.
 struct PackedNames {

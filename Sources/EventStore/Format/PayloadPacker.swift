@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Cuts a block's payload into slices and compresses them. `Slices` reads the result.
 struct PayloadPacker: ~Copyable {
     /// Shorter slices are quicker to read one stream from, and compress worse.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Events that have been given their place in a log, and only need writing.
 struct Placement {
     let batch: EventBatch

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The body of a frame that stands in for retracted positions: which commits stood there.
 ///
 /// A checkpoint or a cursor at one of those positions can then still tell this history from a restored one.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Ends a segment, and proves that a next one was made.
 struct Seal {
     static var frameSize: Int { FrameHeader.size + 24 }

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// 128 bits that name a store or a shared log.
 package struct LogID: Hashable, Sendable {
     package static let none = LogID(low: 0, high: 0)

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Where a shared log, or a cache of it, stands after one message. Equal ends mean equal histories.
 struct SharedEnd: Equatable {
     let log: LogID

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// How a block's payload is cut into slices that unpack separately, so that reading one stream skips most of it.
 ///
 /// Slice 0 is the *lead*. It has the names as its dictionary, and every other slice has the names and the lead.

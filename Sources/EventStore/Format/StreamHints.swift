@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Finds a stream among a block's names without reading them all.
 ///
 /// It has two bytes of each stream's hash: all the low ones, which a search goes through, and then all the high ones.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// What is left of a name whose events were pruned or retracted.
 ///
 /// It lets a stream's version go on from where it was, and tells whether a query could match a pruned event. It holds a

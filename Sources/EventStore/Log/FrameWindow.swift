@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Reads the frames of one file through a buffer, which grows while the reading goes on in order.
 struct FrameWindow {
     private static var largestRead: Int { 256 << 10 }

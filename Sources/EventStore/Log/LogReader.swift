@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The frames of the log as it was after one commit. It has no index, and no way to write.
 struct LogReader: Sendable {
     /// Where a reader finds the log's files. All readers of one handle share it.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Makes frames durable at the end of the log. It decides nothing about what they hold.
 ///
 /// Sendable because only the holder of the store's lock touches it.

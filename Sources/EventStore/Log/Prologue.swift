@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// What is left of pruned and retracted events: the frames that the first segment begins with.
 ///
 /// They are tombstones, then base states, and then a gap that stands in for the pruned positions. So the log still starts

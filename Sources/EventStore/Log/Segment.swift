@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// One open file of the log. It stays readable even after a repack has replaced it.
 final class Segment: Sendable {
     /// A frame whose place is known.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// A whole segment, written under a temporary name and then put in place atomically.
 final class SegmentDraft {
     let blockLayout: BlockLayout

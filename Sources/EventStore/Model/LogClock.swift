@@ -23,7 +23,8 @@ public struct SystemClock: LogClock {
         while case let now = now, now < deadline {
             // A cancelled `Task.sleep` keeps its memory and still wakes a thread at its time. A busy bus cancels a
             // sleep for every commit, so this uses a timer that can really be taken back.
-            let (timer, rung) = (DispatchSource.makeTimerSource(), Signal())
+            let timer = DispatchSource.makeTimerSource()
+            let rung = Signal()
             let wait = min(deadline, now + .seconds(60)).microseconds - now.microseconds
             timer.setEventHandler { @Sendable in rung.fire() }
             timer.schedule(deadline: .now() + .microseconds(Int(wait)))

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Which events to read, follow, project or guard against. Each chained call narrows it.
 ///
 /// ```swift

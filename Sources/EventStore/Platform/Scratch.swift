@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Memory to work in. Each thread keeps a piece, which spares a short read the allocator's slow path for large sizes.
 final class Scratch {
     private static let ofThread = ThreadLocal { Scratch() }

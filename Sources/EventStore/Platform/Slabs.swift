@@ -1,5 +1,3 @@
-import Dispatch
-
 /// Memory for a cache, cut from slabs of 256 KiB. A slab is given back to the system once nothing points into it.
 ///
 /// A growing heap costs a page fault for every 4 KiB and a system call for most pieces, which is more than a cache's
@@ -58,7 +56,7 @@ final class Slabs: Sendable {
             let isGrowing = current.take() != nil
             guard hasRoom else { return Allocation(count) }
             current = Slab(spare.withLock { $0.take() } ?? Slab.newMemory(), countedIn: liveCount)
-            if isGrowing, hasRoom { DispatchQueue.global().async { [weak self] in self?.makeSpare() } }
+            if isGrowing, hasRoom { Executor.start { [weak self] in self?.makeSpare() } }
             return current?.take(count) ?? Allocation(count)
         }
     }

@@ -1,4 +1,4 @@
-@_exported import EventStoreLocking
+@_exported import EventStoreBase
 import EventStorePlatform
 
 /// A system call has failed.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// What is kept of a block, checked and unpacked: all of a small one, or the envelope and the lead of a sliced one.
 struct KeptBlock: Sendable {
     private static var wholeLimit: Int { 8 << 10 }

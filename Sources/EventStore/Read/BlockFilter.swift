@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// A query, made ready to be tried on many blocks.
 ///
 /// A block names each of its streams, types and tags once, so most rows are decided by their numbers.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// How far a named consumer has got.
 package struct Cursor: Equatable, Sendable {
     package var position: Int

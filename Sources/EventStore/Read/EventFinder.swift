@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Looks up streams' versions and events' ids in one view, through the index.
 struct EventFinder {
     private let view: LogView

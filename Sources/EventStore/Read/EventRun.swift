@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The events of one block that match a query, in the query's order.
 package struct EventRun: RandomAccessCollection, Sendable {
     /// What the scan's preparation made of these events, before any limit cut them short.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 extension LogView {
     private static var changeEvents: Int { 1 << 14 }
     private static var changeBytes: Int { 8 << 20 }

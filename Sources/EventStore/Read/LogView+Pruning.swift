@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 extension LogView {
     /// The first position that has not been pruned. It is 1 until the log is first pruned.
     public var firstPosition: Int {

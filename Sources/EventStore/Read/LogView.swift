@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// What all views of one handle share.
 final class ViewContext: Sendable {
     let caches: Caches

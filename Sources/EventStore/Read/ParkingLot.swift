@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// An event that a consumer's handler kept failing on, and that the consumer has gone past.
 public struct ParkedEvent: Sendable {
     /// Its place in the log.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 extension Query {
     /// Whether the event passes every filter. The direction and the limit play no part.
     package func matches(_ event: RecordedEvent) -> Bool { matches(event, asType: event.typeBytes) }

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 extension LogView {
     /// Ranges of positions, in order, outside which nothing matches the query.
     func candidates(for query: Query) throws -> [Range<Int>] {

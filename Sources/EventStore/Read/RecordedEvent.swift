@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// An event in a log.
 ///
 /// Its properties are read on demand from the block that it was stored in, so passing it on is cheap. Keeping it

@@ -1,6 +1,3 @@
-import Dispatch
-import EventStoreJSON
-
 /// Reads the events that match a query, a block at a time, in bounded memory.
 ///
 /// A short scan runs on the caller's thread alone. A long one has its next blocks unpacked on another core.
@@ -12,6 +9,14 @@ package struct Scan: Sendable {
     /// A job keeps the files of its frames open.
     private static var jobSegments: Int { 8 }
     private static var jobsAhead: Int { 4 }
+    /// What a frame costs in bookkeeping, as bytes. For a small one that is more than its own.
+    private static var frameOverhead: Int { 512 }
+    /// Counting a slice of a kept block as this much makes a job of them long enough to be worth waking another core.
+    private static var sliceCost: Int { 20 << 10 }
+    /// A caller that pays to come back is given up to this many runs at once.
+    private static var readyLimit: Int { 64 }
+    /// Wanted positions this close together are fetched by one read: it is three buckets of the index.
+    private static var bridgedGap: Int { 3 << IndexKeys.bucketBits }
 
     private let view: LogView
     private let unpacker: Unpacker
@@ -22,11 +27,16 @@ package struct Scan: Sendable {
     private var segment: Segment?
     /// The positions that it has not come by yet.
     private var unread = 0..<Int.max
-    private var jobs: [UnpackJob] = []
+    /// Nil while the scan is short.
+    private var jobs: WorkAhead<UnpackJob.Outcome>?
+    /// The memory that each job which has not been taken will need, oldest first.
+    private var jobSizes: [Int] = []
     /// With the next at the end, so that a run is let go of as soon as it is taken.
     private var ready: [EventRun] = []
-    /// The runs now being read, if another thread prepared them.
-    private var borrowed: [EventRun]?
+    /// Prepared runs that have been handed out, or are about to be. Another core made most of their many small values.
+    /// Freeing those here would contend with it for its allocator's lock, so a later job does that.
+    private var spent: [EventRun] = []
+    private var current: [EventRun] = []
     private var failure: (any Error)?
     private var remaining: Int
     private let hasLimit: Bool
@@ -68,8 +78,7 @@ package struct Scan: Sendable {
             if let failure { throw failure }
             if isLong {
                 startJobs()
-                guard !jobs.isEmpty else { break }
-                readyOneJob()
+                guard try readyOneJob() else { break }
             } else if !readyOneFrame() {
                 break
             }
@@ -80,18 +89,19 @@ package struct Scan: Sendable {
     /// Readies the rest of a short scan, for a caller that pays to come back.
     mutating func readyMore() {
         let stop = bytesRead + jobBytes
-        while !isLong, failure == nil, bytesRead < stop, ready.count < 64 {
+        while !isLong, failure == nil, bytesRead < stop, ready.count < Self.readyLimit {
             guard ready.reduce(0, { $0 + $1.count }) < remaining, readyOneFrame() else { return }
         }
     }
 
-    /// Prepared runs are freed where they were made. Freeing their many small values here would contend with that
-    /// thread for its allocator's lock.
-    private mutating func readyOneJob() {
-        if let spent = borrowed.take() { DispatchQueue.global().async { withExtendedLifetime(spent) {} } }
-        let outcome = jobs.removeFirst().outcome(helpingWith: jobs)
-        (ready, failure) = (outcome.runs, outcome.failure)
-        if outcome.ranInBackground, unpacker.prepare != nil { borrowed = outcome.runs }
+    /// False at the end.
+    private mutating func readyOneJob() throws -> Bool {
+        guard let outcome = try jobs?.next() else { return false }
+        jobSizes.removeFirst()
+        ready = outcome.runs
+        failure = outcome.failure
+        if unpacker.prepare != nil { spent += exchange(&current, with: outcome.runs) }
+        return true
     }
 
     /// False at the end. A failure is kept, so that asking again cannot pass over it.
@@ -108,7 +118,7 @@ package struct Scan: Sendable {
 
     /// Whether `next` is known to return nil.
     var isFinished: Bool {
-        remaining == 0 || ranges?.isEmpty == true && jobs.isEmpty && ready.isEmpty && failure == nil
+        remaining == 0 || ranges?.isEmpty == true && jobSizes.isEmpty && ready.isEmpty && failure == nil
     }
 
     /// The next run, if that takes no reading and no waiting.
@@ -122,24 +132,34 @@ package struct Scan: Sendable {
     private var isLong: Bool { readsAhead && bytesRead >= jobBytes }
 
     private mutating func startJobs() {
-        while ranges?.isEmpty == false, jobs.count < Self.jobsAhead,
-            jobs.reduce(0, { $0 + $1.rawBytes }) < 2 * Self.jobsAhead * jobBytes
+        let jobs = jobs ?? WorkAhead()
+        self.jobs = jobs
+        while ranges?.isEmpty == false, jobSizes.count < Self.jobsAhead,
+            jobSizes.reduce(0, +) < 2 * Self.jobsAhead * jobBytes
         {
-            var (stretches, failure) = ([UnpackJob.Stretch](), (any Error)?.none)
             let start = bytesRead
-            do {
-                try Cancellation.check()
-                while bytesRead - start < jobBytes, stretches.count < Self.jobSegments,
-                    let found = try nextFrame(), let segment
-                {
-                    if segment !== stretches.last?.segment { stretches.append(.init(segment)) }
-                    stretches[stretches.count - 1].blocks.append(found)
-                }
-            } catch {
-                (failure, ranges) = (error, [])
+            let job = gatherJob()
+            jobSizes.append(bytesRead - start)
+            jobs.add { [unpacker, spent = exchange(&spent, with: [])] in
+                withExtendedLifetime(spent) { job.run(with: unpacker) }
             }
-            jobs.append(UnpackJob(stretches, rawBytes: bytesRead - start, unpacker: unpacker, then: failure))
         }
+    }
+
+    /// Reads the frames of the next job.
+    private mutating func gatherJob() -> UnpackJob {
+        var job = UnpackJob()
+        let stop = bytesRead + jobBytes
+        do {
+            try Cancellation.check()
+            while bytesRead < stop, job.segmentCount < Self.jobSegments, let found = try nextFrame(), let segment {
+                job.add(found, of: segment)
+            }
+        } catch {
+            job.laterFailure = error
+            ranges = []
+        }
+        return job
     }
 
     private mutating func plan() throws {
@@ -171,9 +191,9 @@ package struct Scan: Sendable {
             pass(header.first..<header.last + 1)
             guard header.kind == .events else { continue }
             examinedCount += header.count
-            // Small frames cost more in bookkeeping than in bytes. A skipped payload may still have been read.
+            // A skipped payload may still have been read.
             let payloadBytes = unpacker.payloads ? header.payload.rawCount : header.payload.storedCount
-            bytesRead += 512 + header.envelope.rawCount + payloadBytes
+            bytesRead += Self.frameOverhead + header.envelope.rawCount + payloadBytes
             return Unpacker.Found(
                 content: .stored(frame, payloadOffset: cursor.offset - header.payload.storedCount), unread: before)
         }
@@ -188,8 +208,7 @@ package struct Scan: Sendable {
         case .block(let kept):
             pass(kept.first..<kept.last + 1)
             examinedCount += kept.last + 1 - kept.first
-            // Counting a slice as this much makes a job of them long enough to be worth waking another core.
-            bytesRead += kept.whole == nil ? 20 << 10 : 512
+            bytesRead += kept.whole == nil ? Self.sliceCost : Self.frameOverhead
             return kept
         }
     }
@@ -198,7 +217,7 @@ package struct Scan: Sendable {
     private func aim(from first: Range<Int>) -> Int? {
         guard !hasLimit, let ranges else { return nil }
         var end = first.upperBound
-        for range in ranges.reversed().dropFirst().prefix(8) where range.lowerBound - end <= 192 {
+        for range in ranges.reversed().dropFirst().prefix(8) where range.lowerBound - end <= Self.bridgedGap {
             end = range.upperBound
         }
         return end - 1

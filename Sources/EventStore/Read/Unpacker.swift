@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Turns the blocks that one scan finds into runs of events. It holds nothing that changes, so any thread may use it.
 final class Unpacker: Sendable {
     /// A block that may hold a match.

@@ -1,5 +1,3 @@
-import Dispatch
-
 /// The work that commits leave for later: extending the index, and repacking and merging sealed segments.
 ///
 /// None of it is needed for a correct log. If it fails, that is reported, and it is tried again after later commits.
@@ -7,14 +5,14 @@ final class BackgroundWork: Sendable {
     private let compactor: Compactor
     private let reserve: Reserve
     /// Nil in a simulation, where the work runs on the thread that caused it.
-    private let thread: DispatchQueue?
-    private let state = Guarded((due: LogWriter.Backlog(), isScheduled: false, hasUsedThread: false))
+    private let lane: Lane?
+    private let state = Guarded((due: LogWriter.Backlog(), isScheduled: false))
     /// Where the next look at the sealed segments starts, so that its cost does not grow with their number.
     private let unsettledFrom = Guarded(1)
 
     init(_ compactor: Compactor, reserve: Reserve, usesThread: Bool) {
         (self.compactor, self.reserve) = (compactor, reserve)
-        thread = usesThread ? DispatchQueue(label: "EventStore.background", qos: .utility) : nil
+        lane = usesThread ? Lane() : nil
     }
 
     /// Call this without the lock.
@@ -23,16 +21,16 @@ final class BackgroundWork: Sendable {
             state.due.unindexed += backlog.unindexed
             state.due.hasSealedSegment = state.due.hasSealedSegment || backlog.hasSealedSegment
             guard !state.isScheduled, state.due.hasSealedSegment || state.due.unindexed >= 1 << 16 else { return false }
-            (state.isScheduled, state.hasUsedThread) = (true, true)
+            state.isScheduled = true
             return true
         }
         guard mustSchedule else { return }
-        if let thread { thread.async { self.run() } } else { run() }
+        if let lane { lane.add { self.run() } } else { run() }
     }
 
     /// Waits for work that is under way, and does what else is worth sparing the next process.
     func finish() {
-        if state.withLock({ $0.hasUsedThread }) { thread?.sync {} }
+        lane?.waitUntilDone()
         if state.withLock({ $0.due.unindexed >= 2048 }) { run() }
     }
 

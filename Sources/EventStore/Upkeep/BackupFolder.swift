@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The folder that receives a backup. It passes from one whole state to the next, whenever a crash comes.
 ///
 /// 1. Each file that differs is staged beside the one that it replaces, and each that must go gets a mark. The earlier

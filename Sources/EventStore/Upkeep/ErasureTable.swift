@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// A log's erases by the names that they concern, so that checking a block costs the same after one or a thousand.
 struct ErasureTable {
     /// By the hash of the name. A later erase of the same events covers an earlier one, and replaces it.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Gathers the events of frames into full blocks of a new segment. Positions, ids, times and commits stay as they are.
 final class Repacker {
     private let layout: BlockLayout

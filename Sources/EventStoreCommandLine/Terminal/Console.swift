@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Stderr, for messages. They often quote users' text, so control characters are escaped here.
 package enum Console {

@@ -1,5 +1,5 @@
 import EventFormats
-import EventStoreCommandLinePlatform
+import EventStoreToolPlatform
 
 extension Descriptor {
     package var isTerminal: Bool { isatty(number) == 1 }

@@ -1,4 +1,4 @@
-import EventFormatsPlatform
+import EventStoreToolPlatform
 
 extension String {
     /// The text with everything that could steer a terminal, or reorder a line, spelled out as an escape.

@@ -1,5 +1,5 @@
 import Dispatch
-import EventStoreCommandLinePlatform
+import EventStoreToolPlatform
 
 /// Control-Z, and the other ways in which a shell stops a job.
 package enum JobControl {

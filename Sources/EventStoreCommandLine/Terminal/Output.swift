@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// Whoever read stdout has gone, as `head` does once it has enough.
 package struct ClosedPipe: Error {

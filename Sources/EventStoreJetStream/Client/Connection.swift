@@ -1,6 +1,6 @@
 #if JetStream
     import EventStoreNATS
-    import EventStoreJSON
+    import EventStoreBase
     import EventStore
 
     /// A request may have been sent, and no answer came.

@@ -1,6 +1,6 @@
 #if JetStream
     import EventStore
-    import EventStoreJSON
+    import EventStoreBase
     import EventStorePlatform
 
     /// A shared log in one JetStream stream.

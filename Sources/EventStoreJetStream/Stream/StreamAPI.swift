@@ -1,6 +1,6 @@
 #if JetStream
     import EventStore
-    import EventStoreJSON
+    import EventStoreBase
 
     /// The requests of JetStream's API for one stream. Each call is one attempt, and is safe to repeat.
     ///

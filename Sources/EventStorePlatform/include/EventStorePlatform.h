@@ -83,3 +83,12 @@ static inline void es_prefetch(const void *memory, size_t size) {
 
 /// Makes a key for a thread-local value, which is passed to `release` when its thread ends.
 int es_make_thread_key(pthread_key_t *key, void (*release)(void *value));
+
+// Threads.
+
+/// Starts a thread that nobody joins. It has a stack of 8 MiB, and leaves signals to the program's own threads.
+int es_start_thread(void *(*run)(void *context), void *context);
+/// Has `reset` called in the child of each fork, where no other thread lives on.
+void es_after_fork(void (*reset)(void));
+/// How many cores the process may use.
+int es_core_count(void);

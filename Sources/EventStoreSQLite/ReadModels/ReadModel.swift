@@ -1,4 +1,3 @@
-import Dispatch
 import EventStore
 
 /// The tables of a ``TableProjection``, in an SQLite file that follows a log.
@@ -18,7 +17,7 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
     /// The log that it follows.
     public let log: EventLog
 
-    private let queue = DispatchQueue(label: "EventStoreSQLite")
+    private let lane = Lane()
     /// Nil once it is closed.
     private let keeper = Guarded<TableKeeper<Tables>?>(nil)
     private let isClosed = Guarded(false)
@@ -38,7 +37,7 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
 
     private init(_ tables: Tables, of log: EventLog, path: String?) async throws {
         self.log = log
-        try await Cancellation.offload(on: queue) { [keeper] in
+        try await Executor.runCancellably(on: lane) { [keeper] in
             try keeper.withLock { $0 = try TableKeeper(tables, of: log.store, at: path) }
         }
         try await read { _ in }
@@ -95,12 +94,7 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
     /// Lets go of the file, as its last reference does. Followers end, and any later call is the error `.closed`.
     public func close() async {
         isClosed.withLock { $0 = true }
-        await withCheckedContinuation { continuation in
-            queue.async { [keeper] in
-                keeper.withLock { $0 = nil }
-                continuation.resume()
-            }
-        }
+        _ = try? await Executor.run(on: lane) { [keeper] in keeper.withLock { $0 = nil } }
         log.store.changes().fire()
     }
 
@@ -111,7 +105,7 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
     private func withKeeper<Result: Sendable>(_ body: @escaping @Sendable (TableKeeper<Tables>) throws -> Result)
         async throws -> Result
     {
-        try await Cancellation.offload(on: queue) { [keeper] in
+        try await Executor.runCancellably(on: lane) { [keeper] in
             try keeper.withLock { keeper in
                 guard let keeper else { throw EventStoreError(.closed, "The read model \(Tables.name) was closed.") }
                 return try body(keeper)

@@ -1,4 +1,3 @@
-import Dispatch
 import EventStore
 
 /// Keeps a projection's tables equal to a replay of the log.
@@ -42,7 +41,6 @@ package final class TableKeeper<Tables: TableProjection> {
     private let connection: Connection
     private let registry: Registry
     private var scrubber: Scrubber
-    private let aheadQueue = DispatchQueue(label: "EventStoreSQLite.lookahead")
 
     /// Set once the file has held this program's tables. From then on, it does not take them back from another.
     private var hasClaimed = false
@@ -314,20 +312,33 @@ package final class TableKeeper<Tables: TableProjection> {
     /// only the first can tell of a removal.
     private func apply(_ step: Step, for duration: Duration, in db: Database) throws -> Checkpoint {
         let deadline = ContinuousClock.now + duration
-        var (checkpoint, isLast) = (step.change.checkpoint, step.change.isCaughtUp)
-        var current = try DecodedEvents(step.change.events, through: filter)
-        while !isLast, .now < deadline {
+        let ahead = WorkAhead<DecodedChange>()
+        var current = try DecodedChange(step.change, through: filter)
+        var spent: DecodedEvents<Tables.Event>?
+        while !current.isLast, .now < deadline {
             try Cancellation.check()
-            let next = Lookahead(on: aheadQueue) { [filter, checkpoint, view = step.view] in
-                let change = try view.change(filter.query, after: checkpoint)
-                return (change.checkpoint, change.isCaughtUp, try DecodedEvents(change.events, through: filter))
+            ahead.add { [filter, spent, checkpoint = current.checkpoint, view = step.view] in
+                // Freeing values on the thread that made them spares both threads the allocator's lock.
+                spent?.discard()
+                return try DecodedChange(view.change(filter.query, after: checkpoint), through: filter)
             }
-            try current.apply(to: tables, in: db)
-            let spent = current
-            (checkpoint, isLast, current) = try next.wait()
-            aheadQueue.async { spent.discard() }
+            try current.events.apply(to: tables, in: db)
+            guard let next = try ahead.next() else { preconditionFailure("it has just been added") }
+            spent = exchange(&current, with: next).events
         }
-        try current.apply(to: tables, in: db)
-        return checkpoint
+        try current.events.apply(to: tables, in: db)
+        return current.checkpoint
+    }
+
+    private struct DecodedChange {
+        let events: DecodedEvents<Tables.Event>
+        let checkpoint: Checkpoint
+        let isLast: Bool
+
+        init(_ change: Change, through filter: TypedFilter<Tables.Event>) throws {
+            events = try DecodedEvents(change.events, through: filter)
+            checkpoint = change.checkpoint
+            isLast = change.isCaughtUp
+        }
     }
 }

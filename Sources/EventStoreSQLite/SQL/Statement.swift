@@ -1,6 +1,5 @@
 import EventStore
 internal import EventStoreCSQLite
-import EventStoreJSON
 
 /// One prepared SQL statement.
 final class Statement {

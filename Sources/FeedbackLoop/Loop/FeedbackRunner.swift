@@ -1,4 +1,4 @@
-import EventStoreLocking
+import EventStoreBase
 
 /// One feedback at work in one loop: the effects that it has running, and what it last saw.
 final class FeedbackRunner<State: Sendable, Event: Sendable>: Sendable {

@@ -1,4 +1,4 @@
-import EventStoreLocking
+import EventStoreBase
 import Synchronization
 
 /// Carries messages between loops that know nothing of each other.

@@ -1,4 +1,4 @@
-import EventStoreLocking
+import EventStoreBase
 
 /// A state that changes only by a pure reducer, and feedbacks that turn its states into further events.
 ///

@@ -1,4 +1,4 @@
-import EventStoreLocking
+import EventStoreBase
 
 /// Says when views may refresh. Conform to it to follow a display's own rhythm.
 public protocol FrameClock: Sendable {

@@ -1,8 +1,7 @@
 import Dispatch
 import EventFormats
-import EventFormatsPlatform
 import EventStoreCommandLine
-import EventStoreCommandLinePlatform
+import EventStoreToolPlatform
 
 /// What the terminal has to say.
 enum TerminalInput: Equatable, Sendable {

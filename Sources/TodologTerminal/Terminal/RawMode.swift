@@ -1,7 +1,7 @@
 import EventFormats
+import EventStoreBase
 import EventStoreCommandLine
-import EventStoreCommandLinePlatform
-import EventStoreJSON
+import EventStoreToolPlatform
 import Synchronization
 
 /// Takes the terminal over, and gives it back as it was.

@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// Why a server refused a request.
 package struct TodoError: Error, Equatable, Sendable {

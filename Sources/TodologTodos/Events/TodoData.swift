@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// The data of a todo event. It reads and writes its own JSON, and `Codable` goes through those same two methods.
 package protocol TodoData: Codable, Equatable, Sendable {

@@ -1,7 +1,6 @@
 import EventBus
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 extension TodoEvent: DirectlyCodedEvent {
     package var eventName: String { kind.rawValue }

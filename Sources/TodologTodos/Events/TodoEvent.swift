@@ -1,6 +1,5 @@
 import EventBus
 import EventStore
-import EventStoreJSON
 
 /// Everything that the parts of the todo app say to each other.
 ///

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// What `task export` prints: an array of tasks, or one task a line, with or without commas between them.
 enum TaskwarriorExport {

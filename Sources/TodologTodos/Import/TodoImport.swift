@@ -1,7 +1,6 @@
 import EventBus
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// A task from another program's file.
 struct ImportedTask {

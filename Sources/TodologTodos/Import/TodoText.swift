@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 
 /// The todo.txt format: one task a line, as in `x (A) 2026-03-02 2026-03-01 Call Mum +family due:2026-03-05`.
 enum TodoText {

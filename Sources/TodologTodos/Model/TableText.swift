@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// The text of a `TodoTable`, which only grows.
 ///

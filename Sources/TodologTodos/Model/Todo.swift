@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// One thing to do. Its JSON is what `list --json` prints.
 package struct Todo: TodoSubject {

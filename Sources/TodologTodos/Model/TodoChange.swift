@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A write. It carries only the fields that change, so that two editors do not undo each other.
 package struct TodoChange: TodoData {

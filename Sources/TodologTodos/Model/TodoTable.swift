@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// All todos, deleted ones too, in the order of their first write. Ids compare by their bytes.
 ///

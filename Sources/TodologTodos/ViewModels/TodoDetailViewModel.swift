@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// What the editor shows. A view changes a copy, and saves by sending ``changes(from:)``.
 package struct TodoDetailViewModel: TodoSubject {

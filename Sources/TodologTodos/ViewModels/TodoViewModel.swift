@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// One row of the list, ready to show. `==` tests for an equal value, and ``isSameTodo(as:)`` for identity.
 package struct TodoViewModel: TodoSubject {

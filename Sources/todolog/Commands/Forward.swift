@@ -3,7 +3,6 @@ import EventAnalytics
 import EventFormats
 import EventStore
 import EventStoreCommandLine
-import EventStoreJSON
 
 extension Command {
     static let forward = Command(

@@ -1,7 +1,7 @@
 import EventAnalytics
 import EventFormats
+import EventStoreBase
 import EventStoreCommandLine
-import EventStoreJSON
 import TodologHTTP
 
 /// A collector at an HTTP or HTTPS address. Its messages never hold the address or the token, which may be secrets.

@@ -2,7 +2,6 @@ import EventAnalytics
 import EventFormats
 import EventStore
 import EventStoreCommandLine
-import EventStoreJSON
 
 /// `stats --by`, `--unique` and `--measure`.
 struct GroupsReport: StatsReport {

@@ -1,6 +1,5 @@
 import EventFormats
 import EventStore
-import EventStoreJSON
 import EventStorePages
 
 /// A report as one HTML file that loads nothing.

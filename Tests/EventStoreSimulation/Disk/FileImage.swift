@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 
 /// One file: what programs see of it, what the disk holds, and the changes on their way from one to the other.
 struct FileImage {

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 /// A shared log. It keeps every message that it has stored, but the way to it and back fails like any other call.
 struct SimulatedCluster {

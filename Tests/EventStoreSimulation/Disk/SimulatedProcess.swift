@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 #if canImport(Darwin)
     import Darwin

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 extension Model {
     /// Takes in all that a view holds after some position that had been read before.

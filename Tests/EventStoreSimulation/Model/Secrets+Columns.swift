@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 
 extension Secrets {
     private static var stripe: Int { 32 }

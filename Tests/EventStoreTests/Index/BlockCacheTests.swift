@@ -1,4 +1,3 @@
-import EventStoreJSON
 import EventStoreTestSupport
 import Testing
 

@@ -1,4 +1,3 @@
-import EventStoreJSON
 import Testing
 
 @testable import EventStore

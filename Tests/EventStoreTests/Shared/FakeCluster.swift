@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 import Synchronization
 
 /// A shared log in memory, whose failures a test scripts.

@@ -1,5 +1,4 @@
 import EventStore
-import EventStoreJSON
 import Testing
 
 private struct Owner: DomainEvent, Equatable {

@@ -58,7 +58,7 @@ extension Consumer {
     public func retryParked(_ handler: (RecordedEvent) async throws -> Void) async throws -> [ParkedEvent] {
         try log.store.requireWritable()
         let lot = log.store.consumers.lot(of: name)
-        for position in try await log.offload({ try lot.positions() }) {
+        for position in try await Executor.run({ try lot.positions() }) {
             // Each is read only now, so that one which is erased meanwhile comes without its data.
             guard let parked = try await log.withView({ try lot.event(at: position, in: $0) }),
                 let record = parked.record
@@ -100,7 +100,7 @@ extension Consumer {
     }
 
     fileprivate func park(_ record: RecordedEvent, failures: Int, error: any Error) async throws {
-        try await log.offload { [store = log.store] in
+        try await Executor.run { [store = log.store] in
             try store.consumers.lot(of: name)
                 .park(record.position, of: store.view(), failures: failures, at: store.now, error: error)
         }
@@ -194,7 +194,7 @@ private final class ConsumerRun {
                 return try await number < options.attempts ? backOff() : giveUp(on: record, after: error)
             }
             if parkedBefore.remove(record.position) != nil {
-                try await log.offload { [store = log.store, name = consumer.name] in
+                try await Executor.run { [store = log.store, name = consumer.name] in
                     try store.consumers.unpark([record.position], of: name)
                 }
             }
@@ -204,13 +204,15 @@ private final class ConsumerRun {
     }
 
     private func backOff() async throws {
-        let due = log.clock.now + options.backoff.doubled(times: failing.count - 1, upTo: options.longestBackoff)
+        let backoff = Backoff(from: options.backoff, upTo: options.longestBackoff)
+        let due = log.clock.now + backoff.wait(afterFailures: failing.count)
         try await save()
         try await log.clock.sleep(until: due)
     }
 
     private func giveUp(on record: RecordedEvent, after error: any Error) async throws {
-        let parked = try await log.offload { [lot = log.store.consumers.lot(of: consumer.name)] in try lot.positions() }
+        let parked = try await Executor.run { [lot = log.store.consumers.lot(of: consumer.name)] in try lot.positions()
+        }
         guard parked.count < options.parkingLimit || parked.contains(record.position) else { throw error }
         try await consumer.park(record, failures: failing.count, error: error)
         let message =
@@ -223,14 +225,5 @@ private final class ConsumerRun {
     private func save() async throws {
         if saved?.position != position { try await consumer.acknowledge(through: position) }
         saved = (position, .now)
-    }
-}
-
-extension Duration {
-    /// The wait of an exponential backoff.
-    package func doubled(times: Int, upTo limit: Duration) -> Duration {
-        var wait = self
-        for _ in 0..<Swift.min(times, 63) where wait < limit { wait *= 2 }
-        return Swift.min(wait, limit)
     }
 }

@@ -26,7 +26,7 @@ public struct Consumer: Sendable {
     public var position: Int {
         get async throws {
             let filter = query.fingerprint
-            let cursor = try await log.offload { try log.store.cursor(named: name, filter: filter) }
+            let cursor = try await Executor.run { try log.store.cursor(named: name, filter: filter) }
             guard !query.isBackward else { throw EventStoreError(.invalidInput, "A consumer cannot read backward.") }
             guard let cursor else { return 0 }
             guard Cursor.filter(cursor.filter, matches: filter) else {
@@ -47,6 +47,8 @@ public struct Consumer: Sendable {
 
     /// Moves the cursor to `position`, forward or back, and returns once that is on disk.
     public func acknowledge(through position: Int) async throws {
-        try await log.offload { try log.store.save(Cursor(position: position, filter: query.fingerprint), named: name) }
+        try await Executor.run {
+            try log.store.save(Cursor(position: position, filter: query.fingerprint), named: name)
+        }
     }
 }

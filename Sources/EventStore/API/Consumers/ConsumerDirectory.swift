@@ -15,19 +15,19 @@ extension EventLog {
     ///
     /// A damaged cursor has lost its name, and is listed at position 0 under that of its file.
     public func consumers() async throws -> [ConsumerSummary] {
-        try await Cancellation.offload { [store] in try store.consumers.summaries() }
+        try await Executor.runCancellably { [store] in try store.consumers.summaries() }
     }
 }
 
 extension Consumer {
     /// The events that ``run(options:_:)`` has given up on, oldest first.
     public func parked() async throws -> [ParkedEvent] {
-        try await Cancellation.offload { try log.store.consumers.parked(by: name) }
+        try await Executor.runCancellably { try log.store.consumers.parked(by: name) }
     }
 
     /// Gives up a parked event for good.
     public func discard(_ event: ParkedEvent) async throws {
-        try await log.offload { try log.store.consumers.unpark([event.position], of: name) }
+        try await Executor.run { try log.store.consumers.unpark([event.position], of: name) }
     }
 
     /// Removes the cursor and the parked events, so that this name starts from the beginning if it is used again.
@@ -35,7 +35,7 @@ extension Consumer {
     ///
     /// - Returns: False if there was nothing to remove.
     @discardableResult
-    public func delete() async throws -> Bool { try await log.offload { try log.store.consumers.delete(name) } }
+    public func delete() async throws -> Bool { try await Executor.run { try log.store.consumers.delete(name) } }
 }
 
 /// The consumers of one store, whoever runs them. Its calls block.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Whatever a `Projector` can keep up with a log: one projection, or all the servers of a bus.
 package protocol Fold {
     /// Tells its snapshots from those of other code and other initial states.

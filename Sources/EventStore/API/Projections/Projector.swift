@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Keeps a fold up with a log: from a snapshot or a base state at first and after events were removed, and otherwise
 /// from where it is.
 package struct Projector<State: Fold> {

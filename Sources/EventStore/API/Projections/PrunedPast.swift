@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// A projection or a server that can bring a state of an earlier version up to date.
 ///
 /// ```swift

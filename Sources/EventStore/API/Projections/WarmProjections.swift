@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The states that a handle's decisions were last made on, so that the next one reads only what is new.
 ///
 /// Each is a whole `Projector`, which starts over by itself if the epoch has changed since.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Makes a ``StoredColumn``. It takes either numbers or values, in the order of their rows.
 package struct ColumnBuilder: ~Copyable {
     private var numbers: [Int] = []

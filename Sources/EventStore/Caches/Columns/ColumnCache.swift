@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The columns that questions have made. A file holds one column for one stretch of positions, and is tied to one
 /// store, one epoch and one point in its history.
 ///

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// One fact about each of some events: a number, or a code that stands for one of the column's distinct values.
 ///
 /// Codes are not checked against their range when it is loaded, which would take as long as most questions. The file's

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Hashes what can be looked up. An index entry is such a hash above the number of a bucket of 64 positions.
 ///
 /// Hashes collide and buckets are coarse, so the index only says where to look. The envelopes there decide.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Some sorted entries of a run, read where they lie.
 ///
 /// A plain page is its entries. A compact one is its first key, a column of the steps from key to key, and a column of

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// An immutable file of sorted index entries for a stretch of the log, in pages with a checksum each.
 ///
 /// Every version reads plain pages. Compact ones differ in length, so a table of their offsets ends the file. Only a store

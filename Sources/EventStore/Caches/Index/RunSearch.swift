@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Finds entries in one run, and keeps what makes the next search quicker.
 ///
 /// Sendable because it is used only under the mutex of the index that owns it.

@@ -18,7 +18,7 @@ final class Peers: Sendable {
     /// Sendable because its properties never change, and dispatch sources are thread-safe.
     private final class Watch: @unchecked Sendable {
         let onChange: @Sendable () -> Void
-        private let timer = DispatchSource.makeTimerSource(queue: .global())
+        private let timer = DispatchSource.makeTimerSource(queue: DispatchQueue(label: "EventStore.peers"))
 
         init(_ onChange: @escaping @Sendable () -> Void) {
             self.onChange = onChange

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// One handle's dealings with a shared log: it turns single attempts into answers, and bytes into checked messages.
 final class SharedLink: Sendable {
     struct State {
@@ -44,15 +42,17 @@ final class SharedLink: Sendable {
 
     /// Repeats `attempt` until it meets no outage. Past the deadline, it throws the last one.
     func retrying<Result>(until deadline: Deadline, _ attempt: () throws -> Result) throws -> Result {
-        var pause = Duration.milliseconds(5)
+        let backoff = Backoff(from: .milliseconds(5), upTo: .milliseconds(250))
+        var failures = 0
         while true {
             do {
                 return try attempt()
             } catch let outage as Outage {
                 state.withLock { $0.confirmedAt = nil }
+                failures += 1
+                let pause = backoff.wait(afterFailures: failures)
                 guard deadline.remaining > pause else { throw outage }
                 sleep(for: pause)
-                pause = min(pause * 2, .milliseconds(250))
             }
         }
     }

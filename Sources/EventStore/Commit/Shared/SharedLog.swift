@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// A numbered sequence of messages that many machines share. It holds the order and the copies, and knows no events.
 ///
 /// Each call is one attempt, from any thread. It throws `Outage` if a later attempt may do better, and otherwise

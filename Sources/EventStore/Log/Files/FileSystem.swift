@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Everything that the engine asks of the world: files, locks, the clock and chance.
 ///
 /// Tests put a simulated disk here and cut its power. Failures are `EventStoreError.system`.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// One directory of a store, and the few ways in which files safely enter and leave it.
 struct Folder: Sendable {
     static var temporarySuffix: String { ".tmp" }

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Files in memory, so that a log for tests runs the same engine as a log on disk.
 package final class MemoryFileSystem: FileSystem {
     private let nodes = Guarded<[String: Node]>(["/": Node()])

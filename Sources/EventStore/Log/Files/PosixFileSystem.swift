@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// The real disk.
 package struct PosixFileSystem: FileSystem {
     /// Where the system does not tell, each process counts as a new boot, which is slower and just as safe.

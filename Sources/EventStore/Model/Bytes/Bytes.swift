@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Whether two runs hold the same bytes. Names compare this way, not by Unicode equivalence as `String` does.
 package func sameBytes(_ left: Bytes, _ right: Bytes) -> Bool {
     guard left.count == right.count else { return false }

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Byte strings end to end, with no allocation for each.
 package struct NameList: ~Copyable, Sendable {
     /// A name is written here and then closed with `endName`.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Numbers distinct byte strings from 0, in order of first sight, with no allocation for each.
 package struct NameTable: ~Copyable, Sendable {
     private var storage = ByteBuffer()

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// XXH64, which every checksum and index key in a store comes from. liblz4 has one too, but does not export it.
 package enum XXHash {
     private static var prime1: UInt64 { 0x9E37_79B1_85EB_CA87 }

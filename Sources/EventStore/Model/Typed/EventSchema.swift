@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// An event's type and content, as the log holds them.
 package typealias EncodedEvent = (type: String, data: JSON, schemaVersion: Int)
 

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Turns the state of a projection or a server into JSON and back, and makes sure that nothing is lost on the way.
 package enum StateCoding {
     private static let identities = Guarded<[ObjectIdentifier: Identity]>([:])

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// In events and snapshots the text passes through unchanged. Other coders get a number as an integer or a `Double`.
 extension JSON: Codable {
     /// Decodes any value.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Any JSON value, kept as its text so that no digit of a number is lost.
 ///
 ///     var order: JSON = ["item": "tea", "cents": 450]

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 #if canImport(FoundationEssentials)
     import FoundationEssentials
 #else

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// What a prune did.
 public struct Pruning: Hashable, Sendable {
     /// How many events were removed.

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// A file that holds nothing, and keeps a little room on the disk. Pruning is the way out of a full disk, and it must
 /// write before it can delete.
 struct Reserve: Sendable {

@@ -1,5 +1,3 @@
-import EventStoreJSON
-
 /// Writes the tombstones that a log has, together with those of events that are about to go.
 ///
 /// It needs no room on the disk beyond its result, and bounded memory. If the events have more names than fit, it deals

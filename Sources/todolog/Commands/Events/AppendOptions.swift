@@ -1,7 +1,6 @@
 import EventFormats
 import EventStore
 import EventStoreCommandLine
-import EventStoreJSON
 
 /// What `append` was asked to do.
 struct AppendOptions: Sendable {

@@ -2,7 +2,6 @@ import EventBus
 import EventFormats
 import EventStore
 import EventStoreCommandLine
-import EventStoreJSON
 
 /// Commits `append`'s batches, and answers for each once it is durable.
 final class Committer {

@@ -1,8 +1,6 @@
-import Dispatch
 import EventFormats
 import EventStore
 import EventStoreCommandLine
-import EventStoreJSON
 
 /// Prints the events that pass a filter's tests, in one of `read`'s formats.
 final class EventPrinter {
@@ -83,7 +81,7 @@ final class EventPrinter {
         guard !waiting.isEmpty else { return }
         let (runs, pages, lines, filter) = (waiting, pages, lines, filter)
         waiting = []
-        DispatchQueue.concurrentPerform(iterations: runs.count) { pages[$0].fill(with: runs[$0], lines, filter) }
+        _ = try runs.indices.mapInParallel { pages[$0].fill(with: runs[$0], lines, filter) }
         for page in pages.prefix(runs.count) { count += try page.empty(into: output.lines) }
     }
 

@@ -1,7 +1,6 @@
 import EventFormats
 import EventStore
 import EventStoreCommandLine
-import EventStoreJSON
 import EventStoreSQLite
 
 extension Command {

@@ -1,4 +1,3 @@
-import Dispatch
 import EventFormats
 import EventStore
 import EventStoreCommandLine
@@ -114,7 +113,7 @@ private final class Read {
 
     /// Otherwise `read --follow | head` would hang until the next commit showed that the pipe is closed.
     private static func exitWhenNobodyReads() {
-        DispatchQueue(label: "stdout").async {
+        Executor.start {
             if Descriptor.standardOutput.waitUntilAbandoned() { ExitCode.done.exit() }
         }
     }

@@ -1,7 +1,6 @@
 import EventFormats
 import EventStore
 import EventStoreCommandLine
-import EventStoreJSON
 import TodologTodos
 
 // What the todo commands share.

@@ -18,7 +18,7 @@ package final class Signal: Sendable {
     package var count: Int { state.withLock { $0.count } }
 
     /// Keeps whatever fires this signal alive for as long as the signal is.
-    func keep(_ sources: [any AnyObject & Sendable]) { state.withLock { $0.sources = sources } }
+    package func keep(_ sources: [any AnyObject & Sendable]) { state.withLock { $0.sources = sources } }
 
     package func fire() {
         let waiters = state.withLock { state in

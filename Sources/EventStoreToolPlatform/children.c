@@ -1,4 +1,4 @@
-#include "EventStoreProcess.h"
+#include "tool_children.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -33,6 +33,11 @@ package final class Channel<Element: Sendable>: Sendable {
         capacityBytes = bytes
     }
 
+    /// Runs the sender on a thread of its own. The channel finishes as it does.
+    package func fill(by send: @escaping @Sendable () throws -> Void) {
+        Executor.start { self.finish(Result(catching: send)) }
+    }
+
     /// Whether the receiver has yet to take something.
     package var hasBacklog: Bool { state.withLock { !$0.waiting.isEmpty } }
 

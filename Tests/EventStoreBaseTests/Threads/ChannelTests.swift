@@ -1,5 +1,5 @@
 import Dispatch
-import EventStore
+import EventStoreBase
 import Testing
 
 @Suite struct ChannelTests {
@@ -14,7 +14,7 @@ import Testing
                     throw Broken()
                 })
         }
-        let received = try await EventLog.offload {
+        let received = try await Executor.run {
             var received: [[Int]] = []
             #expect(throws: Broken.self) {
                 while let taken = try channel.receive() { received.append(taken) }
@@ -37,7 +37,7 @@ import Testing
 
     @Test func closingFreesASenderThatWaits() async {
         let channel = Channel<Int>(capacity: 1)
-        async let sending: Void = EventLog.offload { while true { try channel.send(0) } }
+        async let sending: Void = Executor.run { while true { try channel.send(0) } }
         while !channel.hasBacklog { await Task.yield() }
         channel.close()
         do { try await sending } catch { #expect(error is Channel<Int>.Closed) }

@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 import EventStoreTestSupport
 import Testing
 

@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "EventFormatsPlatform.h"
+#include "tool_files.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-import EventStoreJSON
+import EventStoreBase
 import Testing
 
 struct LastMemberTests {

@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "EventStoreCommandLinePlatform.h"
+#include "tool_process.h"
 
 #include <stddef.h>
 #include <sys/ioctl.h>
