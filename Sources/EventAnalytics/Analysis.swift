@@ -12,6 +12,9 @@ import EventStore
 /// A field is `type`, `stream`, `id`, `data.a.b` or `metadata.a`. Each question works on all cores and blocks until it
 /// is answered. It throws `.invalidInput` if events match but none of them has a field that it counts by.
 ///
+/// On a pruned log, a query that starts at a time or after a position is the error `.pruned` if pruned events may have
+/// matched it. Any other is answered from the events that are left: see ``beginning()``.
+///
 /// The first question about a field reads the log, and keeps that field as a column among the log's caches. Later ones
 /// read the column and the events after it.
 public struct Analysis: Sendable {
@@ -58,11 +61,13 @@ public struct Analysis: Sendable {
     public var onWarning: (@Sendable (AnalysisWarning) -> Void)?
 
     package var tuning = Tuning()
+    /// Whether the question names the position to start after, even if that is 0.
+    package var namesFirstPosition = false
     let view: LogView
     let zone: Zone
     var filter: EventFilter
 
-    var upgrades: Upgrades { Upgrades(of: domainEvents) }
+    var upcasts: Upcasts { Upcasts(of: domainEvents) }
 
     /// Selects events.
     ///

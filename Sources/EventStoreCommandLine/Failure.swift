@@ -43,7 +43,8 @@ package struct Failure: Error {
         switch remedy {
         case .repair: "Run `todolog repair`."
         case .updateBackup: "To refresh the backup that it holds, add --update."
-        case .upgrade: "Run `todolog upgrade`."
+        case .forgetNames: "Or add --forget-names, if the store's writers use no conditions."
+        case .since: "Use --since."
         case .force: "Add --force to prune regardless."
         case .smallerCommits: "Use --batch."
         case .copyIntoSharedLog:
@@ -54,7 +55,7 @@ package struct Failure: Error {
 
     private static func code(for kind: EventStoreError.Kind) -> ExitCode {
         switch kind {
-        case .conflict, .stillNeeded: .conflict
+        case .conflict, .stillNeeded, .cannotFit: .conflict
         case .damaged: .damaged
         case .io, .lockTimeout, .unavailable, .outcomeUnknown: .unavailable
         default: .badInput

@@ -19,6 +19,27 @@ package enum TodoApp {
 
     package static func serverSet() throws -> ServerSet { try ServerSet(servers, stream: stream) }
 
+    /// All that a prune must keep.
+    package static func keptStates() throws -> [KeptState] { [try serverSet().keptState, KeptState(ImportLedger())] }
+
+    /// What takes an erase's target out of the base states. There are none unless it is one whole todo, or all of them.
+    package static func amendments(for target: EraseTarget) -> [Amendment] {
+        // The ledger holds only ids, which an erase leaves anyway.
+        let ledger = Amendment(ImportLedger.self) { _ in }
+        func amending(_ edit: @escaping @Sendable (inout TodoTable) -> Void) -> [Amendment] {
+            [
+                Amendment(ModelServer.self) { edit(&$0.todos) }, Amendment(ViewModelServer.self) { edit(&$0.todos) },
+                ledger,
+            ]
+        }
+        switch target {
+        case .stream(stream): return amending { $0 = TodoTable() }
+        case .tag(let tag) where tag.hasPrefix(tagPrefix):
+            return amending { $0.remove(String(tag.dropFirst(tagPrefix.count))) }
+        default: return [ledger]
+        }
+    }
+
     /// Why the request that began a cascade was refused, if it was. A refusal ends its cascade.
     package static func refusal(in cascade: [Message]) throws -> TodoError? {
         try cascade.last?.value(as: TodoEvent.self)?.refusal

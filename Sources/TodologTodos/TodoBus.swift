@@ -36,7 +36,7 @@ package final class TodoBus {
         return commit.outcomes.flatMap(\.value)
     }
 
-    func view() throws -> LogView { try bus.store.view() }
+    var store: Store { bus.store }
 
     /// The todos, with every commit so far applied.
     package func todos() throws -> TodoTable {

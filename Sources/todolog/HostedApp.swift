@@ -19,6 +19,10 @@ struct HostedApp: Sendable {
     let requests: LoadOptions.Requests
     /// The servers in their initial states.
     let servers: @Sendable () throws -> ServerSet
+    /// What a prune must keep.
+    let keptStates: @Sendable () throws -> [KeptState]
+    /// What takes an erase's target out of those states.
+    let amendments: @Sendable (EraseTarget) -> [Amendment]
     /// Why the request that began a cascade was refused, if it was.
     let refusal: @Sendable (_ cascade: [Message]) throws -> String?
     /// What would be left broken if the events that match were removed, and the tag that takes all of it.

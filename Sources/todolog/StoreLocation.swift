@@ -40,8 +40,9 @@ struct StoreLocation {
         }
     }
 
-    func open(for access: Access) throws -> Store {
-        var options = Store.Options()
+    /// - Parameter mayIdle: Whether the command may wait for input or for commits for a long time.
+    func open(for access: Access, mayIdle: Bool) throws -> Store {
+        var options = Store.Options(closesIdleFiles: mayIdle)
         options.onDiagnostic = { $0.kind == .slowLock ? Console.note($0.message) : Console.warn($0.message) }
         options.sharing = try cluster?.sharing()
         options.create = cluster != nil || access == .writing || access == .following && !isNamed
@@ -67,7 +68,18 @@ struct StoreLocation {
 
 extension Invocation {
     /// The store that the arguments name.
-    func store(for access: StoreLocation.Access) throws -> Store {
-        try store { try StoreLocation(arguments).open(for: access) }
+    func store(for access: StoreLocation.Access, mayIdle: Bool = false) throws -> Store {
+        try store { try StoreLocation(arguments).open(for: access, mayIdle: mayIdle) }
+    }
+
+    /// Calls the library's public API on that store, as an app would, and shows the progress under a label.
+    func withLog<Result: Sendable>(
+        for access: StoreLocation.Access, _ label: String,
+        _ work: @escaping @Sendable (EventLog, _ progress: @escaping EventLog.ProgressHandler) async throws -> Result
+    ) throws -> Result {
+        let log = EventLog(try store(for: access))
+        return try Progress.show(label) { progress in
+            try Executor.wait { try await work(log) { progress.update(done: Int($0 * 100), of: 100) } }
+        }
     }
 }

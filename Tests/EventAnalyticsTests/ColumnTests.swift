@@ -1,6 +1,7 @@
-import EventAnalytics
 import EventStore
 import Testing
+
+@testable import EventAnalytics
 
 /// Answers are the same whether columns are saved, stale, damaged or absent.
 @Suite struct ColumnTests {
@@ -25,7 +26,14 @@ import Testing
             for _ in 0..<8 {
                 let position = try disk.store.view().position - shop.pick(0, 0, 0, shop.below(count))
                 let (view, readOnly) = (try disk.store.view().upTo(position), try disk.readOnly().view().upTo(position))
-                let question = shop.question(upTo: position, days: day)
+                var question = shop.question(upTo: position, days: day)
+                do {
+                    _ = try question.answer(in: readOnly, tuning: tuning)
+                } catch let error as EventStoreError where error.kind == .pruned {
+                    let cut = try view.firstPosition - 1
+                    #expect(cut > question.query.lowerPosition)
+                    question.query = question.query.after(cut)
+                }
                 let reference = try Reference(question, in: view)
                 let expected = try reference.answer()
                 for (view, tuning) in [

@@ -25,7 +25,7 @@ private final class ScriptedCollector: Collector {
         let forwarder = Forwarder(
             after: start, filter: EventFilter(), selection: nil, batchEvents: 10, collector: self,
             policy: RetryPolicy(retries: retries), effects: effects)
-        try forwarder.catchUp(to: Store.holding(events).view())
+        try forwarder.catchUp(with: Store.holding(events))
     }
 }
 

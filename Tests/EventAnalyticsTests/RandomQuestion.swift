@@ -69,7 +69,7 @@ struct RandomQuestion {
     static let percentiles = [0, 50, 95, 100]
 
     let kind: Kind
-    let query: Query
+    var query: Query
     let tests: [String]
     let actor: String
     let alias: String?

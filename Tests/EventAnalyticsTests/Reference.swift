@@ -7,11 +7,16 @@ struct Reference {
     private let question: RandomQuestion
     /// In the order of the log.
     private let events: [RecordedEvent]
+    /// The actors who are not new, because their first events have been pruned.
+    private var oldActors: Set<String> = []
 
     init(_ question: RandomQuestion, in view: LogView) throws {
         self.question = question
         events = try view.events(question.query).filter { try $0.passes(question.tests) }.sorted {
             $0.position < $1.position
+        }
+        if question.actor == "stream", try Analysis(of: view, matching: question.query).beginning() != nil {
+            oldActors = try Set(events.map(\.stream)).filter { try view.mayHavePruned(.stream($0)) }
         }
     }
 
@@ -89,7 +94,8 @@ struct Reference {
 
     private func retention(by keys: [String]) -> [String] {
         let last = events.map(\.day).max() ?? 0
-        return Self.grouped(journeys()) { $0[0].key(keys + ["day"]) }.map { key, actors in
+        let newcomers = journeys().filter { !oldActors.contains($0[0].stream) }
+        return Self.grouped(newcomers) { $0[0].key(keys + ["day"]) }.map { key, actors in
             let retained = (actors[0][0].day...last).map { day in actors.count { $0.contains { $0.day == day } } }
             return "\(Array(key.dropLast())) \(key.last?.string ?? "") \(retained)"
         }

@@ -1,13 +1,14 @@
-import EventStore
 import EventStoreSimulation
 import Testing
+
+@testable import EventStore
 
 /// Small sealed segments become one, whatever else happens meanwhile.
 struct MergeTests {
     /// Events 1 to 36, three to a segment. Events 4 to 6 are of the stream "private".
-    private func scattered(format1: Bool = false) throws -> Rig {
+    private func scattered() throws -> Rig {
         var rig = Rig()
-        (rig.segmentBytes, rig.createsFormat1) = (1, format1)
+        rig.segmentBytes = 1
         let store = try rig.open()
         for first in stride(from: 1, through: 36, by: 3) {
             try store.add(first...first + 2, stream: first == 4 ? "private" : "s")
@@ -62,16 +63,6 @@ struct MergeTests {
         try rig.expectUsable(holding: 1...36)
     }
 
-    @Test func aStoreOfFormat1IsNotMerged() throws {
-        let rig = try scattered(format1: true)
-        try rig.open().compact()
-        #expect(segments(rig).count == 13)
-        try rig.open().upgrade()
-        try rig.open().compact()
-        #expect(segments(rig) == [1, 37])
-        try rig.expectUsable(holding: 1...36)
-    }
-
     @Test func aPowerCutAtAnyCallLosesNothingAndHidesNothingFromAnErase() throws {
         try scattered().cuttingPowerEverywhere {
             try $0.open().compact()
@@ -88,7 +79,7 @@ struct MergeTests {
     @Test func theNextCompactionClearsWhatAnInterruptedMergeLeft() throws {
         let rig = try scattered()
         killBeforeRemoving(rig)
-        #expect(try rig.open().summary().segments.map(\.from) == [1, 37])
+        #expect(try rig.open().summary().segments.map(\.positions.lowerBound) == [1, 37])
         try rig.open().compact()
         #expect(segments(rig) == [1, 37])
     }
@@ -99,8 +90,8 @@ struct MergeTests {
         rig.segmentBytes = 1
         for number in 37...46 { try rig.open().add(number...number) }
         try rig.open().compact()
-        #expect(segments(rig) == [1, 37, 47])
-        #expect(try rig.open().view().alterations().map(\.from) == [4])
+        #expect(segments(rig) == [1, 47])
+        #expect(try rig.open().view().log.alterations().map(\.from) == [4])
     }
 
     @Test func aReaderThatAMergeOvertakesListsEachEraseOnce() throws {
@@ -114,8 +105,8 @@ struct MergeTests {
         #expect(try view.events(.all.after(36).through(37)).count == 1)
         #expect(segments(rig) == [1] + Array(37...46))
         try rig.open().compact()
-        #expect(segments(rig) == [1, 37, 47])
-        #expect(try view.alterations().map(\.from) == [4, 1])
+        #expect(segments(rig) == [1, 47])
+        #expect(try view.log.alterations().map(\.from) == [4, 1])
     }
 
     @Test func aReaderThatAMergeAndThenAPruneOvertakeFindsNoDamage() throws {
@@ -127,9 +118,10 @@ struct MergeTests {
         let view = try rig.open().view()
         #expect(try view.events(.all.through(1)).count == 1)
         try rig.open().compact()
-        #expect(segments(rig) == [1, 37, 47])
+        #expect(segments(rig) == [1, 47])
         // The reader misses the event's old segment, lists the folder, and then misses the merged one.
-        rig.before(.open, of: "37.log") { [rig] _ in try rig.open().prune(PruneRequest(.through(39), keeping: [])) }
+        rig.before(.open, of: Rig.segment(1)) { [rig] _ in try rig.open().prune(PruneRequest(.through(39), keeping: []))
+        }
         #expect(try view.events(.all.after(43).through(44)).map(\.position) == [44])
         #expect(segments(rig) == [1, 47])
     }
@@ -145,8 +137,12 @@ struct MergeTests {
     }
 
     @Test(arguments: [false, true]) func aHandleThatMissedAMergePrunesAndRetractsRightly(isCutShort: Bool) throws {
-        let rig = try scattered()
+        var rig = try scattered()
+        // With larger segments, the work that follows a retraction would merge them at once.
+        rig.segmentBytes = 1
         try rig.open().retract(36...36)
+        rig.segmentBytes = 1 << 20
+        #expect(segments(rig).count == 13)
         let (pruner, retractor) = (try rig.open(), try rig.open())
         for store in [pruner, retractor] { #expect(try store.numbers() == Array(1...35)) }
         if isCutShort { killBeforeRemoving(rig) } else { try rig.open().compact() }

@@ -1,6 +1,7 @@
-import EventStore
 import EventStoreSimulation
 import Testing
+
+@testable import EventStore
 
 /// Pruning and retracting, under power cuts, damage and full disks.
 struct PruningTests {
@@ -110,8 +111,7 @@ struct PruningTests {
         try rig.open().compact()
         let view = try rig.open().view()
         try rig.open().retract(191...200)
-        #expect(failure { try view.version(of: "s") }?.kind == .pruned)
-        #expect(try view.version(of: "other") == 0)
+        #expect(failure { try view.version(of: "s") }?.kind == .overtaken)
         #expect(try rig.open().view().version(of: "s") == 200)
     }
 
@@ -126,14 +126,15 @@ struct PruningTests {
 
     @Test func aCopyHearsOfARetractionThatARepairTookOver() throws {
         let rig = try Rig.filled()
+        let copy = try rig.open().view().change(.all.after(150), after: nil)
         rig.before(.rename, of: Rig.segment(1)) { $0.process.kill() }
         #expect(throws: Death.self) { try rig.open().retract(160...161) }
         rig.disk.flipBit(at: rig.frames(of: Rig.segment(51))[0] + 70, of: Rig.segment(51))
         rig.before(.rename, of: Rig.segment(51)) { $0.process.kill() }
         #expect(throws: Death.self) { try rig.open().repair() }
 
-        let copy = try rig.open().view().change(.all.after(150), after: nil)
-        #expect(copy.events.count == 48)
+        #expect(try rig.open().view().change(.all.after(150), after: nil).events.count == 48)
+        #expect(try rig.open().view().change(.all.after(150), after: copy.checkpoint).removed.contains(160...161))
         try rig.open().repair()
         #expect(try rig.open().view().change(.all.after(150), after: copy.checkpoint).removed.contains(160...161))
     }
@@ -212,7 +213,7 @@ struct PruningTests {
         #expect(throws: Death.self) { try rig.open().repair() }
 
         let view = try rig.open().view()
-        #expect(view.epoch.isUnfinished)
+        #expect(view.log.epoch.isUnfinished)
         #expect(try view.change(after: checkpoint).removed == [1...200])
     }
 
@@ -404,17 +405,5 @@ struct PruningTests {
             try rig.open().erase(.stream("s"), amending: Self.forgetting)
             #expect(try Set(rig.open().view().state(of: Memory()).secrets).isSubset(of: [""]))
         }
-    }
-
-    @Test func aStoreOfFormat1NamesTheUpgrade() throws {
-        var rig = Rig()
-        rig.createsFormat1 = true
-        try rig.open().add(1...9)
-        #expect(failure { try rig.open().prune(Self.request(through: 3)) }?.remedy == .upgrade)
-        #expect(failure { try rig.open().retract(8...9) }?.remedy == .upgrade)
-        try rig.open().upgrade()
-        try rig.open().prune(Self.request(through: 3))
-        try rig.open().retract(8...9)
-        try rig.expectUsable(holding: 4...7)
     }
 }

@@ -6,7 +6,7 @@ import Testing
 struct Rig {
     let disk: SimulatedDisk
     var segmentBytes = 1 << 20
-    var createsFormat1 = false
+    var tombstonePages: Int?
 
     init(seed: Int = 1) { disk = SimulatedDisk(seed: seed) }
 
@@ -30,7 +30,8 @@ struct Rig {
 
     /// Opens the store in a new process.
     func open(_ path: String = "/store") throws -> Store {
-        try SimulatedProcess(on: disk).openStore(at: path, segmentBytes: segmentBytes, format1: createsFormat1)
+        try SimulatedProcess(on: disk).openStore(
+            at: path, segmentBytes: segmentBytes, tombstonePagesInSegment: tombstonePages)
     }
 
     func bytes(_ path: String) -> [UInt8] { disk[path] ?? [] }
@@ -71,6 +72,7 @@ struct Rig {
         for fatalCall in 1... {
             var (copy, calls) = (Rig(copying: self), 0)
             copy.segmentBytes = segmentBytes
+            copy.tombstonePages = tombstonePages
             copy.disk.dice = Dice(seed: fatalCall)
             copy.disk.beforeCall = { [unowned disk = copy.disk] call in
                 if call.changesDisk { calls += 1 }

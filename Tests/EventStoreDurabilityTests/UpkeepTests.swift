@@ -55,7 +55,7 @@ struct UpkeepTests {
         rig.before(.rename, of: Rig.segment(151)) { $0.process.kill() }
         #expect(throws: Death.self) { try rig.open().erase(.stream("private")) }
         rig.disk.room = 100
-        #expect(try rig.open().summary().unfinished?.name == "erase")
+        #expect(try rig.open().summary().unfinished == "erase")
         #expect(failure { try rig.open().add(204...204) }?.message.hasPrefix("An interrupted erase") == true)
         rig.disk.room = .max
         try rig.open().add(204...204)

@@ -58,7 +58,7 @@ private func readEverything(in store: Store) throws {
         event.recorded.write(to: &output)
     }
     _ = try view.events(.tags("a").backward().limit(5))
-    _ = try (view.version(of: "account-1"), view.alterations())
+    _ = try (view.version(of: "account-1"), store.summary().removals)
     _ = try (view.mayHavePruned(.streams(prefix: "gone-")), view.state(of: Count()))
     _ = try view.change(after: view.change(after: nil).checkpoint)
 }

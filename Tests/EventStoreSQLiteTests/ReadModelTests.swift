@@ -193,7 +193,7 @@ private struct Refusal: Error {}
         try await log.place("a")
         let model = try await open()
         for id in ["b", "c"] { try await log.place(id) }
-        #expect(try await log.prune(.through(2)).heldBy == ["the read model Orders, at position 1"])
+        #expect(try await log.prune(.through(2)).heldBy == ["the read model Orders in \(site.dbPath), at position 1"])
         try await log.prune(.through(2), force: true)
         await expectFailure(.pruned, saying: "cannot catch up") { try await model.ids }
         #expect(try await ReadModel(Trail(), of: log).query("select position from trail") == [3])

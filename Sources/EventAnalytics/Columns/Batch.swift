@@ -5,14 +5,14 @@ import EventStore
 struct Batch: Sendable {
     /// With a row added, this puts the events of all batches in the order of the log.
     let origin: Int
-    let columns: [Fact: StoredColumn]
+    let columns: [Attribute: StoredColumn]
     /// The events that count. Whatever a batch returns has one element for each, in this order.
     var rows: Rows
 
     var count: Int { rows.count }
 
-    subscript(fact: Fact) -> StoredColumn {
-        guard let column = columns[fact] else { preconditionFailure("the question did not ask for \(fact)") }
+    subscript(attribute: Attribute) -> StoredColumn {
+        guard let column = columns[attribute] else { preconditionFailure("the question did not ask for \(attribute)") }
         return column
     }
 
@@ -26,7 +26,9 @@ struct Batch: Sendable {
         rows = self[field].rows(among: rows, where: self[field].map(values: passes))
     }
 
-    mutating func keep(where fact: Fact, isIn range: Range<Int>) { rows = self[fact].rows(among: rows, within: range) }
+    mutating func keep(where attribute: Attribute, isIn range: Range<Int>) {
+        rows = self[attribute].rows(among: rows, within: range)
+    }
 }
 
 extension Field {

@@ -7,7 +7,7 @@ import EventStore
 final class Selection: Sendable {
     /// What a question needs of each event.
     struct Needs: Sendable {
-        var facts: Set<Fact> = []
+        var attributes: Set<Attribute> = []
         /// It is an error if there are events and none has one of these.
         var required: [Field] = []
         /// Tests that the question applies itself. Their fields are read, and looked into as the filter's are.
@@ -22,17 +22,17 @@ final class Selection: Sendable {
     let analysis: Analysis
     /// Runs forward and has no limit.
     let query: Query
-    let upgrades: Upgrades
+    let upcasts: Upcasts
     private let saved: SavedColumns
     private let warnings = Guarded<Set<AnalysisWarning>>([])
 
     init(_ analysis: Analysis) throws {
         self.analysis = analysis
-        try analysis.view.warnIfPruned(analysis.filter.query)
-        upgrades = analysis.upgrades
+        try analysis.requireWholeRange()
+        upcasts = analysis.upcasts
         let wanted = try analysis.filter.query.after(analysis.view.firstPosition - 1)
-        let bounds = try upgrades.widening(wanted).bounded(in: analysis.view)
-        query = upgrades.renaming(wanted).unordered.after(bounds.lowerPosition).through(bounds.upperPosition)
+        let bounds = try upcasts.widening(wanted).bounded(in: analysis.view)
+        query = upcasts.renaming(wanted).unordered.after(bounds.lowerPosition).through(bounds.upperPosition)
         saved = SavedColumns(of: analysis.view, leastAllowance: analysis.tuning.leastAllowance)
     }
 
@@ -47,10 +47,10 @@ final class Selection: Sendable {
     func forEachBatch(_ needs: Needs, _ take: @Sendable (Batch) throws -> Void) throws {
         let (query, stripes, tests) = (query.types(needs.types), stripes, analysis.filter.tests)
         let tested = (tests + needs.tests).map(\.field)
-        let facts = needs.facts.union((needs.required + tested).map(Fact.field))
-        for name in facts.map(\.columnName) + [Stripe.spanName] { saved.willNeed(name) }
+        let attributes = needs.attributes.union((needs.required + tested).map(Attribute.field))
+        for name in attributes.map(\.columnName) + [Stripe.spanName] { saved.willNeed(name) }
 
-        if query.namesTypes || facts.contains(where: \.isChangedByUpgrades) { try warnOfOldEvents(among: query) }
+        if query.namesTypes || attributes.contains(where: \.isChangedByUpcasts) { try warnOfOldEvents(among: query) }
 
         let (testedFields, requiredFields) = (FieldWatch(tested), FieldWatch(needs.required))
         let numbers = (tests + needs.tests).compactMap { UnreadNumbers(comparedBy: $0, analysis) }
@@ -58,7 +58,7 @@ final class Selection: Sendable {
             let stripe = Stripe(
                 view: analysis.view, saved: saved, tuning: analysis.tuning, first: first, readsAhead: stripes.count <= 3
             )
-            try stripe.read(facts.isEmpty ? [.isInput] : facts, matching: query, after: upgrades) { batch in
+            try stripe.read(attributes.isEmpty ? [.isInput] : attributes, matching: query, after: upcasts) { batch in
                 testedFields.see(batch)
                 for watch in numbers { watch.see(batch) }
                 var batch = batch

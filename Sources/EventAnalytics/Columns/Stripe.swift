@@ -22,32 +22,34 @@ struct Stripe {
     private var rowCount: Int { last - first + 1 }
 
     /// `query` runs forward and has no limit.
-    func read(_ facts: Set<Fact>, matching query: Query, _ take: (Batch) throws -> Void) throws {
+    func read(_ attributes: Set<Attribute>, matching query: Query, _ take: (Batch) throws -> Void) throws {
         let query = query.after(first - 1).through(last)
         let batch: Batch?
         do {
             if let times = query.columnFilters?.times, try !mayHold(times, wanted: query) { return }
-            batch = try wholeBatch(of: facts, matching: query)
+            batch = try wholeBatch(of: attributes, matching: query)
         } catch let error as EventStoreError where error.kind == .damaged {
             // The damage may lie in events that the question is not about.
             batch = nil
         }
-        if let batch { try take(batch) } else { try readEvents(facts, matching: query, take) }
+        if let batch { try take(batch) } else { try readEvents(attributes, matching: query, take) }
     }
 
     // MARK: With columns of the whole stripe
 
     /// Nil if it is better to read just the matching events.
-    private func wholeBatch(of facts: Set<Fact>, matching query: Query) throws -> Batch? {
+    private func wholeBatch(of attributes: Set<Attribute>, matching query: Query) throws -> Batch? {
         guard let filters = query.columnFilters else {
-            guard try !isNarrow(query), let columns = try columns(of: facts, wanted: query) else { return nil }
+            guard try !isNarrow(query), let columns = try columns(of: attributes, wanted: query) else { return nil }
             return Batch(origin: first, columns: columns, rows: try rows(matching: query))
         }
-        var facts = facts
-        if filters.times != nil { facts.insert(.time) }
-        if filters.namesTypes { facts.insert(.field(.type)) }
-        if filters.onlyInputs { facts.insert(.isInput) }
-        guard let columns = try columns(of: facts, wanted: query), let any = columns.values.first else { return nil }
+        var attributes = attributes
+        if filters.times != nil { attributes.insert(.time) }
+        if filters.namesTypes { attributes.insert(.field(.type)) }
+        if filters.onlyInputs { attributes.insert(.isInput) }
+        guard let columns = try columns(of: attributes, wanted: query), let any = columns.values.first else {
+            return nil
+        }
 
         let wanted = Rows(query.lowerPosition + 1 - first..<query.upperPosition + 1 - first)
         var batch = Batch(origin: first, columns: columns, rows: any.events(among: wanted))
@@ -59,17 +61,17 @@ struct Stripe {
 
     private func isNarrow(_ query: Query) throws -> Bool { try view.reach(of: query) * 4 < rowCount }
 
-    private func columns(of facts: Set<Fact>, wanted query: Query) throws -> [Fact: StoredColumn]? {
-        var columns: [Fact: StoredColumn] = [:]
-        for fact in facts { columns[fact] = saved.load(fact.columnName, from: first) }
-        let short = facts.filter { columns[$0]?.rowCount ?? 0 < query.upperPosition + 1 - first }
+    private func columns(of attributes: Set<Attribute>, wanted query: Query) throws -> [Attribute: StoredColumn]? {
+        var columns: [Attribute: StoredColumn] = [:]
+        for attribute in attributes { columns[attribute] = saved.load(attribute.columnName, from: first) }
+        let short = attributes.filter { columns[$0]?.rowCount ?? 0 < query.upperPosition + 1 - first }
         guard let start = short.map({ columns[$0]?.rowCount ?? 0 }).min() else { return columns }
         if rowCount - start >= tuning.rowsWorthSaving || start == 0 {
             guard saved.canSave, try !isNarrow(query) else { return nil }
         }
 
         let readers = short.sorted { $0.columnName < $1.columnName }.map {
-            FactReader($0, extending: columns[$0], expecting: rowCount)
+            AttributeReader($0, extending: columns[$0], expecting: rowCount)
         }
         var scan = scan(.all.after(first + start - 1).through(last), for: short)
         while let run = try scan.next() {
@@ -79,8 +81,8 @@ struct Stripe {
         }
         for reader in readers {
             let column = reader.finish(rows: rowCount)
-            save(column, as: reader.fact.columnName, earlierRows: columns[reader.fact]?.rowCount ?? 0)
-            columns[reader.fact] = column
+            save(column, as: reader.attribute.columnName, earlierRows: columns[reader.attribute]?.rowCount ?? 0)
+            columns[reader.attribute] = column
         }
         return columns
     }
@@ -139,19 +141,20 @@ struct Stripe {
 
     // MARK: With columns of just the matching events
 
-    private func readEvents(_ facts: Set<Fact>, matching query: Query, _ take: (Batch) throws -> Void) throws {
-        var scan = scan(query, for: facts)
-        try makeBatches(of: facts, origin: first, take) { try scan.next() }
+    private func readEvents(_ attributes: Set<Attribute>, matching query: Query, _ take: (Batch) throws -> Void) throws
+    {
+        var scan = scan(query, for: attributes)
+        try makeBatches(of: attributes, origin: first, take) { try scan.next() }
     }
 
     /// Makes columns that are not saved, of the events that `next` gives.
     func makeBatches<Run: EventList>(
-        of facts: Set<Fact>, origin: Int, _ take: (Batch) throws -> Void, from next: () throws -> Run?
+        of attributes: Set<Attribute>, origin: Int, _ take: (Batch) throws -> Void, from next: () throws -> Run?
     ) throws {
-        let readers = facts.map { FactReader($0) }
+        let readers = attributes.map { AttributeReader($0) }
         var (origin, count) = (origin, 0)
         func flush() throws {
-            let columns = Dictionary(uniqueKeysWithValues: readers.map { ($0.fact, $0.finish(rows: count)) })
+            let columns = Dictionary(uniqueKeysWithValues: readers.map { ($0.attribute, $0.finish(rows: count)) })
             try take(Batch(origin: origin, columns: columns, rows: Rows(0..<count)))
             (origin, count) = (origin + count, 0)
         }
@@ -164,12 +167,12 @@ struct Stripe {
         if count > 0 { try flush() }
     }
 
-    private func areFull(_ readers: [FactReader]) -> Bool {
+    private func areFull(_ readers: [AttributeReader]) -> Bool {
         readers.reduce(0) { $0 + $1.valueBytes } > tuning.valueBytes
     }
 
-    private func scan(_ query: Query, for facts: Set<Fact>) -> Scan {
-        var scan = view.scan(query, payloads: facts.contains(where: \.needsPayload))
+    private func scan(_ query: Query, for attributes: Set<Attribute>) -> Scan {
+        var scan = view.scan(query, payloads: attributes.contains(where: \.needsPayload))
         scan.readsAhead = readsAhead
         return scan
     }

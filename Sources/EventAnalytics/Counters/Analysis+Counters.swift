@@ -4,6 +4,8 @@ import EventStore
 extension Analysis {
     /// Counts the selected events. For the whole log in UTC, this usually reads only a snapshot and what came after it.
     public func counters() throws -> Counters {
+        try requireWholeRange()
+        // A snapshot knows a stream by its first event, so it miscounts once any event has been pruned, retracted or lost.
         if filter.query == .all, filter.tests.isEmpty, domainEvents.isEmpty, zone.name == Zone.utc.name,
             try view.hasEveryEvent
         {
@@ -12,7 +14,7 @@ extension Analysis {
         let selection = try Selection(self)
         let (types, days) = (KeyTable([.field(.type)]), KeyTable([.period(.day, zone)]))
         let total = Guarded(Counters())
-        try selection.forEachBatch(Selection.Needs(facts: [.time, .isInput, .field(.type)])) { batch in
+        try selection.forEachBatch(Selection.Needs(attributes: [.time, .isInput, .field(.type)])) { batch in
             var counters = Counters(times: batch.times())
             counters.inputs = batch[.isInput].rows(among: batch.rows, within: 1..<2).count
             try types.forEachKey(of: batch) { counters.add($1, ofType: $0.text) }
@@ -24,15 +26,6 @@ extension Analysis {
         quiet.onWarning = { _ in }
         counters.streams = try quiet.groups(by: [], unique: "stream")[0].unique ?? 0
         return counters
-    }
-}
-
-extension LogView {
-    /// A snapshot knows a stream by its first event, so it miscounts once any event has been pruned, retracted or lost.
-    fileprivate var hasEveryEvent: Bool {
-        get throws {
-            try firstPosition == 1 && alterations().allSatisfy { if case .erase = $0.job { true } else { false } }
-        }
     }
 }
 

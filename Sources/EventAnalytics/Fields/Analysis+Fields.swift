@@ -28,9 +28,9 @@ extension Analysis {
             var census = FieldCensus()
             var scratch = ByteBuffer()
             let query = selection.query.after(first - 1).through(first + tuning.stripe - 1)
-            var scan = view.scan(selection.upgrades.widening(query))
+            var scan = view.scan(selection.upcasts.widening(query))
             while let run = try scan.next() {
-                try selection.upgrades.forEachEvent(of: run, matching: query) {
+                try selection.upcasts.forEachEvent(of: run, matching: query) {
                     if filter.admits($0, scratch: &scratch) { census.count($0) }
                 }
                 try Self.requireFew(census.pathCount) { census.tallies.map(\.name) }

@@ -27,11 +27,11 @@ extension Analysis {
                 collect(member, under: name, depth: depth - 1)
             }
         }
-        var scan = view.scan(upgrades.widening(filter.query))
+        var scan = view.scan(upcasts.widening(filter.query))
         var scratch = ByteBuffer()
         var wanted = 1000
         while wanted > 0, let run = try scan.next() {
-            try upgrades.forEachEvent(of: run, matching: filter.query) { event in
+            try upcasts.forEachEvent(of: run, matching: filter.query) { event in
                 guard filter.admits(event, scratch: &scratch) else { return }
                 event.data.withSlice { collect($0, under: "data", depth: 4) }
                 event.metadata.withSlice { collect($0, under: "metadata", depth: 4) }

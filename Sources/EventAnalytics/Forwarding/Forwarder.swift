@@ -25,6 +25,8 @@ package final class Forwarder {
     package var onWarning: (FilterWatch.Warning) -> Void = { _ in }
 
     private var watch: FilterWatch
+    /// Nil at first, and after a failure, when it has handed out events that were not delivered.
+    private var feed: Feed?
     private let filter: EventFilter
     private let selection: DataSelection?
     private let collector: any Collector
@@ -55,13 +57,13 @@ package final class Forwarder {
     /// Whether the filter rules out every later event.
     package var isFinished: Bool { position >= filter.query.upperPosition }
 
-    /// Sends what `view` holds past `position`. Throws `.unavailable` when the collector will not take a batch.
-    package func catchUp(to view: LogView) throws {
+    /// Sends what the log now holds past `position`. Throws `.unavailable` when the collector will not take a batch.
+    package func catchUp(with store: Store) throws {
         text.truncate()
         pending.removeAll()
-        var scan = view.scan(filter.query.after(position))
+        let feed = self.feed.take() ?? Feed(filter.query.after(position), of: store, follows: true)
         var scratch = ByteBuffer()
-        while let run = try scan.next() {
+        while let run = try feed.next() {
             watch.see(run)
             for event in run where filter.admits(event, scratch: &scratch) {
                 add(event)
@@ -70,7 +72,8 @@ package final class Forwarder {
         }
         watch.takeWarnings().forEach(onWarning)
         while !pending.isEmpty { try sendBatch() }
-        try advance(to: min(view.position, filter.query.upperPosition))
+        try advance(to: feed.position)
+        self.feed = feed
     }
 
     private func add(_ event: RecordedEvent) {

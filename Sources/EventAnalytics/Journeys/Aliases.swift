@@ -15,7 +15,7 @@ final class Aliases: Sendable {
             return ValueKey.identifies(actor) && ValueKey.identifies(alias) ? key : nil
         }
         let earliest = try Self.earliestMoments(
-            of: pairs, needs: .init(facts: [.time], required: [actor, alias]), in: selection)
+            of: pairs, needs: .init(attributes: [.time], required: [actor, alias]), in: selection)
 
         var aliases = NameTable()
         var owners = NameList()

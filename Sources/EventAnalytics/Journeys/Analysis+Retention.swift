@@ -18,7 +18,8 @@ extension Analysis {
 
     /// Groups actors by the period of their first selected event, and counts how many came back in each later one.
     ///
-    /// Cohorts are in order, and a period in which nobody began has none.
+    /// Cohorts are in order, and a period in which nobody began has none. On a pruned log it leaves out the streams that
+    /// began before the cut. For any other actor it then needs a query with `since`, and otherwise throws `.pruned`.
     public func retention(actor: String = "stream", period: Period = .week) throws -> [Cohort] {
         try retention(by: [], actor: actor, period: period).first?.answer ?? []
     }
@@ -30,7 +31,8 @@ extension Analysis {
         -> [Breakdown<[Cohort]>]
     {
         let parts = try keys.map { try KeyPart(named: $0, zone: zone) } + [.period(period, zone)]
-        let journeys = try Journeys(in: self, actor: actor, labelledBy: parts)
+        var journeys = try Journeys(in: self, actor: actor, labelledBy: parts)
+        journeys.isLeftOut = try streamsFromBeforeCut(actor: actor)
         var (groups, periods) = (LabelGroups?.none, [Int]())
         let counters = try journeys.count {
             groups = LabelGroups(journeys.labels, keyCount: keys.count) { periods += $0.map(\.integer) }

@@ -23,6 +23,8 @@ struct Journeys {
 
     let selection: Selection
     let labels: KeyTable
+    /// Picks actors to leave out, by their names.
+    var isLeftOut: (@Sendable (_ name: Bytes) throws -> Bool)?
     private let actor: Field
     private let alias: Field?
 
@@ -42,20 +44,22 @@ struct Journeys {
     func count<Counter: JourneyCounter>(types: [String] = [], _ makeCounter: () throws -> Counter) throws -> [Counter] {
         var needs = Selection.Needs(parts: labels.parts)
         needs.types = types
-        needs.facts.insert(.time)
+        needs.attributes.insert(.time)
         let aliases = try alias.map { try Aliases(of: actor, by: $0, in: selection) }
         if let alias {
-            needs.facts.formUnion([.field(actor), .field(alias)])
+            needs.attributes.formUnion([.field(actor), .field(alias)])
         } else {
             needs.required.insert(actor, at: 0)
         }
 
+        let failure = Guarded<(any Error)?>(nil)
         var (blank, counters) = (Counter?.none, [Counter]())
         try Slice.forEach(within: selection.analysis.tuning.keyBytes) { slice in
             let actors = KeyTable(
                 [actor, alias].compactMap { $0.map(KeyPart.field) }, slice: slice,
-                renaming: aliases?.renaming ?? KeyTable.leavingOutEmpty)
+                renaming: renaming(after: aliases?.renaming ?? KeyTable.leavingOutEmpty, noting: failure))
             let pieces = try gather(needs, by: actors)
+            if let error = failure.withLock({ $0 }) { throw error }
             let (start, actorCount) = (try blank ?? makeCounter(), actors.count)
             blank = start
             counters += try Array(0..<Self.piles).mapInParallel { pile in
@@ -65,6 +69,21 @@ struct Journeys {
             }
         }
         return counters
+    }
+
+    private func renaming(after first: @escaping KeyTable.Renaming, noting failure: Guarded<(any Error)?>)
+        -> KeyTable.Renaming
+    {
+        guard let isLeftOut else { return first }
+        return { given in
+            guard let key = first(given) else { return nil }
+            do {
+                return try isLeftOut(ValueKey.values(in: key)[0].text) ? nil : key
+            } catch {
+                failure.withLock { $0 = error }
+                return nil
+            }
+        }
     }
 
     /// The acts of each batch, in the order of the log.

@@ -61,7 +61,7 @@ struct StepPattern: Sendable {
 
 extension Analysis {
     func logHasType(_ type: String) throws -> Bool {
-        var scan = view.scan(upgrades.renaming(.types(type)).limit(1), payloads: false)
+        var scan = view.scan(upcasts.renaming(.types(type)).limit(1), payloads: false)
         return try scan.next() != nil
     }
 }

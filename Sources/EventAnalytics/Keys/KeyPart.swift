@@ -54,7 +54,7 @@ extension Selection.Needs {
         for part in parts {
             switch part {
             case .field(let field): required.append(field)
-            case .period: facts.insert(.time)
+            case .period: attributes.insert(.time)
             case .test(let test): tests.append(test)
             }
         }

@@ -36,7 +36,8 @@ public final class Bus: Sendable {
         let observers = Observers()
         (dispatcher, startPosition) = try await Executor.run {
             let core = BlockingBus(log.store, servers: try ServerSet(servers, stream: stream))
-            let position = try core.catchUp().position
+            core.enrol()
+            let position = try core.catchUp()
             core.saveSnapshotIfDue()
             return (Dispatcher(core, observers: observers, announcedThrough: position), position)
         }
@@ -99,14 +100,7 @@ public final class Bus: Sendable {
 
     /// Passes other processes' commits to the servers and observers as they happen, until the task is cancelled.
     public func follow() async throws {
-        var seen = try await dispatcher.refresh()
-        do {
-            for try await record in log.follow(streams.cover.after(seen)) where record.position > seen {
-                seen = try await dispatcher.refresh()
-            }
-        } catch is CancellationError {
-            return
-        }
+        try await log.onNews(matching: streams.cover) { _ in _ = try await dispatcher.refresh() }
     }
 
     var sessionTags: [String] { session.map { [ServerSet.sessionTagPrefix + $0] } ?? [] }

@@ -50,7 +50,8 @@ final class Dispatcher: @unchecked Sendable {
                 let result = Result<Cascade<Event>, any Error> {
                     switch outcome {
                     case .ran(let messages): try Cascade(messages)
-                    case .duplicate(let position, let store): try Cascade(recordedAt: position, in: store.view())
+                    case .duplicate(let position, let store):
+                        try store.read { try Cascade(recordedAt: position, in: $0) }
                     case .unwanted: preconditionFailure("only an input about work can be unwanted")
                     case .failed(let error): throw error
                     }
@@ -115,7 +116,7 @@ final class Dispatcher: @unchecked Sendable {
         while let work = takeWork() {
             if !work.sends.isEmpty { commit(work.sends) }
             if !work.inspections.isEmpty {
-                let position = Result { try announceOthers(through: core.catchUp().position) }
+                let position = Result { try announceOthers(through: core.catchUp()) }
                 for inspection in work.inspections { inspection(position, core.servers) }
             }
             core.saveSnapshotIfDue()
@@ -188,9 +189,12 @@ final class Dispatcher: @unchecked Sendable {
     private func announceOthers(through end: Int) throws -> Int {
         if end > announcedThrough, !observers.isEmpty {
             let streams = core.servers.streams
-            try core.store.view().forEach(streams.cover.after(announcedThrough).through(end)) { record in
-                if streams.contains(record.streamBytes) { observers.announce(.read(record), ofType: record.type) }
-                announcedThrough = record.position
+            let feed = Feed(streams.cover.after(announcedThrough).through(end), of: core.store, follows: false)
+            while let run = try feed.next() {
+                for record in run where streams.contains(record.streamBytes) {
+                    observers.announce(.read(record), ofType: record.type)
+                }
+                announcedThrough = feed.position
             }
         }
         announcedThrough = end

@@ -30,23 +30,28 @@ package final class BlockingBus {
     /// Whether the servers have heard events that are not committed. Rather than copy their states before every
     /// commit, the bus starts over from the last snapshot after the rare one that fails.
     private var isAheadOfLog = false
+    private var isEnrolled = false
 
     /// - Parameter keepsInputs: False for a caller that has them elsewhere, as the recorder of a loop does.
     package init(_ store: Store, servers: ServerSet, keepsInputs: Bool = true) {
         self.store = store
         self.servers = servers
         projector = Projector(servers)
-        store.keepWhenPruning(servers.keptState, as: servers.stream)
+        store.dependants.keep(servers.keptState)
         keeper = keepsInputs && !store.isInMemory ? InputKeeper(in: store, stream: servers.stream) : nil
     }
 
-    /// Brings the servers to the end of the log, and returns that log.
+    /// Brings the servers to the end of the log, and returns that position.
     @discardableResult
-    package func catchUp() throws -> LogView {
-        let view = try store.view()
-        try catchUp(to: view)
-        if keeper?.since == nil { keeper?.since = view.position }
-        return view
+    package func catchUp() throws -> Int {
+        try store.read { try catchUp(to: $0) }
+        if keeper?.since == nil { keeper?.since = projector.position }
+        return projector.position
+    }
+
+    /// Puts the bus on the store's list of dependants. Its first commit does so too.
+    func enrol() {
+        if !exchange(&isEnrolled, with: true) { store.dependants.enrol(servers.keptState) }
     }
 
     private func catchUp(to view: LogView) throws {
@@ -90,6 +95,7 @@ package final class BlockingBus {
                 }
                 projector.advance(to: end)
                 isAheadOfLog = false
+                enrol()
                 return commit
             } catch let found as UnexplainedRunaway {
                 // The states from before that input are gone, so go the same way again and keep them this time.

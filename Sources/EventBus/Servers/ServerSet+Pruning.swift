@@ -5,14 +5,18 @@ import EventStore
 extension ServerSet {
     /// What a prune needs to keep these servers' states.
     package var keptState: KeptState {
-        let (servers, stream, streams, hasWork) = (initialServers, stream, streams, ledger != nil)
+        let servers = initialServers
+        let stream = stream
+        let streams = streams
+        let hasWork = ledger != nil
         let rebuilt: @Sendable (LogView) throws -> ServerSet = { view in
             var projector = Projector(try ServerSet(servers, stream: stream))
             try projector.catchUp(to: view)
             return projector.fold
         }
         let bus = KeptState.Bus(
-            stream: stream, owns: { streams.contains($0) },
+            stream: stream, reach: hearsOtherStreams ? Reach() : Reach(streams: [stream], prefixes: streams.prefixes),
+            tagRules: WorkID.tagRules, owns: { streams.contains($0) },
             oldestPendingWork: { hasWork ? try rebuilt($0).ledger?.oldestRequest : nil })
         return KeptState(bus: bus) { cut in try rebuilt(cut).members.map { try $0.baseState(at: cut) } }
     }

@@ -66,6 +66,9 @@ package struct WorkID: Hashable, Sendable {
     private static let timerPrefix = "bus-timer:"
     private static let effectPrefix = "bus-effect:"
 
+    /// Each piece of work has a tag of its own, and an effect must not be left without its answer.
+    static var tagRules: TagRules { TagRules(unkept: [timerPrefix, effectPrefix], answered: [effectPrefix]) }
+
     let tagBytes: [UInt8]
 
     package init(timer key: String) { tagBytes = Array((Self.timerPrefix + key).utf8) }

@@ -121,9 +121,7 @@ final class Worker: Sendable {
 
     /// Wakes the loop whenever any process has changed the ledger.
     private func listen() async throws {
-        let start = try await bus.log.position
-        news.fire()
-        for try await _ in bus.log.follow(.tags(WorkEvents.tag(ofBus: bus.stream)).after(start)) { news.fire() }
+        try await bus.log.onNews(matching: .tags(WorkEvents.tag(ofBus: bus.stream))) { _ in news.fire() }
     }
 
     // MARK: Timers
@@ -190,7 +188,7 @@ final class Worker: Sendable {
     private func prepare<Value>(
         _ entries: [WorkLedger.Entry], _ make: (WorkLedger.Entry, RecordedEvent) throws -> Value
     ) async throws -> [(entry: WorkLedger.Entry, value: Value)] {
-        let requests = try await bus.log.withView { try $0.events(at: entries.map(\.request)) }
+        let requests = try await bus.log.reading { try $0.events(at: entries.map(\.request)) }
         return entries.compactMap { entry in
             do {
                 guard let request = requests[entry.request] else {

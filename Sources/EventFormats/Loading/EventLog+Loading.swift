@@ -34,10 +34,10 @@ extension EventLog {
     private func load(_ input: Load.Input, options: LoadOptions, onCommit: (@Sendable (LoadReport) -> Void)?)
         async throws -> LoadReport
     {
-        try await offloadCancellably { [store] checkCancellation in
+        try await lendingCancellationCheck { [store] checkCancellation in
             do {
                 var options = options
-                options.raisedVersions = store.types.upgrades.raisedVersions
+                options.raisedVersions = store.types.upcasts.raisedVersions
                 let load = try Load(input, options: options)
                 load.checkCancellation = checkCancellation
                 try load.run { batch in
@@ -52,7 +52,7 @@ extension EventLog {
     }
 
     /// Lends `work` a check that throws once the task is cancelled, or the call is over.
-    func offloadCancellably<Result: Sendable>(
+    private func lendingCancellationCheck<Result: Sendable>(
         _ work: @escaping @Sendable (@escaping @Sendable () throws -> Void) throws -> Result
     ) async throws -> Result {
         try Task.checkCancellation()

@@ -20,22 +20,25 @@ extension EventLog {
         guard !path.hasSuffix(".gz") else {
             throw EventStoreError.invalid("\(path) would not hold gzip; end its name in .lz4 to have it compressed")
         }
-        return try await offloadCancellably { [store] checkCancellation in
-            let (view, file) = (try store.view(), try FileSink(path: path))
-            var (scan, report) = (view.scan(query), ExportReport(position: view.position))
-            var scratch = ByteBuffer()
-            if let header = format.header { file.buffer.append(utf8: header + "\n") }
-            while let run = try scan.next() {
-                try checkCancellation()
-                try run.forEachEvent { event in
-                    format.write(event, to: &file.buffer, scratch: &scratch)
-                    file.buffer.append(literal: "\n")
-                    try file.flushIfFull()
+        return try await Executor.runCancellably { [store] in
+            try store.read(mayRepeat: { FileSink.canStartAgain(at: path) }) { view in
+                try view.holdFiles()
+                let file = try FileSink(path: path)
+                var scan = view.scan(query)
+                var report = ExportReport(position: view.position)
+                var scratch = ByteBuffer()
+                if let header = format.header { file.buffer.append(utf8: header + "\n") }
+                while let run = try scan.next() {
+                    try run.forEachEvent { event in
+                        format.write(event, to: &file.buffer, scratch: &scratch)
+                        file.buffer.append(literal: "\n")
+                        try file.flushIfFull()
+                    }
+                    report.events += run.count
                 }
-                report.events += run.count
+                try file.finish()
+                return report
             }
-            try file.finish()
-            return report
         }
     }
 }

@@ -17,14 +17,16 @@ package final class FileSink {
     package init(path: String) throws {
         self.path = path
         packer = path.hasSuffix(".lz4") ? LZ4Packer() : nil
-        temporaryPath =
-            path == "-" || formats_is_special(path) ? nil : "\(path).\(UInt32.random(in: 0 ... .max)).partial"
+        temporaryPath = Self.canStartAgain(at: path) ? "\(path).\(UInt32.random(in: 0 ... .max)).partial" : nil
         file = path == "-" ? .standardOutput : try .writing(temporaryPath ?? path, name: path)
     }
 
     deinit {
         if let temporaryPath { unlink(temporaryPath) }
     }
+
+    /// False for what is written in place, where nothing can be taken back.
+    package static func canStartAgain(at path: String) -> Bool { path != "-" && !formats_is_special(path) }
 
     /// Writes all of `text` to `path`.
     package static func write(_ text: String, to path: String) throws {

@@ -65,6 +65,9 @@ package struct TimeParser: Sendable {
         return time
     }
 
+    /// Whether ``moment(_:now:)`` counts it from the present.
+    package static func isRelative(_ text: String) -> Bool { text == "now" || (try? Duration(parsing: text)) != nil }
+
     func read(_ untrimmed: Bytes) throws -> Reading {
         if format == nil, let time = Timestamp(rfc3339: untrimmed) { return (time, .plain) }
         let text = untrimmed.trimmingBlanks

@@ -1,3 +1,4 @@
+import EventBus
 import EventStore
 
 /// Keeps a recorded loop's uncommitted events aside, so that one which traps the reducer leaves a trace.

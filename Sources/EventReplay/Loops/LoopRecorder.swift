@@ -58,7 +58,7 @@ public final class LoopRecorder<State: RecordableState>: Sendable {
         self.log = log
         self.stream = stream
         tags = session.map { [ServerSet.sessionTagPrefix + $0] } ?? []
-        startPosition = try await log.withView { $0.position }
+        startPosition = try await log.position
         intake = Guarded(Intake(keeper: LoopKeeper(in: log.store, stream: stream, since: startPosition)))
         let servers = try ServerSet(State.servers, stream: stream)
         writer = Guarded(.success(BlockingBus(log.store, servers: servers, keepsInputs: false)))
@@ -81,8 +81,10 @@ public final class LoopRecorder<State: RecordableState>: Sendable {
     public func recordedSession() async throws -> Session {
         try await Executor.run {
             try self.writeBacklog()
-            let excerpt = try LogExcerpt(self.log.store.view(), after: self.startPosition).narrowedToServers()
-            return try excerpt.export(servers: State.servers, stream: self.stream).session
+            return try self.log.store.read { view in
+                let excerpt = try LogExcerpt(view, after: self.startPosition).narrowedToServers()
+                return try excerpt.export(servers: State.servers, stream: self.stream).session
+            }
         }
     }
 

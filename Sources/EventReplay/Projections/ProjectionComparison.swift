@@ -70,7 +70,7 @@ extension EventLog {
         _ old: Old, with new: New, exhaustively: Bool = false, old oldPart: @escaping @Sendable (Old) -> some Encodable,
         new newPart: @escaping @Sendable (New) -> some Encodable
     ) async throws -> ProjectionComparison {
-        try await withView { view in
+        try await reading { view in
             var race = Race(old, new, exhaustively: exhaustively) {
                 (try JSON(encoding: oldPart($0)), try JSON(encoding: newPart($1)))
             }

@@ -1,4 +1,5 @@
 import EventBus
+import EventFormats
 import EventStore
 
 extension Bus {
@@ -6,7 +7,9 @@ extension Bus {
     ///
     /// The file holds the servers' whole starting states, so it may tell of more than the session did.
     public func exportSession(to path: String) async throws {
-        try await Executor.run { try self.excerpt().write(to: path) }
+        try await Executor.run { [store = log.store] in
+            try store.read(mayRepeat: { FileSink.canStartAgain(at: path) }) { try self.excerpt(of: $0).write(to: path) }
+        }
     }
 
     /// The bus's session so far, with whatever other writers did to the same servers meanwhile.
@@ -14,11 +17,10 @@ extension Bus {
     /// That is every event under the session's name, from earlier launches too. For a bus without a name, it is
     /// everything since the bus opened.
     public func recordedSession() async throws -> Session {
-        try await Executor.run { try self.excerpt() }
+        try await log.reading { try self.excerpt(of: $0) }
     }
 
-    private func excerpt() throws -> Session {
-        let view = try log.store.view()
+    private func excerpt(of view: LogView) throws -> Session {
         let named = try session.flatMap { try LogExcerpt(view, named: $0) }
         let excerpt = try named ?? LogExcerpt(view, after: session == nil ? startPosition : view.position)
         return try excerpt.narrowedToServers().export(servers: initialServers, stream: stream).session

@@ -62,8 +62,7 @@ public struct CrashedSession: Sendable, Identifiable {
         let crashes = try PendingInputs.crashes(in: store)
         guard !crashes.isEmpty else { return [] }
         // A power cut, or a copy of a busy store, can leave a file that blames an input which went on to be committed.
-        let view = try store.view()
-        return try crashes.filter { try !view.holds($0.fatal) }
+        return try store.read { view in try crashes.filter { try !view.holds($0.fatal) } }
             .map { CrashedSession(input: $0.fatal.record, crash: $0, store: store) }
     }
 
@@ -72,7 +71,10 @@ public struct CrashedSession: Sendable, Identifiable {
 
     /// As ``session(on:)``.
     package func export(servers: [any Server]) throws -> (session: Session, contents: LogExcerpt.Contents) {
-        let view = try store.view()
+        try store.read { try export(servers: servers, from: $0) }
+    }
+
+    private func export(servers: [any Server], from view: LogView) throws -> (Session, LogExcerpt.Contents) {
         guard crash.heading.after <= view.position else {
             throw EventStoreError(
                 .invalidInput,

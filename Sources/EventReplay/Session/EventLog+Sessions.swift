@@ -5,7 +5,7 @@ import EventStore
 extension EventLog {
     /// Every named session, in the order in which they began. It reads no event's data.
     public func sessions() async throws -> [SessionSummary] {
-        try await withView { try SessionSummary.all(in: $0) }
+        try await reading { try SessionSummary.all(in: $0) }
     }
 
     /// A named session, with whatever other writers did to the same servers meanwhile.
@@ -15,7 +15,7 @@ extension EventLog {
     ///   - servers: That bus's servers, in their initial states.
     /// - Throws: `EventStoreError` if no event of that bus bears the name.
     public func session(named name: String, stream: String, on servers: [any Server]) async throws -> Session {
-        try await withView { view in
+        try await reading { view in
             let own = BusStreams(stream, of: servers).queries.map {
                 $0.tags(ServerSet.sessionTagPrefix + name).limit(1)
             }

@@ -101,9 +101,9 @@ package struct LogExcerpt: Sendable {
     /// A session with no recorded states, so its servers start as they are given.
     package func session(stream: String) throws -> Session {
         var header = SessionHeader(name: name, stream: stream)
-        header.unchecked = try view.alterations()
-            .filter { $0.from <= min($0.through, through) && $0.through > after }
-            .map { $0.from...$0.through }
+        header.unchecked = try view.alteredPositions().filter { $0.lowerBound <= through && $0.upperBound > after }
+        // Its events are read when they are asked for.
+        try view.holdFiles()
         return Session(header: header) { LogSteps(events(stream: stream, payloads: true)) }
     }
 

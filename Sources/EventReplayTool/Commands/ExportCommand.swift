@@ -48,7 +48,20 @@ private struct ExportCommand {
         try arguments.forbid(Self.crash, with: Self.session, Self.after, Self.through)
         let redacting = try Redacting(arguments, app: app)
 
-        var export = try Progress.show("Exporting") { _ in try arguments.has(Self.crash) ? lastCrash() : fromLog() }
+        guard !arguments.has(Self.crash) else {
+            return try write(Progress.show("Exporting") { _ in try lastCrash() }, to: path, redacting: redacting)
+        }
+        var isWriting = false
+        return try app.store(call).read(mayRepeat: { !isWriting || FileSink.canStartAgain(at: path) }) { view in
+            let export = try Progress.show("Exporting") { _ in try fromLog(view) }
+            isWriting = true
+            return try write(export, to: path, redacting: redacting)
+        }
+    }
+
+    private func write(_ given: Export, to path: String, redacting: Redacting?) throws -> ExitCode {
+        let arguments = call.arguments
+        var export = given
         var members: [(key: String, value: JSON)] = []
         if let redacting {
             let servers = app.tool.servers
@@ -90,8 +103,8 @@ private struct ExportCommand {
         return Export(session: session, contents: contents, earlier: try app.tool.presenter.earlierData(in: start))
     }
 
-    private func fromLog() throws -> Export {
-        let (excerpt, view) = try excerpt()
+    private func fromLog(_ view: LogView) throws -> Export {
+        let excerpt = try excerpt(of: view)
         let stream = try app.stream(in: view, for: call, session: call.arguments.value(Self.session))
         var earlier: Result<EarlierData, any Error> = .success(EarlierData(""))
         let (session, contents) = try excerpt.export(
@@ -129,15 +142,14 @@ private struct ExportCommand {
             """)
     }
 
-    private func excerpt() throws -> (LogExcerpt, LogView) {
+    private func excerpt(of view: LogView) throws -> LogExcerpt {
         let start = try call.arguments.integer(Self.after) ?? 0
         let end = try call.arguments.integer(Self.through) ?? .max
         guard start <= end else { throw Failure("--through \(end) comes before --after \(start)") }
-        let view = try app.store(call).view()
         guard let name = call.arguments.value(Self.session) else {
-            return (try LogExcerpt(view, after: start, through: end), view)
+            return try LogExcerpt(view, after: start, through: end)
         }
-        if let excerpt = try LogExcerpt(view, named: name) { return (excerpt, view) }
+        if let excerpt = try LogExcerpt(view, named: name) { return excerpt }
         let closest = Suggestion.closest(to: name, among: try SessionSummary.all(in: view).map(\.name))
         let hint = closest.map { "did you mean '\($0)'?" } ?? "'\(app.name) sessions' lists them"
         throw Failure("there is no session '\(name)'; \(hint)")

@@ -127,11 +127,13 @@ private struct ReplayCommand {
     }
 
     private static func wholeStore(of app: App, _ call: Invocation) throws -> Session {
-        let view = try app.store(call).view()
-        let (excerpt, stream) = (try LogExcerpt(view), try app.stream(in: view, for: call))
-        // The servers of a pruned store start from their base states.
-        return try excerpt.after > 0
-            ? excerpt.export(servers: app.tool.servers, stream: stream).session : excerpt.session(stream: stream)
+        try app.store(call).read { view in
+            let excerpt = try LogExcerpt(view)
+            let stream = try app.stream(in: view, for: call)
+            // The servers of a pruned store start from their base states.
+            return try excerpt.after > 0
+                ? excerpt.export(servers: app.tool.servers, stream: stream).session : excerpt.session(stream: stream)
+        }
     }
 
     func run() throws -> ExitCode {

@@ -14,7 +14,7 @@ extension Command {
             ]
         ) { call in
             let store = try app.store(call)
-            let sessions = try Progress.show("Reading") { _ in try SessionSummary.all(in: store.view()) }
+            let sessions = try Progress.show("Reading") { _ in try store.read { try SessionSummary.all(in: $0) } }
             if call.wantsJSON {
                 for session in sessions { try call.output.line(json: session.json) }
             } else if sessions.isEmpty {

@@ -130,10 +130,3 @@ struct ReplayReport {
         try output.line()
     }
 }
-
-extension JSON {
-    /// An object's members in their written order.
-    var orderedMembers: [(key: String, value: JSON)] {
-        withSlice { $0.members.map { ($0.key.string ?? "", JSON($0.value)) } }
-    }
-}

@@ -11,7 +11,7 @@
 public final class EventLog: Sendable {
     /// How a log is opened. None of this is stored, so handles on one log may differ.
     public struct Options: Sendable {
-        package var store = Store.Options()
+        package var store = Store.Options(closesIdleFiles: true)
 
         /// The size at which a segment is sealed. By default 32 MiB.
         public var segmentBytes: Int {

@@ -1,4 +1,4 @@
-/// One handle on a store, with calls that block. `EventLog` is its async face, and the command line uses it directly.
+/// One handle on a store, with calls that block. `EventLog` is its async face.
 ///
 /// It puts the layers together, and passes each call to the one that does the work. docs/engine.md describes them.
 /// Any number of threads may share a handle, and any number of handles and processes may share a store.
@@ -15,17 +15,21 @@ package final class Store: Sendable {
         package var clock: (any LogClock)?
         package var onDiagnostic: (@Sendable (Diagnostic) -> Void)?
         package var files: any FileSystem = PosixFileSystem()
-        /// Whether indexing and repacking run on a thread of their own. A simulation needs them not to.
+        /// Whether indexing, repacking and whatever else can wait run on other threads. A simulation needs them not to.
         package var worksInBackground = true
         package var retention: Retention?
-        /// Makes a new store as the first release did, for tests of upgrading.
-        package var createsFormat1 = false
+        /// More pages of tombstones than this move to a file. Four are 96 KB, which cost less to write than the syncs of a
+        /// prune do. Tests lower it.
+        package var tombstonePagesInSegment = 4
+        /// Whether it lets go of its files after a moment without use. That takes a timer, which a short command can spare.
+        package var closesIdleFiles: Bool
         /// Makes the store a cache of a shared log.
         package var sharing: Sharing?
 
-        package init(segmentBytes: Int = 32 << 20, create: Bool = true) {
+        package init(segmentBytes: Int = 32 << 20, create: Bool = true, closesIdleFiles: Bool = false) {
             self.segmentBytes = segmentBytes
             self.create = create
+            self.closesIdleFiles = closesIdleFiles
         }
     }
 
@@ -36,45 +40,57 @@ package final class Store: Sendable {
     let log: OpenLog
     let context: ViewContext
     let pipeline: CommitPipeline
+    let changeWatch: ChangeWatch
+    package let dependants: Dependants
 
     private let gate: WriteGate
     private let alterer: Alterer
     private let compactor: Compactor
     private let pruner: Pruner
-    private let warden: Warden
     private let background: BackgroundWork
-    private let changeWatch: ChangeWatch
     /// Nil unless the store is a cache of a shared log.
     private let cacheUpdater: CacheUpdater?
 
     private init(_ log: OpenLog, options: Options, link: SharedLink?, wasCreated: Bool) {
-        (self.log, self.options, self.wasCreated) = (log, options, wasCreated)
+        self.log = log
+        self.options = options
+        self.wasCreated = wasCreated
         let folder = log.folder
+        let now: @Sendable () -> Timestamp = { options.clock?.now ?? folder.files.now() }
         let caches = Caches(in: folder, lock: log.lock, diagnostics: log.diagnostics)
         context = ViewContext(
             caches: caches, blocks: BlockCache(byteLimit: options.cacheBytes), diagnostics: log.diagnostics,
             files: folder.files, isReadOnly: options.isReadOnly)
         changeWatch = ChangeWatch(folder, peers: link?.peers)
+        dependants = Dependants(
+            in: folder, lock: log.lock, diagnostics: log.diagnostics, usesTimers: options.worksInBackground)
 
-        let mender = Mender(folder: folder, lock: log.lock, refetcher: Refetcher(link, cachePath: folder.path))
-        alterer = Alterer(log: log, caches: caches, mender: mender)
-        gate = WriteGate(log: log, isReadOnly: options.isReadOnly, finishAlteration: alterer.finishPending)
+        let salvager = SegmentSalvager(
+            folder: folder, lock: log.lock, refetcher: Refetcher(link, cachePath: folder.path))
+        alterer = Alterer(log: log, caches: caches, salvager: salvager, now: now)
+        var gate = WriteGate(log: log, isReadOnly: options.isReadOnly, finishAlteration: alterer.finishPending)
         compactor = Compactor(gate: gate, caches: caches, segmentBytes: options.segmentBytes)
-        let reserve = Reserve(in: folder, segmentBytes: options.segmentBytes)
+        let reserve = ReservedSpace(in: folder, segmentBytes: options.segmentBytes)
         background = BackgroundWork(compactor, reserve: reserve, usesThread: options.worksInBackground)
-        let now: @Sendable () -> Timestamp = { options.clock?.now ?? folder.files.now() }
-        pruner = Pruner(gate: gate, alterer: alterer, context: context, reserve: reserve)
-        warden = Warden(options.retention, pruner: pruner, now: now)
 
-        var commitGate = gate
-        commitGate.onBacklog = { [background, warden] backlog in
+        // Each alteration seals a segment, and those are merged in the background like any others.
+        gate.onBacklog = background.add
+        self.gate = gate
+        pruner = Pruner(
+            gate: gate, alterer: alterer, context: context, dependants: dependants, reserve: reserve,
+            pagesInSegment: options.tombstonePagesInSegment)
+
+        // Only commits set a retention off.
+        let enforcer = options.retention.map { [pruner] in RetentionEnforcer($0, pruner: pruner, now: now) }
+        gate.onBacklog = { [background] backlog in
             background.add(backlog)
-            warden.notice(written: backlog.bytes)
+            enforcer?.notice(written: backlog.bytes)
         }
-        let updater = link.map { [commitGate] in CacheUpdater(link: $0, gate: commitGate) }
+        let updater = link.map { [gate] in CacheUpdater(link: $0, gate: gate) }
         cacheUpdater = updater
+        // Machines of every version read a shared log's messages, so those hold plain blocks.
         pipeline = CommitPipeline(
-            gate: commitGate, context: context, now: now,
+            gate: gate, context: context, now: now, layout: link == nil ? .compact : .plain,
             makeTarget: { () -> any CommitTarget in
                 if let updater { SharedTarget(updater) } else { DiskTarget(path: folder.path) }
             })
@@ -106,18 +122,24 @@ package final class Store: Sendable {
         if !exists { try folder.createDurably() }
 
         let lock = try StoreLock(folder, timeout: options.lockTimeout, diagnostics: diagnostics)
-        let features: Features = options.createsFormat1 ? [] : .format2
-        let wasCreated = try !exists && lock.holding { try folder.createStore(cacheOf: origin, features: features) }
-        let log = OpenLog(folder, lock: lock, segmentBytes: options.segmentBytes, diagnostics: diagnostics)
-        if options.retention != nil, !options.isReadOnly {
-            try log.reader().active.requireRemovals(to: "keep to a retention", path: folder.path)
+        let wasCreated = try !exists && lock.holding { try folder.createStore(cacheOf: origin) }
+        let log = OpenLog(
+            folder, lock: lock, segmentBytes: options.segmentBytes, diagnostics: diagnostics,
+            closesIdleFiles: options.closesIdleFiles)
+        let store = Store(log, options: options, link: link, wasCreated: wasCreated)
+        if let retention = options.retention, !options.isReadOnly {
+            try log.reader().active.requireOwnLog(to: "keep to a retention", path: folder.path)
+            retention.keeping.forEach(store.dependants.enrol)
         }
-        return Store(log, options: options, link: link, wasCreated: wasCreated)
+        return store
     }
 
     package static func inMemory(options given: Options = Options()) -> Store {
         var options = given
-        (options.files, options.create, options.isReadOnly) = (MemoryFileSystem(), true, false)
+        options.files = MemoryFileSystem()
+        options.create = true
+        options.isReadOnly = false
+        options.closesIdleFiles = false
         // This cannot throw, so a retention that is out of range is reported and left out.
         let diagnostics = Diagnostics(to: options.onDiagnostic)
         options.retention = nil
@@ -137,6 +159,8 @@ package final class Store: Sendable {
     // MARK: The handle
 
     var folder: Folder { log.folder }
+    /// For files that hold events' content outside the log. Every erase and retraction that changes the log empties it.
+    package var setAsideFolder: Folder { folder.setAside }
     package var diagnostics: Diagnostics { log.diagnostics }
     package var types: TypeRegistry { context.types }
     package var isClosed: Bool { log.isClosed }
@@ -168,33 +192,32 @@ package final class Store: Sendable {
 
     // MARK: Reading
 
-    /// The log up to the last commit that any process has acknowledged.
+    /// The log up to the last commit that any process has acknowledged. To read events from it, use `read`.
     package func view() throws -> LogView {
         try cacheUpdater?.refresh()
         return LogView(log: try log.reader(), context: context)
     }
 
-    /// Fires when the store may have changed.
-    package func changes() -> Signal { changeWatch.signal() }
-
-    /// Blocks, using no CPU, until the log has grown past `position`.
-    package func wait(after position: Int, following query: Query = .all) throws -> LogView {
-        let signal = changeWatch.signal(keeping: true)
-        while true {
-            let (seen, view) = (signal.count, try view())
-            try view.requireUnpruned(query.after(position), for: "The follower", advice: "It fell too far behind.")
-            if view.position > position { return view }
-            signal.block(beyond: seen)
+    /// Runs `body` on the latest view, and again on a later one if an alteration overtakes it. docs/engine.md tells the
+    /// whole story. It must not write to the log, since in the end it may run under the lock.
+    package func read<Result>(mayRepeat: () -> Bool = { true }, _ body: (LogView) throws -> Result) throws -> Result {
+        try cacheUpdater?.refresh()
+        return try log.read(mayLock: true, mayRepeat: mayRepeat) { log, isUnderLock in
+            try body(LogView(log: log, context: context, isUnderLock: isUnderLock))
         }
     }
 
+    /// Has every subscription look again, as when something that it reads has been closed.
+    package func wakeSubscriptions() { changeWatch.wakeAll() }
+
+    /// - Parameter filter: What a damaged cursor comes back with.
     package func cursor(named name: String, filter: String = "") throws -> Cursor? {
-        try Cursors(in: folder).load(name, filter: filter, checkedAgainst: view)
+        try read { try Cursors(in: folder).load(name, filter: filter, in: $0) }
     }
 
     package func save(_ cursor: Cursor, named name: String) throws {
         try requireWritable()
-        try Cursors(in: folder).save(cursor, as: name, in: log.reader())
+        try log.read { log, _ in try Cursors(in: folder).save(cursor, as: name, in: log) }
     }
 
     // MARK: Committing
@@ -214,10 +237,10 @@ package final class Store: Sendable {
 
     // MARK: Upkeep
 
-    package func summary() throws -> Summary {
-        try Summary(of: view(), in: folder, awaiting: compactor.plan(), now: now)
+    package func summary() throws -> LogSummary {
+        try read { view in try LogSummary(of: view, awaiting: compactor.plan(before: view.log.active), now: now) }
     }
-    package func byteCount() throws -> Int { try Summary.byteCount(of: folder, caches: context.caches) }
+    package func byteCount() throws -> Int { try folder.storeBytes(with: context.caches) }
     package func compact(progress: ProgressHandler = { _ in }) throws { try compactor.compact(progress: progress) }
     package func rebuild(progress: ProgressHandler = { _ in }) throws {
         try compactor.rebuildCaches(progress: progress)
@@ -226,9 +249,8 @@ package final class Store: Sendable {
     /// Turns on the newest format. Returns false if the store already had it.
     @discardableResult package func upgrade() throws -> Bool {
         try gate.withWriter { writer in
-            try writer.active.requireOwnLog(to: "be upgraded", path: folder.path)
             guard !writer.active.segment.header.features.contains(.format2) else { return false }
-            try writer.beginSegment(adding: .format2)
+            try writer.adopt(.format2)
             return true
         }
     }
@@ -269,24 +291,19 @@ package final class Store: Sendable {
 
     private func eraser(of target: EraseTarget, includingCascades: Bool) -> Eraser {
         Eraser(
-            gate: gate, alterer: alterer, pruner: pruner, target: target, takesCascades: includingCascades,
+            gate: gate, alterer: alterer, pruner: pruner, dependants: dependants, target: target,
+            takesCascades: includingCascades,
             context: context)
     }
 
     // MARK: Pruning and retracting
 
-    /// Every later prune of this handle keeps the state of this bus.
-    package func keepWhenPruning(_ bus: KeptState, as stream: String) { warden.keep(bus, as: stream) }
-
-    @discardableResult package func prune(_ request: PruneRequest) throws -> Pruning {
-        try pruner.prune(warden.completed(request))
+    /// With `isPreview`, it changes nothing and tells what it would do now.
+    @discardableResult package func prune(_ given: PruneRequest, isPreview: Bool = false) throws -> Pruning {
+        var request = given
+        request.kept += options.retention?.keeping ?? []
+        return try isPreview ? pruner.preview(request) : pruner.prune(request)
     }
-
-    /// `name` is for people, as in "the read model Orders".
-    package func holdPruning(for name: String) -> PruningHold { warden.hold(for: name) }
-
-    /// What a prune would do now.
-    package func pruning(for request: PruneRequest) throws -> Pruning { try pruner.preview(warden.completed(request)) }
 
     /// `check` runs under the lock first, and may refuse by throwing. Returns how many events went, or with `isPreview`
     /// how many would.
@@ -295,7 +312,8 @@ package final class Store: Sendable {
         _ positions: ClosedRange<Int>, isPreview: Bool = false, progress: ProgressHandler = { _ in },
         check: (LogView) throws -> Void = { _ in }
     ) throws -> Int {
-        let retractor = Retractor(gate: gate, alterer: alterer, context: context, positions: positions)
+        let retractor = Retractor(
+            gate: gate, alterer: alterer, context: context, dependants: dependants, positions: positions)
         return try isPreview ? retractor.preview(check: check) : retractor.retract(progress: progress, check: check)
     }
 }

@@ -14,15 +14,21 @@ protocol Cache: Sendable {
 /// Every cache of one store. Whatever removes, measures or closes caches goes through this list.
 struct Caches: Sendable {
     let index: Index
-    let snapshots: SnapshotCache
-    let columns: ColumnCache
+    let snapshots: CacheFiles
+    /// What `LentCache` hands out. People know these by what the analytics keep in them.
+    let lent: CacheFiles
 
-    var all: [any Cache] { [snapshots, columns, index] }
+    var all: [any Cache] { [snapshots, lent, index] }
+
+    static var lentSuffix: String { ".column" }
 
     init(in folder: Folder, lock: StoreLock, diagnostics: Diagnostics) {
+        let isLent: @Sendable (String) -> Bool = {
+            $0.split(separator: ".").dropFirst(2).first == Self.lentSuffix.dropFirst()
+        }
         index = Index(in: folder, diagnostics: diagnostics)
-        snapshots = SnapshotCache(in: folder, lock: lock)
-        columns = ColumnCache(in: folder, lock: lock)
+        snapshots = CacheFiles("snapshots", in: folder, lock: lock) { !isLent($0) }
+        lent = CacheFiles("columns", in: folder, lock: lock, owning: isLent)
     }
 
     func discard(where isUnwanted: (any Cache) -> Bool = { _ in true }) throws {

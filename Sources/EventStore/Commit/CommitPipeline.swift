@@ -45,14 +45,18 @@ final class CommitPipeline: @unchecked Sendable {
     /// Streams' last versions, kept from one commit to the next.
     private var versions: VersionTable?
     private var hasWarnedOfClock = false
-    /// What the log allowed at the last commit. An upgrade may have changed it since.
-    private let likelyLayout = Guarded(BlockLayout.compact)
+    /// The blocks that its target takes.
+    private let layout: BlockLayout
 
     init(
-        gate: WriteGate, context: ViewContext, now: @escaping @Sendable () -> Timestamp,
+        gate: WriteGate, context: ViewContext, now: @escaping @Sendable () -> Timestamp, layout: BlockLayout,
         makeTarget: @escaping @Sendable () -> any CommitTarget
     ) {
-        (self.gate, self.context, self.now, self.makeTarget) = (gate, context, now, makeTarget)
+        self.gate = gate
+        self.context = context
+        self.now = now
+        self.layout = layout
+        self.makeTarget = makeTarget
         seed = Int(context.files.random() % UInt64(Commit.seeds.upperBound))
     }
 
@@ -98,7 +102,7 @@ final class CommitPipeline: @unchecked Sendable {
 
     func commit(_ request: AppendRequest) throws -> Receipt {
         // Compressing before the lock is taken leaves less to do under it.
-        _ = request.batch.blocks(effort: .fast, allowing: likelyLayout.withLock { $0 })
+        _ = request.batch.blocks(effort: .fast, allowing: layout)
         return try commit { try $0.stage(request, inCompany: false).get() }
     }
 
@@ -123,7 +127,6 @@ final class CommitPipeline: @unchecked Sendable {
         }
         let table = versions.flatMap { $0.describes(end) ? $0 : nil } ?? VersionTable(at: end)
         versions = table
-        likelyLayout.withLock { $0 = view.log.active.segment.header.blockLayout }
         if !hasWarnedOfClock, let warning = Diagnostic(recorded: end.recorded, aheadOf: now) {
             hasWarnedOfClock = true
             context.diagnostics.report(warning)

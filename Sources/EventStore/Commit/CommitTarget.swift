@@ -32,8 +32,7 @@ struct DiskTarget: CommitTarget {
     }
 
     func makeDurable(_ events: Placement, writer: LogWriter) throws -> Bool {
-        let frames = events.frames(effort: .fast, allowing: writer.active.segment.header.blockLayout)
-        try writer.writeCommits(frames, endingWith: events.commits.last)
+        try writer.writeCommits(events.frames(effort: .fast), endingWith: events.commits.last)
         return true
     }
 

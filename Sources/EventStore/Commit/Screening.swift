@@ -65,10 +65,10 @@ extension Transaction {
     private func check(_ condition: Condition) throws {
         switch condition.rule {
         case .version(let expected, let stream):
-            let found = try version(of: stream)
+            let found = try knownVersion(of: stream)
             if found != expected { throw EventStoreError(.version(stream: stream, expected: expected, found: found)) }
         case .exists(let stream):
-            guard try version(of: stream) == 0 else { return }
+            guard try knownVersion(of: stream) == 0 else { return }
             throw EventStoreError(
                 .version(stream: stream, expected: 1, found: 0),
                 saying: "Expected stream \(stream.debugDescription) to exist, but it has no events.")
@@ -79,7 +79,31 @@ extension Transaction {
             if let found { throw EventStoreError(.query(after: after, found: found.position)) }
             try view.requireUnpruned(
                 query, for: "The condition", advice: "Nothing was written. Ask only about later positions.")
+        case .noChanges(let query, let checkpoint):
+            let after = checkpoint.position
+            switch try view.news(matching: query, since: checkpoint) {
+            case .event(let found): throw EventStoreError(.query(after: after, found: found))
+            case .alteration(let found):
+                throw EventStoreError(
+                    .query(after: after, found: found),
+                    saying:
+                        "Expected the log to be as it was at position \(after), but events from position \(found) on "
+                        + "have been removed since.")
+            case nil:
+                guard let staged = stagedEvents(matching: query.unordered.limit(1)).first else { return }
+                throw EventStoreError(.query(after: after, found: staged.position))
+            }
         }
+    }
+
+    /// A stream that shows no event may have had some, if a prune has kept no tombstones.
+    private func knownVersion(of stream: String) throws -> Int {
+        let version = try version(of: stream)
+        guard version == 0, try view.log.prologue()?.cut.hasForgottenNames == true else { return version }
+        throw EventStoreError(
+            .pruned,
+            "The stream \(stream.debugDescription) has no events now, but the log was pruned without keeping names, so it "
+                + "cannot tell whether there were any. Nothing was written. Append without a condition on its version.")
     }
 }
 

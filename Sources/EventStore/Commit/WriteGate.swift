@@ -16,7 +16,9 @@ struct WriteGate: Sendable {
     }
 
     /// Takes the lock, recovers if need be, and lends `body` the writer at the end of the log.
-    func withWriter<Result>(_ body: (LogWriter) throws -> Result) throws -> Result {
+    ///
+    /// - Parameter finishing: False leaves an unfinished alteration to `body`, which must then commit no event.
+    func withWriter<Result>(finishing: Bool = true, _ body: (LogWriter) throws -> Result) throws -> Result {
         try requireWritable()
         var backlog = LogWriter.Backlog()
         defer { onBacklog?(backlog) }
@@ -27,7 +29,7 @@ struct WriteGate: Sendable {
                 try writer.resume()
                 return writer.active
             }
-            if writer.active.end.epoch.isUnfinished { try finishAlteration(writer) }
+            if finishing, writer.active.end.epoch.isUnfinished { try finishAlteration(writer) }
             let result = try body(writer)
             if let end = writer.activeIfResumed { log.history.remember(end) }
             return result

@@ -3,6 +3,12 @@ package enum EraseTarget: Sendable {
     case stream(String)
     case tag(String)
 
+    var name: String {
+        switch self {
+        case .stream(let name), .tag(let name): name
+        }
+    }
+
     package var query: Query {
         switch self {
         case .stream(let name): .stream(name)
@@ -12,8 +18,8 @@ package enum EraseTarget: Sendable {
 }
 
 /// A change to what the log already holds, as committed before any of its work is done.
-package struct Alteration: Sendable {
-    package enum Job: Sendable {
+struct Alteration: Sendable {
+    enum Job: Sendable {
         case erase(EraseTarget)
         case repair
         case prune(through: Int)
@@ -21,14 +27,16 @@ package struct Alteration: Sendable {
     }
 
     /// The first position that it touches.
-    package internal(set) var from: Int
+    var from: Int
     /// The end of the log when it ran.
-    package let through: Int
+    let through: Int
     /// The log has this epoch until the work is finished.
     var epoch: Epoch
-    package let job: Job
+    let job: Job
     /// Whether an erase takes each cascade that has one of the target's events.
     var takesCascades = false
+    /// When it began. An intent need not say.
+    var time: Timestamp?
 
     /// Nil unless it is an erase.
     var target: EraseTarget? { if case .erase(let target) = job { target } else { nil } }
@@ -41,10 +49,14 @@ package struct Alteration: Sendable {
         }
     }
 
-    package var isPrune: Bool { if case .prune = job { true } else { false } }
+    var isPrune: Bool { if case .prune = job { true } else { false } }
+    var isRepair: Bool { if case .repair = job { true } else { false } }
+
+    /// The positions that it takes out of the log. Nil unless it is a retraction.
+    var retracted: Range<Int>? { if case .retract(let last) = job { from..<last + 1 } else { nil } }
 
     /// For people.
-    package var name: String {
+    var name: String {
         switch job {
         case .erase: "erase"
         case .repair: "repair"
@@ -67,7 +79,8 @@ package struct Alteration: Sendable {
             case .prune(let last), .retract(let last): body.append(u64: last)
             case .repair: break
             }
-            if takesCascades { body.append(1) }
+            if takesCascades || time != nil { body.append(takesCascades ? 1 : 0) }
+            if let time { body.append(littleEndian: time.microseconds) }
         }
     }
 
@@ -90,9 +103,10 @@ extension Alteration {
             let (epoch, from) = (try reader.epoch(), try reader.u64())
             guard epoch.isUnfinished else { throw Malformed() }
             let job = try Job(frame.header, from: from, &reader)
-            return Alteration(
-                from: from, through: frame.header.first - 1, epoch: epoch, job: job,
-                takesCascades: reader.rest.first == 1)
+            var alteration = Alteration(from: from, through: frame.header.first - 1, epoch: epoch, job: job)
+            if !reader.rest.isEmpty { alteration.takesCascades = try reader.read() as UInt8 == 1 }
+            if !reader.rest.isEmpty { alteration.time = try reader.timestamp() }
+            return alteration
         }
         guard let parsed else { return nil }
         self = parsed

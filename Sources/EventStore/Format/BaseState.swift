@@ -27,10 +27,8 @@ package struct BaseState: Sendable {
             for text in [owner.name, owner.bus, owner.filter, owner.initial.description, stream] {
                 body.append(counted: text)
             }
-            for types in [owner.types, skippedTypes] {
-                body.append(u32: types.count)
-                for type in types { body.append(counted: type) }
-            }
+            body.append(list: owner.types)
+            body.append(list: skippedTypes)
             body.append(littleEndian: Int64(owner.version))
             body.append(littleEndian: shape)
             state.bytes.withUnsafeBytes { body.append(packing: $0) }
@@ -61,12 +59,8 @@ extension BaseState {
         let parsed = frame.parseBody { reader in
             let (name, bus, filter) = (try reader.countedText(), try reader.countedText(), try reader.countedText())
             let (initial, stream) = (try JSON(parsing: reader.countedText()), try reader.countedText())
-            func list() throws -> [String] {
-                var texts: [String] = []
-                for _ in 0..<(try reader.u32()) { texts.append(try reader.countedText()) }
-                return texts
-            }
-            let (types, skippedTypes) = (try list(), try list())
+            let types = try reader.textList()
+            let skippedTypes = try reader.textList()
             let (version, shape) = (Int(try reader.read() as Int64), try reader.read() as UInt64)
             let state = try reader.packedRest()
             return BaseState(

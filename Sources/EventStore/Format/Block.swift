@@ -1,6 +1,6 @@
 /// The events of one frame, unpacked and checked. Its accessors point into its memory.
 ///
-/// Sendable because nothing changes after `unpackPayload`, which runs before the block is shared.
+/// Sendable because its payload is unpacked, and its rows are hidden, before it is shared.
 final class Block: @unchecked Sendable {
     /// Gives a part of the stored payload, and may put it in the room that it is lent.
     typealias Fetch = (Range<Int>, UnsafeMutableRawBufferPointer) throws -> Bytes
@@ -13,6 +13,8 @@ final class Block: @unchecked Sendable {
     @exclusivity(unchecked) private var payload: UnsafeRawPointer?
     /// Where each event's data starts in the payload. Empty if it holds that of one event alone.
     @exclusivity(unchecked) private var payloadStarts = Offsets()
+    /// The rows whose content an unfinished erase has yet to remove from the file. They read as erased already.
+    @exclusivity(unchecked) var hiddenRows: Set<Int>?
 
     /// Its events have no data until their payload is unpacked.
     init(_ envelope: Envelope) { (self.envelope, first, count) = (envelope, envelope.first, envelope.count) }
@@ -99,7 +101,7 @@ final class Block: @unchecked Sendable {
     func version(at row: Int) -> Int { envelope.versions[row] }
     func time(at row: Int) -> Timestamp { Timestamp(microseconds: Int64(envelope.times[row])) }
     func role(at row: Int) -> Role { Role(rawValue: UInt8(envelope.flags[row] & 3)) ?? .plain }
-    func isErased(at row: Int) -> Bool { envelope.flags[row] & 4 != 0 }
+    func isErased(at row: Int) -> Bool { envelope.flags[row] & 4 != 0 || isHidden(row) }
     func schemaVersion(at row: Int) -> Int { envelope.schemaVersions[row] }
     func ordinal(at row: Int) -> Int { envelope.ordinals[row] }
     func cause(at row: Int) -> Int { envelope.causes[row] }
@@ -139,13 +141,17 @@ final class Block: @unchecked Sendable {
 
     /// Empty for an erased event.
     @inline(__always) func data(at row: Int) -> Bytes {
-        Bytes(start: start(ofPayloadAt: row), count: envelope.dataCounts[row])
+        Bytes(start: start(ofPayloadAt: row), count: isHidden(row) ? 0 : envelope.dataCounts[row])
     }
 
     /// Empty for `{}`.
     func metadata(at row: Int) -> Bytes {
-        Bytes(start: start(ofPayloadAt: row) + envelope.dataCounts[row], count: envelope.metadataCounts[row])
+        Bytes(
+            start: start(ofPayloadAt: row) + envelope.dataCounts[row],
+            count: isHidden(row) ? 0 : envelope.metadataCounts[row])
     }
+
+    @inline(__always) private func isHidden(_ row: Int) -> Bool { hiddenRows?.contains(row) == true }
 
     @inline(__always) private func start(ofPayloadAt row: Int) -> UnsafeRawPointer {
         guard let payload else { preconditionFailure("the event was read without its payload") }

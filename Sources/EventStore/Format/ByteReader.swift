@@ -1,16 +1,18 @@
 /// Stored bytes do not follow the format. The caller knows which file and positions that concerns.
-struct Malformed: Error {}
+package struct Malformed: Error {
+    package init() {}
+}
 
 /// Reads stored fields in order. It trusts nothing: whatever is out of range throws.
-struct ByteReader {
+package struct ByteReader {
     /// Above every position, offset and epoch, and far enough below `Int.max` that their sums cannot overflow.
     static var numberLimit: UInt64 { 1 << 56 }
 
-    private(set) var rest: Bytes
+    package private(set) var rest: Bytes
 
-    init(_ bytes: Bytes) { rest = bytes }
+    package init(_ bytes: Bytes) { rest = bytes }
 
-    @inline(__always) mutating func bytes(_ count: Int) throws(Malformed) -> Bytes {
+    @inline(__always) package mutating func bytes(_ count: Int) throws(Malformed) -> Bytes {
         guard count >= 0, count <= rest.count else { throw Malformed() }
         let taken = rest.part(from: 0, count: count)
         rest = rest.part(from: count)
@@ -18,19 +20,19 @@ struct ByteReader {
     }
 
     @inline(__always)
-    mutating func read<Integer: FixedWidthInteger & BitwiseCopyable>() throws(Malformed) -> Integer {
+    package mutating func read<Integer: FixedWidthInteger & BitwiseCopyable>() throws(Malformed) -> Integer {
         Integer(littleEndian: try bytes(MemoryLayout<Integer>.size).loadUnaligned(as: Integer.self))
     }
 
-    mutating func u32() throws(Malformed) -> Int { Int(try read() as UInt32) }
+    package mutating func u32() throws(Malformed) -> Int { Int(try read() as UInt32) }
 
-    mutating func u64() throws(Malformed) -> Int {
+    package mutating func u64() throws(Malformed) -> Int {
         let value: UInt64 = try read()
         guard value < Self.numberLimit else { throw Malformed() }
         return Int(value)
     }
 
-    mutating func timestamp() throws(Malformed) -> Timestamp {
+    package mutating func timestamp() throws(Malformed) -> Timestamp {
         let time = Timestamp(microseconds: try read())
         guard Timestamp.range.contains(time) else { throw Malformed() }
         return time
@@ -47,7 +49,7 @@ struct ByteReader {
         throw Malformed()
     }
 
-    mutating func count(atMost limit: Int) throws(Malformed) -> Int {
+    package mutating func count(atMost limit: Int) throws(Malformed) -> Int {
         let value = try varint()
         guard value <= UInt64(limit) else { throw Malformed() }
         return Int(value)

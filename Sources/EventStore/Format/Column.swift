@@ -1,15 +1,16 @@
 /// Numbers stored as `base + scale × n`, with each `n` in the same few bits.
 ///
 /// Any one is read in place, without decoding the others. A column of equal numbers takes no room for them.
-struct Column {
+@usableFromInline
+package struct Column {
     /// A read takes a whole word, so this many readable bytes must follow the column.
-    static var padding: Int { 8 }
+    package static var padding: Int { 8 }
 
-    private var bits: UnsafeRawPointer?
-    private var width = 0
-    private var mask: UInt64 = 0
-    private var base: Int64 = 0
-    private var scale: Int64 = 1
+    @usableFromInline var bits: UnsafeRawPointer?
+    @usableFromInline var width = 0
+    @usableFromInline var mask: UInt64 = 0
+    @usableFromInline var base: Int64 = 0
+    @usableFromInline var scale: Int64 = 1
 
     init() {}
 
@@ -21,7 +22,8 @@ struct Column {
     }
 
     /// Reads a column, and checks that each of its numbers lies within `allowed`.
-    @inline(__always) init(_ reader: inout ByteReader, count: Int, within allowed: Range<Int>) throws(Malformed) {
+    @inline(__always) package init(_ reader: inout ByteReader, count: Int, within allowed: Range<Int>) throws(Malformed)
+    {
         let descriptor: UInt8 = try reader.read()
         // Most blocks have many columns of zeros.
         guard descriptor == 0, allowed.contains(0) else {
@@ -112,14 +114,14 @@ struct Column {
 
     var isAllZeros: Bool { width == 0 && base == 0 }
 
-    @inline(__always) subscript(index: Int) -> Int {
+    @inlinable @inline(__always) package subscript(index: Int) -> Int {
         Int(truncatingIfNeeded: base &+ scale &* Int64(truncatingIfNeeded: word(at: index) & mask))
     }
 
     /// At least 56 bits, starting with those of this number.
-    @inline(__always) private func word(at index: Int) -> UInt64 { word(atBit: index &* width) }
+    @inlinable @inline(__always) func word(at index: Int) -> UInt64 { word(atBit: index &* width) }
 
-    @inline(__always) private func word(atBit bit: Int) -> UInt64 {
+    @inlinable @inline(__always) func word(atBit bit: Int) -> UInt64 {
         bits.unsafelyUnwrapped.word(at: bit &>> 3) &>> UInt64(truncatingIfNeeded: bit & 7)
     }
 
@@ -138,7 +140,7 @@ struct Column {
         }
     }
 
-    static func write(_ values: [Int], areTimes: Bool = false, to output: inout ByteBuffer) {
+    package static func write(_ values: [Int], areTimes: Bool = false, to output: inout ByteBuffer) {
         values.withUnsafeBufferPointer { areTimes ? write(times: $0, to: &output) : write($0, to: &output) }
     }
 

@@ -60,7 +60,7 @@ extension LogEnd {
         case .finished:
             guard let finished = frame.parseBody({ try $0.epoch() }) else { throw Malformed() }
             epoch = finished
-        case .seal, .lost, .pruned, .retracted, .tombstones, .baseState:
+        case .seal, .lost, .pruned, .retracted, .tombstones, .tombstoneFile, .baseState:
             break
         }
     }

@@ -6,11 +6,6 @@ enum BlockLayout: Sendable {
     case compact
 }
 
-extension SegmentHeader {
-    /// The newest layout that the segment may hold.
-    var blockLayout: BlockLayout { features.contains(.format2) ? .compact : .plain }
-}
-
 /// All about a block's events but their data and metadata, as columns. `BlockPacker` and `Placement` write it.
 ///
 /// Parsing checks every number against its range, so that no accessor can leave the envelope's memory.

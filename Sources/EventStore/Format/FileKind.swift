@@ -1,13 +1,12 @@
 /// What a file holds. Every file starts with its magic, the format version, and a checksum of the two.
-enum FileKind: String {
+package enum FileKind: String {
     case segment = "EVSTLOG\n"
     case durableEnd = "EVSTEND\n"
-    case index = "EVSTIDX\n"
-    case compactIndex = "EVSTIDC\n"
-    case snapshot = "EVSTSNP\n"
-    case column = "EVSTCOL\n"
+    case index = "EVSTIDC\n"
+    case cache = "EVSTCAC\n"
     case cursor = "EVSTCUR\n"
     case parkedEvent = "EVSTPRK\n"
+    case dependant = "EVSTDEP\n"
     case setAside = "EVSTBAD\n"
     case pendingInputs = "EVSTINP\n"
     case reserve = "EVSTRES\n"
@@ -17,7 +16,7 @@ enum FileKind: String {
     static var format: Int { 1 }
     static var preambleSize: Int { 16 }
 
-    func writePreamble(to output: inout ByteBuffer) {
+    package func writePreamble(to output: inout ByteBuffer) {
         let start = output.count
         output.append(utf8: rawValue)
         output.append(u32: Self.format)
@@ -34,7 +33,9 @@ enum FileKind: String {
     }
 
     /// Parses what `record` made. Nil if the bytes are anything else; throws if they are of a newer format.
-    func parse<Value>(_ bytes: Bytes, from name: String, _ body: (inout ByteReader) throws -> Value) throws -> Value? {
+    package func parse<Value>(_ bytes: Bytes, from name: String, _ body: (inout ByteReader) throws -> Value) throws
+        -> Value?
+    {
         var preamble = ByteReader(bytes)
         guard let magic = try? preamble.bytes(8), rawValue.withBytes({ sameBytes($0, magic) }),
             let format = try? preamble.u32(), (try? preamble.read()) == XXHash.checksum(bytes.part(from: 0, count: 12))
@@ -60,12 +61,24 @@ enum FileKind: String {
 
 extension ByteBuffer {
     /// A 32-bit length and the UTF-8.
-    mutating func append(counted text: String) {
+    package mutating func append(counted text: String) {
         append(u32: text.utf8.count)
         append(utf8: text)
+    }
+
+    /// A 32-bit count, and that many counted texts.
+    mutating func append(list texts: [String]) {
+        append(u32: texts.count)
+        for text in texts { append(counted: text) }
     }
 }
 
 extension ByteReader {
-    mutating func countedText() throws(Malformed) -> String { try bytes(u32()).text }
+    package mutating func countedText() throws(Malformed) -> String { try bytes(u32()).text }
+
+    mutating func textList() throws(Malformed) -> [String] {
+        var texts: [String] = []
+        for _ in 0..<(try u32()) { texts.append(try countedText()) }
+        return texts
+    }
 }

@@ -1,13 +1,13 @@
 /// Bytes that several values point into, and that live as long as any of them.
 ///
 /// Sendable because it is filled once, before it is shared.
-final class SharedBytes: @unchecked Sendable {
+package final class SharedBytes: @unchecked Sendable {
     /// Nobody may fill this one. It is never uniquely referenced.
     static let empty = SharedBytes(capacity: 0)
 
-    @exclusivity(unchecked) var buffer: ByteBuffer
+    @exclusivity(unchecked) package var buffer: ByteBuffer
 
-    init(capacity: Int) { buffer = ByteBuffer(capacity: capacity) }
+    package init(capacity: Int) { buffer = ByteBuffer(capacity: capacity) }
 }
 
 /// A frame as it is stored, with its checksums not yet compared.

@@ -22,13 +22,20 @@ struct FrameHeader {
         case retracted = 10
         case tombstones = 11
         case baseState = 12
+        /// Names a file of tombstones.
+        case tombstoneFile = 13
 
         var isIntent: Bool { self == .erase || self == .repair || self == .prune || self == .retract }
         /// Whether it has positions, but no events.
         var isGap: Bool { self == .lost || self == .pruned || self == .retracted }
-        var isInPrologue: Bool { self == .tombstones || self == .baseState || self == .pruned }
+        var isInPrologue: Bool {
+            self == .tombstones || self == .tombstoneFile || self == .baseState || self == .pruned
+        }
         /// What a store that holds such a frame must have.
-        var features: Features { rawValue >= Self.prune.rawValue ? [.format2, .removals] : [] }
+        var features: Features {
+            guard rawValue >= Self.prune.rawValue else { return [] }
+            return self == .tombstoneFile ? [.format2, .removals, .tombstoneFiles] : [.format2, .removals]
+        }
     }
 
     /// One of a frame's two parts. Each has its own checksum, so that counting and filtering skip the payload.

@@ -1,9 +1,10 @@
 /// Where each of some items starts. A reader makes several for each block, and an array would cost it twice as much.
-struct Offsets: ~Copyable {
+@usableFromInline
+package struct Offsets: ~Copyable {
     /// Offsets stop growing here, so no memory that they point into may be this large.
     static var limit: Int { Int(UInt32.max) }
 
-    private let starts: UnsafeMutableBufferPointer<UInt32>
+    @usableFromInline let starts: UnsafeMutableBufferPointer<UInt32>
 
     init() { starts = .init(start: nil, count: 0) }
 
@@ -19,7 +20,7 @@ struct Offsets: ~Copyable {
     }
 
     /// Running totals of lengths, with one more at the end.
-    @inline(__always) init(count: Int, from origin: Int = 0, length: (Int) -> Int) {
+    @inline(__always) package init(count: Int, from origin: Int = 0, length: (Int) -> Int) {
         starts = .allocate(capacity: count + 1)
         var total = origin
         for index in 0..<count {
@@ -56,9 +57,9 @@ struct Offsets: ~Copyable {
 
     var isEmpty: Bool { starts.isEmpty }
     var byteCount: Int { 4 * starts.count }
-    var end: Int { self[starts.count - 1] }
+    package var end: Int { self[starts.count - 1] }
 
-    subscript(index: Int) -> Int {
+    @inlinable package subscript(index: Int) -> Int {
         @inline(__always) get { Int(starts[checked(index)]) }
         @inline(__always) set { starts[checked(index)] = UInt32(clamping: newValue) }
     }
@@ -76,7 +77,7 @@ struct Offsets: ~Copyable {
         return start
     }
 
-    @inline(__always) private func checked(_ index: Int) -> Int {
+    @inlinable @inline(__always) func checked(_ index: Int) -> Int {
         precondition(UInt(bitPattern: index) < UInt(bitPattern: starts.count))
         return index
     }

@@ -10,7 +10,7 @@ struct Placement {
     var continuesCommit = false
     var leavesCommitOpen = false
 
-    func frames(effort: Compressor.Effort, allowing layout: BlockLayout) -> [Frame] {
+    func frames(effort: Compressor.Effort, allowing layout: BlockLayout = .compact) -> [Frame] {
         var (nextCommit, alreadyPlaced) = (0, 0)
         var frames: [Frame] = []
         for block in batch.blocks(effort: effort, allowing: layout) {

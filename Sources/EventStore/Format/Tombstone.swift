@@ -3,7 +3,16 @@
 /// It lets a stream's version go on from where it was, and tells whether a query could match a pruned event. It holds a
 /// 96-bit hash and not the name, so every tombstone has one size and gives nothing away.
 struct Tombstone {
-    enum Subject: UInt64 { case stream, category, type, tag, typeInCategory }
+    enum Subject: UInt64 {
+        case stream, category, type, tag, typeInCategory
+        /// A tag of an event in a watched stream. Its name is `Tombstone.name(ofTag:in:)`.
+        case tagInStream
+        /// A stream that a base state reads. If its position is the cut, every pruned tag of that stream has a tombstone
+        /// of the kind above.
+        case watchedStream
+        /// The start of some tags, through their first colon. Up to its position, those tags have left no tombstones.
+        case unkeptTags
+    }
 
     struct Key: Hashable, Comparable {
         let hash: UInt64
@@ -21,9 +30,12 @@ struct Tombstone {
     /// The last pruned position with this name. 0 if its events were only retracted.
     var position = 0
 
-    /// The library gives each decision, timer and effect a tag of its own. Keeping those would fill any size limit.
-    static func isKept(forTag tag: Bytes) -> Bool {
-        !["decision:", "bus-timer:", "bus-effect:"].contains { tag.starts(with: $0.utf8) }
+    /// Each decision has a tag of its own. Keeping those would fill any size limit, so they never leave a tombstone.
+    static var decisionTagPrefix: String { "decision:" }
+
+    static func name(ofTag tag: some Sequence<UInt8>, in stream: some Sequence<UInt8>) -> [UInt8] {
+        // This byte occurs in no text.
+        Array(stream) + [0xFF] + tag
     }
 
     /// A category with a digit is likely to be one stream's own, as is the start of a UUID.
@@ -71,6 +83,40 @@ extension Tombstone.Key {
         self.init(
             hash: XXHash.hash(name, seed: store.low &+ subject.rawValue),
             check: XXHash.checksum(name, seed: store.high &+ subject.rawValue))
+    }
+}
+
+/// The body of a frame that names a file of tombstones.
+struct TombstoneFile: Hashable {
+    private static var suffix: String { ".tombstones" }
+
+    /// Random. It is the id in the file's header too.
+    let id: UInt64
+    let pageCount: Int
+    /// False if a repair has lost some of its pages.
+    var isWhole = true
+
+    var name: String { String(id, radix: 16) + Self.suffix }
+
+    static func isName(_ name: some StringProtocol) -> Bool { name.hasSuffix(suffix) }
+
+    var frame: Frame {
+        Frame(.tombstoneFile, first: 1) { body in
+            body.append(littleEndian: id)
+            body.append(u32: pageCount)
+            body.append(isWhole ? 1 : 0)
+        }
+    }
+}
+
+extension TombstoneFile {
+    /// Nil if the frame is not intact.
+    init?(_ frame: Frame) {
+        let parsed = frame.parseBody { reader in
+            TombstoneFile(id: try reader.read(), pageCount: try reader.u32(), isWhole: try reader.read() as UInt8 == 1)
+        }
+        guard frame.header.kind == .tombstoneFile, let parsed else { return nil }
+        self = parsed
     }
 }
 

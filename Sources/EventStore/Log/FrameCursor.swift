@@ -47,7 +47,7 @@ struct FrameCursor {
             guard header.last >= position else { continue }
             guard header.kind != .pruned else {
                 _ = try prologue.get()
-                throw EventStoreError(.pruned, "Position \(position) was pruned while it was being read. Read again.")
+                throw EventStoreError(prunedWhileReading: position)
             }
             if let aim {
                 // The next frames are probably much like this one.

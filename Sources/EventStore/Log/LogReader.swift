@@ -1,26 +1,22 @@
 /// The frames of the log as it was after one commit. It has no index, and no way to write.
+///
+/// It shows that one moment, or throws once an alteration has overtaken it. `OpenLog.read` then starts again.
 struct LogReader: Sendable {
-    /// Where a reader finds the log's files. All readers of one handle share it.
-    final class Source: Sendable {
-        let segments: SealedSegments
-        let durableEnd: DurableEndFile
-
-        init(segments: SealedSegments, durableEnd: DurableEndFile) {
-            self.segments = segments
-            self.durableEnd = durableEnd
-        }
-    }
-
     let active: ActiveSegment
     /// The last position that it shows. It may be before the end of `active`.
     private(set) var position: Int
-    private let source: Source
+    let files: LogFiles
+    let segments: SealedSegments
     /// Read at once, so that all who use this reader agree on what has been pruned.
     private let foundPrologue: Result<Prologue?, any Error>
 
-    init(_ active: ActiveSegment, from source: Source) {
-        (self.active, self.source, position) = (active, source, active.end.position)
-        foundPrologue = Result { try source.segments.prologue(before: active) }
+    init(_ active: ActiveSegment, from files: LogFiles) {
+        let segments = files.segments(at: active.end.epoch)
+        self.active = active
+        self.files = files
+        self.segments = segments
+        position = active.end.position
+        foundPrologue = Result { try segments.prologue(before: active) }
     }
 
     var storeID: LogID { active.segment.header.store }
@@ -36,22 +32,32 @@ struct LogReader: Sendable {
 
     /// This reader, or one that shows later commits too.
     func latest() throws -> LogReader {
-        try source.durableEnd.read().map { LogReader($0.active, from: source) } ?? self
+        try files.durableEnd.read().map { LogReader($0.active, from: files) } ?? self
     }
 
     /// Whether an alteration has begun or finished since this reader's last commit.
-    func isOvertaken() throws -> Bool { try source.durableEnd.epoch().map { $0 > epoch } ?? false }
+    func isOvertaken() throws -> Bool { try files.durableEnd.epoch().map { $0 > epoch } ?? false }
+
+    /// Whether a read may have failed only because the log changed under it. Files that have gone look like damage.
+    func mayBlameAlteration(for error: any Error) -> Bool {
+        guard let kind = (error as? EventStoreError)?.kind else { return false }
+        return kind == .overtaken
+            || (kind == .damaged || kind == .pruned) && (epoch.isUnfinished || (try? isOvertaken()) == true)
+    }
+
+    /// Opens the sealed segments now, so that a later alteration need not disturb this reader.
+    func holdFiles() throws { try segments.openAll(before: active) }
 
     /// A tombstone as the files have it now. Nil if this reader's are up to date.
     func newerTombstone(ofStream name: Bytes) throws -> Tombstone? {
         guard try epoch.isUnfinished || isOvertaken() else { return nil }
-        return try source.segments.currentPrologue()?.tombstone(of: .stream, name)
+        return try segments.currentPrologue()?.tombstone(of: .stream, name)
     }
 
-    func cursor() -> FrameCursor { FrameCursor(source.segments, active: active, prologue: foundPrologue) }
+    func cursor() -> FrameCursor { FrameCursor(segments, active: active, prologue: foundPrologue) }
 
     func span(holding position: Int) throws -> SealedSegments.Span {
-        try source.segments.span(holding: position, before: active)
+        try segments.span(holding: position, before: active)
     }
 
     /// Nil unless events have been pruned or retracted.
@@ -89,7 +95,7 @@ struct LogReader: Sendable {
         return point
     }
 
-    /// Whether the log holds the commit that a cache was made from. The cache may be newer than this reader.
+    /// Whether the log holds the commit at which an index or an archive ends. That may be newer than this reader.
     func confirms(_ point: HistoryPoint) throws -> Bool {
         let log = point.position <= active.end.position ? self : try latest()
         guard point.position <= log.active.end.position else { return false }
@@ -99,41 +105,5 @@ struct LogReader: Sendable {
         // An index that ends in a gap names no commit, so that it cannot pass for one of a log that has those events.
         var cursor = log.cursor()
         return try cursor.block(holding: point.position, withPayload: false) == nil
-    }
-
-    /// The positions that an unfinished retraction is taking. Some files may still hold them, but no read shows them.
-    func retracting() throws -> [Range<Int>] {
-        guard epoch.isUnfinished else { return [] }
-        // A repair may have taken it over. No commit comes between the two.
-        return try alterations(whenEndWas: active.end.position..<active.end.position + 1).compactMap {
-            if case .retract(let last) = $0.job { $0.from..<last + 1 } else { nil }
-        }
-    }
-
-    /// The alterations that began while the log ended at one of these positions, oldest first. Those that began among
-    /// pruned events are forgotten.
-    func alterations(whenEndWas ends: Range<Int> = 0..<Int.max) throws -> [Alteration] {
-        guard epoch > .first else { return [] }
-        var (found, next) = ([Alteration](), max(ends.lowerBound, (try? prunedThrough()) ?? 0) + 1)
-        var epochs: Set<Int> = []
-        while next <= ends.upperBound {
-            let span = try span(holding: next)
-            // Each begins a segment, so only the frames before a segment's first event need reading.
-            var (window, offset) = (span.segment.window(limit: span.limit), SegmentHeader.size)
-            window.expect(1024)
-            while let header = try window.header(at: offset), header.kind != .events {
-                if header.kind.isIntent, ends.contains(header.first - 1),
-                    let alteration = Alteration(try window.frame(header, at: offset, withPayload: true))
-                {
-                    // A prune that met a full disk may have stated its intent twice. And a segment comes up again if the
-                    // next one has just been merged into it.
-                    if epochs.insert(alteration.epoch.number).inserted { found.append(alteration) }
-                }
-                offset += header.frameSize
-            }
-            if span.segment === active.segment { break }
-            next = span.last + 1
-        }
-        return found
     }
 }

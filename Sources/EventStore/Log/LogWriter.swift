@@ -42,6 +42,9 @@ final class LogWriter: @unchecked Sendable {
 
     func closeFiles() { files = nil }
 
+    /// Lets go of a segment that another handle has replaced.
+    func closeReplacedFiles() { if (try? files?.segment.status().isLinked) == false { files = nil } }
+
     func takeBacklog() -> Backlog { exchange(&backlog, with: Backlog()) }
 
     // MARK: Taking over
@@ -113,9 +116,9 @@ final class LogWriter: @unchecked Sendable {
 
     /// Makes the frames of whole commits durable, in a new segment if the active one is full.
     func writeCommits(_ frames: [Frame], endingWith lastCommit: Commit?) throws {
+        try adopt(.format2)
         if active.end.offset >= segmentBytes && active.hasEvents {
             try roll()
-            backlog.hasSealedSegment = true
         }
         try writeAndSync(frames, endingWith: lastCommit)
         backlog.bytes += frames.reduce(0) { $0 + $1.header.frameSize }
@@ -148,8 +151,14 @@ final class LogWriter: @unchecked Sendable {
         files = open
     }
 
+    /// Gives the store these features, unless it has them. A store of format 1 is upgraded in this way.
+    func adopt(_ features: Features) throws {
+        if !active.segment.header.features.isSuperset(of: features) { try beginSegment(adding: features) }
+    }
+
     /// Leaves an active segment that has these features, no events, and no byte past its end.
-    func beginSegment(adding features: Features = []) throws {
+    func beginSegment(adding given: Features = []) throws {
+        let features = given.union(.format2)
         if active.hasEvents { return try roll(adding: features) }
         try clearTail()
         guard !active.segment.header.features.isSuperset(of: features) else { return }
@@ -183,6 +192,7 @@ final class LogWriter: @unchecked Sendable {
         try SegmentDraft(header, in: folder).publish()
         try seal(open.active, next: header)
         try takeUp(segmentAt: header.first, endingAt: nil, durableEnd: open.durableEnd)
+        backlog.hasSealedSegment = true
     }
 
     /// Makes a segment that has just been published the active one.

@@ -1,5 +1,8 @@
 /// A store's segments as one handle has them open: readers for anyone, and the writer for whoever holds the lock.
 final class OpenLog: Sendable {
+    /// A read that has been overtaken this often keeps writers out of its next try, if it may.
+    private static var triesWithoutLock: Int { 8 }
+
     let folder: Folder
     let lock: StoreLock
     let diagnostics: Diagnostics
@@ -7,15 +10,23 @@ final class OpenLog: Sendable {
 
     private let writer: LogWriter
     private let ends: EndFinder
-    private let source: LogReader.Source
+    private let files: LogFiles
+    private let idleness: IdleWatch?
     private let closed = Guarded(false)
 
-    init(_ folder: Folder, lock: StoreLock, segmentBytes: Int, diagnostics: Diagnostics) {
-        (self.folder, self.lock, self.diagnostics) = (folder, lock, diagnostics)
+    /// - Parameter closesIdleFiles: For a handle that may live long. It would otherwise keep segments that another process
+    ///   has replaced, with their room on the disk and the text that was erased from them.
+    init(_ folder: Folder, lock: StoreLock, segmentBytes: Int, diagnostics: Diagnostics, closesIdleFiles: Bool = false)
+    {
+        self.folder = folder
+        self.lock = lock
+        self.diagnostics = diagnostics
         writer = LogWriter(folder, lock: lock, segmentBytes: segmentBytes, diagnostics: diagnostics)
         history = HistoryGuard(folder)
         ends = EndFinder(folder, lock: lock, writer: writer)
-        source = LogReader.Source(segments: SealedSegments(in: folder), durableEnd: ends.file)
+        files = LogFiles(in: folder, durableEnd: ends.file)
+        idleness = closesIdleFiles ? IdleWatch() : nil
+        idleness?.onTick { [weak self] isIdle in self?.closeFiles(all: isIdle) ?? true }
     }
 
     /// The log up to the last commit that any process has acknowledged.
@@ -31,35 +42,60 @@ final class OpenLog: Sendable {
         return log
     }
 
-    func reader(at active: ActiveSegment) -> LogReader { LogReader(active, from: source) }
-
-    /// A reader that shares no open file with any other, for a job that has just replaced some.
-    func freshReader(at active: ActiveSegment) -> LogReader {
-        LogReader(active, from: LogReader.Source(segments: SealedSegments(in: folder), durableEnd: source.durableEnd))
+    func reader(at active: ActiveSegment) -> LogReader {
+        idleness?.noteUse()
+        return LogReader(active, from: files)
     }
 
-    /// Runs work that reads without the lock. If that fails because files or events went from under it, it runs again.
-    func againIfAltered<Result>(_ work: () throws -> Result) throws -> Result {
+    /// A reader that shares no sealed segment with any other, for a job that replaces them.
+    func freshReader(at active: ActiveSegment) -> LogReader {
+        LogReader(active, from: LogFiles(in: folder, durableEnd: files.durableEnd))
+    }
+
+    /// Runs work that reads without the lock, and runs it again on a later reader whenever an alteration has overtaken it.
+    ///
+    /// - Parameters:
+    ///   - mayLock: Whether the work can run under the lock, so that no stream of alterations can starve it.
+    ///   - mayRepeat: Is asked before each further try.
+    func read<Result>(
+        mayLock: Bool = false, mayRepeat: () -> Bool = { true },
+        _ work: (LogReader, _ isUnderLock: Bool) throws -> Result
+    ) throws -> Result {
+        var tries = 0
         while true {
-            let before = try reader()
+            let log = try reader()
+            if mayLock, tries >= Self.triesWithoutLock { return try lock.holding { try work(log.latest(), true) } }
+            tries += 1
             do {
-                return try work()
-            } catch let error as EventStoreError where error.kind == .damaged || error.kind == .pruned {
-                // An alteration that was already under way has to end before its epoch does.
-                if before.epoch.isUnfinished { try lock.holding {} }
-                guard try before.isOvertaken() else { throw error }
+                if tries > 1 { try log.holdFiles() }
+                return try work(log, false)
+            } catch  where mayRepeat() && log.mayBlameAlteration(for: error) {
+                guard log.epoch.isUnfinished else { continue }
+                // The alteration may be at work, or its process may have died. In the second case its files stand still
+                // from now on, so an error that comes again is a true one.
+                try lock.holding {}
+                guard try tries == 1 || log.isOvertaken() else { throw error }
             }
         }
     }
 
     /// Lends the writer under the lock. It must resume, or carry out a recovery plan, before it writes.
     func withWriter<Result>(_ body: (LogWriter) throws -> Result) throws -> Result {
-        try lock.holding { try body(writer) }
+        defer { idleness?.noteUse() }
+        return try lock.holding { try body(writer) }
     }
 
     /// Readers may go on in files that another handle has merged away. Work that replaces files may not, so it calls
     /// this first, under the lock.
-    func closeSealedSegments() { source.segments.closeFiles() }
+    func closeSealedSegments() { files.closeSealedSegments() }
+
+    /// Returns false if the writer was in use.
+    private func closeFiles(all: Bool) -> Bool {
+        guard all else { return lock.ifFreeInThisHandle(writer.closeReplacedFiles) }
+        files.durableEnd.closeFiles()
+        files.closeSealedSegments()
+        return lock.ifFreeInThisHandle(writer.closeFiles)
+    }
 
     var isClosed: Bool { closed.withLock { $0 } }
 
@@ -71,8 +107,8 @@ final class OpenLog: Sendable {
     func close() {
         closed.withLock { $0 = true }
         lock.close(then: writer.closeFiles)
-        source.durableEnd.closeFiles()
-        source.segments.closeFiles()
+        files.durableEnd.closeFiles()
+        files.closeSealedSegments()
     }
 }
 
@@ -98,14 +134,12 @@ extension Folder {
     /// Writes a store's first segment, under its lock. Returns false if another process got there first.
     ///
     /// - Parameter origin: The start of the shared log that the store is to be a cache of.
-    func createStore(cacheOf origin: SharedEnd?, features: Features) throws -> Bool {
+    func createStore(cacheOf origin: SharedEnd?) throws -> Bool {
         guard try Segment.list(in: self).isEmpty else { return false }
         var header = SegmentHeader(store: LogID(low: files.random(), high: files.random()), id: files.random())
-        // A cache holds a shared log's frames as they come, and machines of any version must be able to read those.
         if let origin {
-            (header.sharedLog, header.sequence) = (origin.log, origin.sequence)
-        } else {
-            header.features = features
+            header.sharedLog = origin.log
+            header.sequence = origin.sequence
         }
         try SegmentDraft(header, in: self).publish()
         return true

@@ -1,80 +1,83 @@
 /// What is left of pruned and retracted events: the frames that the first segment begins with.
 ///
-/// They are tombstones, then base states, and then a gap that stands in for the pruned positions. So the log still starts
-/// at position 1, and whatever checks, copies or mends segments does the same for these.
+/// They are tombstones, the names of files with more of those, base states, and then a gap that stands in for the pruned
+/// positions. So the log still starts at position 1, and whatever checks, copies or mends segments does the same for these.
 final class Prologue: Sendable {
     private typealias Place = (header: FrameHeader, offset: Int)
 
-    private struct Pages {
-        var loaded: [Int: [Tombstone]] = [:]
-        /// The last key of each page that has ever been read, which guides a search without reading it again.
-        var lastKeys: [Int: Tombstone.Key] = [:]
-    }
-
-    /// 24 MB of tombstones.
-    private static var loadedLimit: Int { 1024 }
-
     let segment: Segment
     let cut: Cut
-    private let pagePlaces: [Place]
+    /// The newest tombstones, which stand in the segment itself.
+    let ownPages: TombstonePages
+    /// The others, oldest and largest first.
+    let filedPages: [TombstonePages]
     private let basePlaces: [Place]
-    private let pages = Guarded(Pages())
 
-    /// Reads only the frames' headers, and the cut.
-    init(of span: SealedSegments.Span) throws {
-        segment = span.segment
-        var (window, offset) = (segment.window(limit: span.limit), SegmentHeader.size)
-        var (places, cut) = ([Place](), Cut.none)
+    /// Reads no tombstone and no base state.
+    init(of span: SealedSegments.Span, in folder: Folder) throws {
+        let segment = span.segment
+        var window = segment.window(limit: span.limit)
+        var offset = SegmentHeader.size
+        var places: [Place] = []
         while offset < span.limit {
             window.expect(FrameHeader.size)
             guard let header = try window.header(at: offset) else {
                 throw EventStoreError(Damage(file: segment.name, from: 1, through: 0, "has a bad frame header"))
             }
             guard header.kind.isInPrologue else { break }
-            if header.kind == .pruned {
-                guard let found = Cut(try window.frame(header, at: offset, withPayload: true)) else {
-                    throw segment.damage(in: header)
-                }
-                cut = found
-            }
             places.append((header, offset))
             offset += header.frameSize
         }
-        self.cut = cut
-        pagePlaces = places.filter { $0.header.kind == .tombstones }
-        basePlaces = places.filter { $0.header.kind == .baseState }
+        func all(_ kind: FrameHeader.Kind) -> [Place] { places.filter { $0.header.kind == kind } }
+        self.segment = segment
+        cut = try all(.pruned).map { try Self.parse($0, in: segment, with: Cut.init) }.last ?? .none
+        ownPages = TombstonePages(at: all(.tombstones).map(\.offset), in: segment)
+        filedPages = try all(.tombstoneFile).map {
+            TombstonePages(of: try Self.parse($0, in: segment, with: TombstoneFile.init), in: folder)
+        }
+        basePlaces = all(.baseState)
     }
 
-    /// False if a repair has lost some tombstones. Then the lack of one proves nothing.
-    var hasEveryTombstone: Bool { pagePlaces.count >= cut.tombstoneFrames }
+    var files: [TombstoneFile] { filedPages.compactMap(\.file) }
 
-    var pageCount: Int { pagePlaces.count }
+    /// Whether a repair has lost some tombstones.
+    var hasLostTombstones: Bool {
+        ownPages.count + filedPages.count < cut.tombstoneFrames || !files.allSatisfy(\.isWhole)
+    }
 
-    func page(_ number: Int) throws -> [Tombstone] { try parse(pagePlaces[number], with: Tombstone.all(in:)) }
+    /// If not, the lack of a tombstone proves nothing.
+    var hasEveryTombstone: Bool { !hasLostTombstones && !cut.hasForgottenNames }
 
-    func baseStates() throws -> [BaseState] { try basePlaces.map { try parse($0, with: BaseState.init) } }
+    func baseStates() throws -> [BaseState] {
+        try basePlaces.map { try Self.parse($0, in: segment, with: BaseState.init) }
+    }
 
+    /// A name that was pruned again and again may stand in several places, each with a part of the truth.
     func tombstone(of subject: Tombstone.Subject, _ name: Bytes) throws -> Tombstone? {
         let key = Tombstone.Key(subject, name, store: segment.header.store)
-        return try pages.withLock { pages in
-            let number = try pagePlaces.indices.partitionPoint { number in
-                try (pages.lastKeys[number] ?? load(number, into: &pages).last?.key ?? key) >= key
-            }
-            guard number < pageCount else { return nil }
-            let page = try pages.loaded[number] ?? load(number, into: &pages)
-            let found = page[page.indices.partitionPoint { page[$0].key >= key }]
-            return found.key == key ? found : nil
+        var found = try ownPages.find(key)
+        for pages in filedPages {
+            guard var older = try pages.find(key) else { continue }
+            if let found { older.merge(found) }
+            found = older
         }
+        return found
     }
 
-    private func load(_ number: Int, into pages: inout Pages) throws -> [Tombstone] {
-        let page = try page(number)
-        if pages.loaded.count >= Self.loadedLimit { pages.loaded = [:] }
-        (pages.loaded[number], pages.lastKeys[number]) = (page, page.last?.key)
-        return page
+    /// The last pruned position with this name, or 0.
+    func lastPosition(of subject: Tombstone.Subject, _ name: [UInt8]) throws -> Int {
+        try name.withUnsafeBytes { try tombstone(of: subject, $0)?.position ?? 0 }
     }
 
-    private func parse<Value>(_ place: Place, with parse: (Frame) -> Value?) throws -> Value {
+    /// Whether each tag of the stream's pruned events has a tombstone that names the stream too.
+    func knowsTags(inStream stream: [UInt8]) throws -> Bool {
+        try hasEveryTombstone
+            && (lastPosition(of: .stream, stream) == 0
+                || lastPosition(of: .watchedStream, stream) == cut.point.position)
+    }
+
+    private static func parse<Value>(_ place: Place, in segment: Segment, with parse: (Frame) -> Value?) throws -> Value
+    {
         var window = segment.window(limit: place.offset + place.header.frameSize)
         guard let value = parse(try window.frame(place.header, at: place.offset, withPayload: true)) else {
             throw segment.damage(in: place.header)

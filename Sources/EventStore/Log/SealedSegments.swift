@@ -1,4 +1,7 @@
 /// Finds the sealed segment that holds a position, and keeps a bounded number of them open.
+///
+/// One of these serves the readers of one epoch. A file that is open stays as it was, whatever replaces it. So a reader
+/// can meet a later moment only in a file that it opens, and that is where it looks.
 final class SealedSegments: Sendable {
     /// A segment with the bounds within which to read it.
     struct Span {
@@ -10,15 +13,41 @@ final class SealedSegments: Sendable {
     private struct State {
         var firsts: [Int] = []
         var open: [Int: Span] = [:]
-        var epoch = Epoch.first
-        var prologue: (epoch: Epoch, frames: Prologue)?
+        var prologue: Prologue?
+        /// The active segment's first position when every sealed one was last opened.
+        var allOpenBefore = 0
     }
 
     private static var openLimit: Int { 64 }
+
     private let folder: Folder
     private let state = Guarded(State())
+    private let confirm: @Sendable (LogEnd) throws -> Void
 
-    init(in folder: Folder) { self.folder = folder }
+    /// - Parameter confirm: Is called after a file has been opened for a reader that ends there. It throws if the file may
+    ///   be of a later moment. Whoever holds the lock needs none.
+    init(in folder: Folder, confirm: @escaping @Sendable (LogEnd) throws -> Void = { _ in }) {
+        self.folder = folder
+        self.confirm = confirm
+    }
+
+    /// Opens every sealed segment, unless there are too many to keep open. No alteration can then disturb the readers.
+    func openAll(before active: ActiveSegment) throws {
+        guard active.segment.first > 1 else { return }
+        let firsts: [Int] = try state.withLock { state in
+            guard state.allOpenBefore < active.segment.first else { return [] }
+            try refresh(&state, for: active)
+            return state.firsts.count <= Self.openLimit ? state.firsts : []
+        }
+        for first in firsts {
+            do {
+                _ = try span(holding: first, before: active)
+            } catch let error as EventStoreError where error.kind == .damaged || error.kind == .io {
+                // Whoever reads that segment hears of it, after all the events that come before it.
+            }
+        }
+        state.withLock { $0.allOpenBefore = max($0.allOpenBefore, active.segment.first) }
+    }
 
     func span(holding position: Int, before active: ActiveSegment) throws -> Span {
         guard position < active.segment.first else {
@@ -32,7 +61,8 @@ final class SealedSegments: Sendable {
                 } catch let error as EventStoreError where error.kind == .damaged {
                     // The file may have been merged or pruned since the folder was listed, and again after each listing.
                     guard case let firsts = try Segment.list(in: folder), firsts != state.firsts else { throw error }
-                    (state.firsts, state.open) = (firsts, [:])
+                    state.firsts = firsts
+                    state.open = [:]
                 }
             }
         }
@@ -41,12 +71,9 @@ final class SealedSegments: Sendable {
     /// Nil unless events have been pruned or retracted.
     func prologue(before active: ActiveSegment) throws -> Prologue? {
         guard active.segment.header.features.contains(.removals) else { return nil }
-        let epoch = active.end.epoch
-        if let known = state.withLock({ $0.prologue }), known.epoch == epoch { return known.frames }
-        // While an alteration is under way, the first segment may be replaced at any moment.
-        state.withLock { ($0.open[1], $0.prologue) = (nil, nil) }
-        let prologue = try Prologue(of: span(holding: 1, before: active))
-        if !epoch.isUnfinished { state.withLock { $0.prologue = (epoch, prologue) } }
+        if let known = state.withLock({ $0.prologue }) { return known }
+        let prologue = try Prologue(of: span(holding: 1, before: active), in: folder)
+        state.withLock { $0.prologue = prologue }
         return prologue
     }
 
@@ -54,11 +81,8 @@ final class SealedSegments: Sendable {
     func currentPrologue() throws -> Prologue? {
         let segment = try Segment(first: 1, through: 0, in: folder)
         guard segment.header.features.contains(.removals), try segment.seal() != nil else { return nil }
-        return try Prologue(of: Span(segment: segment, last: 0, limit: segment.file.status().size))
+        return try Prologue(of: Span(segment: segment, last: 0, limit: segment.file.status().size), in: folder)
     }
-
-    /// The next use lists the folder again.
-    func closeFiles() { state.withLock { ($0.firsts, $0.open, $0.prologue) = ([], [:], nil) } }
 
     private func span(holding position: Int, before active: ActiveSegment, _ state: inout State) throws -> Span {
         let next = state.firsts.indices.partitionPoint { state.firsts[$0] > position }
@@ -67,20 +91,19 @@ final class SealedSegments: Sendable {
         if let span = state.open[first], span.last >= position { return span }
         let span = try open(
             first, before: next < state.firsts.count ? state.firsts[next] : active.segment.first, active)
+        try confirm(active.end)
         if state.open.count >= Self.openLimit, let oldest = state.open.keys.min() { state.open[oldest] = nil }
         state.open[first] = span
         return span
     }
 
     private func refresh(_ state: inout State, for active: ActiveSegment) throws {
-        guard active.end.epoch > state.epoch || active.segment.first > state.firsts.last ?? 0 else { return }
+        guard active.segment.first > state.firsts.last ?? 0 else { return }
         state.firsts = try Segment.list(in: folder)
-        // After an erase no old file may be read again. After a repack, letting go of it frees its space.
-        if active.end.epoch > state.epoch { state.open = [:] }
+        // Letting go of a segment that has been repacked frees its space.
         for first in state.open.keys.sorted() where try state.open[first]?.segment.file.status().isLinked == false {
             state.open[first] = nil
         }
-        state.epoch = max(state.epoch, active.end.epoch)
     }
 
     private func open(_ first: Int, before next: Int, _ active: ActiveSegment) throws -> Span {

@@ -14,17 +14,17 @@ final class Segment: Sendable {
     /// The checksum of `header`. Each frame repeats it as `segmentChecksum`, beside the checksum of its own header.
     let headerChecksum: UInt32
     let file: any File
+    let name: String
     /// In order. Scans and searches leave these behind, so a store needs no table of frames on disk.
     private let landmarks = Guarded<[Landmark]>([])
 
     var first: Int { header.first }
-    var name: String { Self.name(first: first) }
     var start: LogEnd { LogEnd(startOf: header, headerChecksum: headerChecksum) }
 
     /// Opens the segment that starts at `first`. If it cannot be used, positions up to `last` are named as damaged.
-    /// Pass 0 if it is not known where the segment ends.
-    init(first: Int, through last: Int, in folder: Folder) throws {
-        let name = Self.name(first: first)
+    /// Pass 0 if it is not known where the segment ends. A file that is only laid out as a segment has a name of its own.
+    init(first: Int, through last: Int, named ownName: String? = nil, in folder: Folder) throws {
+        let name = ownName ?? Self.name(first: first)
         func damage(_ cause: String) -> EventStoreError {
             EventStoreError(Damage(file: name, from: first, through: last, cause))
         }
@@ -34,6 +34,7 @@ final class Segment: Sendable {
         }
         guard header.first == first else { throw damage("holds another part of the log") }
         self.file = file
+        self.name = name
         self.header = header
         self.headerChecksum = headerChecksum
     }

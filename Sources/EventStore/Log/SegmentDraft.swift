@@ -1,18 +1,19 @@
 /// A whole segment, written under a temporary name and then put in place atomically.
 final class SegmentDraft {
-    let blockLayout: BlockLayout
     private let draft: DraftFile
     private let headerChecksum: UInt32
     private var output: ByteBuffer
     private(set) var end: LogEnd
 
-    init(_ header: SegmentHeader, in folder: Folder) throws {
+    /// - Parameter name: For a file that is laid out as a segment and is none.
+    init(_ given: SegmentHeader, named name: String? = nil, in folder: Folder) throws {
+        var header = given
+        header.features.insert(.format2)
         try requireRoom(toRaise: max(header.epoch.number, header.generation))
         let encoded = header.encoded()
         let headerChecksum = SegmentHeader.checksum(of: encoded.bytes)
-        draft = try folder.draft(Segment.name(first: header.first))
+        draft = try folder.draft(name ?? Segment.name(first: header.first))
         self.headerChecksum = headerChecksum
-        blockLayout = header.blockLayout
         end = LogEnd(startOf: header, headerChecksum: headerChecksum)
         output = encoded
     }

@@ -57,6 +57,14 @@ final class StoreLock: Sendable {
         return try body()
     }
 
+    /// Runs `body` while no other thread of this handle has the lock. Returns false, at once, if one has.
+    func ifFreeInThisHandle(_ body: () -> Void) -> Bool {
+        guard gate.wait(timeout: .now()) == .success else { return false }
+        defer { gate.signal() }
+        body()
+        return true
+    }
+
     /// Waits for this handle's own holder, and then gives the directory up for good.
     func close(then release: () -> Void) {
         gate.wait()
@@ -77,5 +85,12 @@ final class StoreLock: Sendable {
             diagnostics.report(Diagnostic(.slowLock, "Waiting for another writer, which holds \(folder.path)."))
         }
         return waited < limit
+    }
+}
+
+extension Folder {
+    /// Runs `body` under a lock on this folder, which others who ask wait for.
+    package func locked<Result>(_ body: () throws -> Result) throws -> Result {
+        try StoreLock(self, timeout: .seconds(60), diagnostics: Diagnostics(to: nil)).holding(body)
     }
 }

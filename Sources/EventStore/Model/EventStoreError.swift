@@ -17,7 +17,7 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
         public static let invalidInput = Kind(description: "invalidInput")
         /// The folder is missing, or holds something other than a store.
         public static let notAStore = Kind(description: "notAStore")
-        /// A newer version of this library wrote the store or the session file, or the call needs an upgraded store.
+        /// A newer version of this library wrote the store or the session file.
         public static let unsupportedFormat = Kind(description: "unsupportedFormat")
         /// A stored event does not decode as the Swift type that claims it.
         public static let undecodable = Kind(description: "undecodable")
@@ -27,6 +27,10 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
         public static let pruned = Kind(description: "pruned")
         /// Pruning would take events that something still depends on. Nothing was pruned.
         public static let stillNeeded = Kind(description: "stillNeeded")
+        /// No prune can bring the log within the size that was asked for. Nothing was pruned.
+        public static let cannotFit = Kind(description: "cannotFit")
+        /// An erase, a retraction or a repair changed the log under a view that had already handed out events. Read again.
+        public static let overtaken = Kind(description: "overtaken")
         /// Acknowledged bytes are wrong or missing.
         public static let damaged = Kind(description: "damaged")
         /// The disk is full or failing. An append that ends this way is stored whole or not at all.
@@ -45,7 +49,7 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
 
     /// A way out that a program can name in its own terms, as a command does with its flags.
     package enum Remedy: Sendable {
-        case repair, smallerCommits, copyIntoSharedLog, buildWithCluster, updateBackup, upgrade, force
+        case repair, smallerCommits, copyIntoSharedLog, buildWithCluster, updateBackup, force, forgetNames, since
     }
 
     /// The broad cause.
@@ -77,6 +81,14 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
     }
 
     init(closed path: String) { self.init(.closed, "The log in \(path) was closed. Open it again.") }
+
+    static var overtaken: EventStoreError {
+        EventStoreError(.overtaken, "Events were erased, retracted or lost while the log was being read. Read again.")
+    }
+
+    init(prunedWhileReading position: Int) {
+        self.init(.pruned, "Position \(position) was pruned while it was being read. Read again.")
+    }
 
     package init(_ damage: Damage) {
         self.init(.damaged, "The store is damaged: \(damage). A repair keeps every intact event.", remedy: .repair)

@@ -26,9 +26,9 @@ public struct Query: Hashable, Sendable {
     private(set) var alternatives: [[Clause]] = []
     private(set) var excludedTypes: [[UInt8]] = []
     private(set) var (firstVersion, lastVersion) = (1, Int.max)
-    private(set) var since = Int64.min
-    private(set) var until = Int64.max
-    private(set) var onlyInputs = false
+    package private(set) var since = Int64.min
+    package private(set) var until = Int64.max
+    package private(set) var onlyInputs = false
     package private(set) var lowerPosition = 0
     package private(set) var upperPosition = Int.max
     package private(set) var isBackward = false
@@ -94,6 +94,12 @@ public struct Query: Hashable, Sendable {
     /// At most this many events.
     public func limit(_ count: Int) -> Query { with { $0.maximumCount = min(maximumCount, max(count, 0)) } }
 
+    /// Leaves what is still to come after this many events, of which the last had this position.
+    mutating func pass(_ count: Int, through position: Int) {
+        if maximumCount < .max { maximumCount -= count }
+        if isBackward { upperPosition = position - 1 } else { lowerPosition = position }
+    }
+
     /// `after` and `through` in one copy.
     func between(_ lower: Int, _ upper: Int) -> Query {
         with { ($0.lowerPosition, $0.upperPosition) = (max(lowerPosition, lower), min(upperPosition, upper)) }
@@ -108,7 +114,11 @@ public struct Query: Hashable, Sendable {
     /// Some clauses that each name a tag, and of which an event must match one. Nil if the query has none such.
     var clausesWithTags: [Clause]? { alternatives.first { $0.allSatisfy { !$0.tags.isEmpty } } }
 
-    var limitsVersions: Bool { firstVersion > 1 || lastVersion < .max }
+    package var namesStreamsOrTags: Bool {
+        !streams.isEmpty || !prefixes.isEmpty || alternatives.joined().contains { !$0.tags.isEmpty }
+    }
+
+    package var limitsVersions: Bool { firstVersion > 1 || lastVersion < .max }
 
     /// Whether it keeps or leaves out any type by name.
     package var namesTypes: Bool {
@@ -159,7 +169,7 @@ public struct Query: Hashable, Sendable {
     /// The same events, oldest first and without a limit.
     package var unordered: Query { with { ($0.isBackward, $0.maximumCount) = (false, .max) } }
 
-    var unlimited: Query { with { $0.maximumCount = .max } }
+    package var unlimited: Query { with { $0.maximumCount = .max } }
 
     /// The events that match both.
     package func intersection(_ other: Query) -> Query {

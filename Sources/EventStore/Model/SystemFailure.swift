@@ -10,14 +10,14 @@ extension EventStoreError {
     }
 
     var isMissingFile: Bool { systemCode == SystemError.missing }
-    var isDiskFull: Bool { SystemError(code: systemCode).isDiskFull }
+    package var isDiskFull: Bool { SystemError(code: systemCode).isDiskFull }
     var isExistingFile: Bool { systemCode == SystemError.exists }
     var isNotADirectory: Bool { SystemError(code: systemCode).isNotADirectory }
     var isReadOnly: Bool { SystemError(code: systemCode).isForbidden }
 }
 
 /// The result of `body`, or nil if it failed because a file or directory does not exist.
-func unlessMissing<Result>(_ body: () throws -> Result) throws -> Result? {
+package func unlessMissing<Result>(_ body: () throws -> Result) throws -> Result? {
     do {
         return try body()
     } catch let error as EventStoreError where error.isMissingFile {

@@ -42,7 +42,8 @@ package struct EventRun: RandomAccessCollection, Sendable {
     {
         let rows = filter.rows(of: block, at: positions)
         guard !rows.isEmpty else { return nil }
-        (self.block, self.rows) = (block, rows)
+        self.block = block
+        self.rows = rows
     }
 
     init?(_ block: Block, matching query: Query) { self.init(block, matching: BlockFilter(query), at: 0..<Int.max) }
@@ -61,6 +62,15 @@ package struct EventRun: RandomAccessCollection, Sendable {
         var kept = Picks()
         forEachEvent { if isKept($0) { kept.append($0.row) } }
         rows = kept
+    }
+
+    /// Shows the events as they will be once an erase or a retraction has finished. The block must be this run's alone.
+    mutating func hide(whatIsRemovedBy alteration: Alteration) {
+        if let retracted = alteration.retracted {
+            keep { !retracted.contains($0.position) }
+        } else {
+            block.hiddenRows = Set(block.rows(concernedBy: alteration)).union(block.hiddenRows ?? [])
+        }
     }
 
     mutating func keepFirst(_ count: Int) { rows.keepFirst(count) }

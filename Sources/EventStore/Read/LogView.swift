@@ -8,13 +8,16 @@ final class ViewContext: Sendable {
     let isReadOnly: Bool
 
     init(caches: Caches, blocks: BlockCache, diagnostics: Diagnostics, files: any FileSystem, isReadOnly: Bool) {
-        (self.caches, self.diagnostics, self.files, self.isReadOnly) = (caches, diagnostics, files, isReadOnly)
+        self.caches = caches
         self.blocks = blocks
+        self.diagnostics = diagnostics
+        self.files = files
+        self.isReadOnly = isReadOnly
         types = TypeRegistry(reportingTo: diagnostics)
     }
 }
 
-/// The log as it was after one commit. Later commits do not show in it.
+/// The log at one moment. Later commits do not show in it, and neither does any part of a later erase or retraction.
 ///
 /// ```swift
 /// let (opened, closed) = try await log.withView { view in
@@ -24,35 +27,49 @@ final class ViewContext: Sendable {
 ///
 /// Its methods block, so use it within `withView`, which runs off the cooperative pool. It holds no lock.
 public struct LogView: Sendable {
-    let log: LogReader
+    private(set) var log: LogReader
     let context: ViewContext
     /// Whether its thread holds the store's lock, and so must not wait for it.
     var isUnderLock = false
+    /// Set once `forEach` has called an app's code with an event, which running the read again would repeat.
+    var hasHandedOut: Guarded<Bool>?
 
     /// The last position that it shows, or 0 if the log is empty.
     public var position: Int { log.position }
 
+    /// Its end, as a place in the log's history. See ``Condition/noChanges(matching:since:)``.
+    public var checkpoint: Checkpoint {
+        get throws { try log.portableCheckpoint(at: position) }
+    }
+
     /// Calls `body` with each matching event, in bounded memory. This is the fastest way to read.
     public func forEach(_ query: Query, _ body: (RecordedEvent) throws -> Void) throws {
-        context.types.check(untyped: query)
-        try warnIfPruned(query)
-        var scan = scan(query)
+        var scan = try scanToHandOut(query)
         while let run = try scan.next() {
+            hasHandedOut?.withLock { $0 = true }
             try run.forEachEvent(body)
         }
     }
 
     /// All matching events.
     public func events(_ query: Query) throws -> [RecordedEvent] {
+        context.types.check(untyped: query)
+        try warnIfPruned(query)
         var events: [RecordedEvent] = []
-        try forEach(query) { events.append($0) }
+        var scan = scan(query)
+        while let run = try scan.next() { run.forEachEvent { events.append($0) } }
         return events
     }
 
+    /// Events that have been handed out cannot be taken back, so the files are opened before the first.
+    private func scanToHandOut(_ query: Query) throws -> Scan {
+        context.types.check(untyped: query)
+        try warnIfPruned(query)
+        if query.maximumCount == .max { try log.holdFiles() }
+        return scan(query)
+    }
+
     /// The version of the stream's last event, or 0 if it has none.
-    ///
-    /// - Throws: `.pruned` if events of the stream have been pruned or retracted since the view was taken, so that it can
-    ///   no longer tell.
     public func version(of stream: String) throws -> Int {
         var finder = EventFinder(self)
         return try stream.withBytes { name in
@@ -60,17 +77,23 @@ public struct LogView: Sendable {
             // A search passes over events that are gone, and this view's tombstones may not count them yet.
             if !isUnderLock, try log.newerTombstone(ofStream: name)?.version ?? 0 > version {
                 throw EventStoreError(
-                    .pruned, "Events of \(stream.debugDescription) were removed while it was being read. Read again.")
+                    .overtaken, "Events of \(stream.debugDescription) were removed while it was being read. Read again."
+                )
             }
             return version
         }
     }
 
-    /// Changes with each erase, repair, prune and retraction.
-    package var epoch: Epoch { log.epoch }
+    /// Its end, for a holder that never leaves this handle.
+    package var checkpointInHandle: Checkpoint {
+        get throws { try log.checkpointInHandle() }
+    }
 
-    /// Every erase, repair and retraction since the pruned events, oldest first.
-    package func alterations() throws -> [Alteration] { try log.alterations().filter { !$0.isPrune } }
+    /// Whether what is made from it may be saved as a cache.
+    var maySaveCaches: Bool { !context.isReadOnly && !isUnderLock && !log.epoch.isUnfinished }
+
+    /// Tells the log's owner.
+    package func warn(_ message: String) { context.diagnostics.report(Diagnostic(.warning, message)) }
 
     /// Without `payloads`, asking an event for its data or metadata is a bug.
     package func scan(_ query: Query, payloads: Bool = true, preparing prepare: Scan.Preparation? = nil) -> Scan {
@@ -78,7 +101,9 @@ public struct LogView: Sendable {
     }
 
     package func upTo(_ position: Int) -> LogView {
-        LogView(log: log.upTo(position), context: context, isUnderLock: isUnderLock)
+        var shorter = self
+        shorter.log = log.upTo(position)
+        return shorter
     }
 
     /// The last position that had been recorded by `time`.

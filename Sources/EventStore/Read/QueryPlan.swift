@@ -1,13 +1,20 @@
 extension LogView {
+    /// So few positions, as a follower usually asks for, are not worth a look at the index.
+    private static var quickerReadThanIndexed: Int { 256 }
+
+    /// How many positions a scan for the query would read, as far as the index tells.
+    package func reach(of query: Query) throws -> Int { try candidates(for: query).reduce(0) { $0 + $1.count } }
+
     /// Ranges of positions, in order, outside which nothing matches the query.
     func candidates(for query: Query) throws -> [Range<Int>] {
         let last = min(query.upperPosition, position)
         guard query.lowerPosition < last else { return [] }
         let whole = query.lowerPosition + 1..<last + 1
-        // A follower's few new events are quicker read than indexed.
-        guard whole.count > 256, let plan = plan(for: query) else { return [whole] }
+        guard whole.count > Self.quickerReadThanIndexed, let plan = plan(for: query) else { return [whole] }
         let range = IndexKeys.bucket(holding: whole.lowerBound)...IndexKeys.bucket(holding: last)
-        let buckets = try consultIndex { try plan.buckets(in: range, $0) }
+        let buckets = try consultIndex { try $0.earliestEpoch <= log.epoch ? plan.buckets(in: range, $0) : nil }
+        // An index of a later moment would pass over events that have gone since. The files show them, or say so.
+        guard let buckets else { return [whole] }
         return buckets.reduce(into: []) { ranges, bucket in
             let next = IndexKeys.positions(in: bucket).clamped(to: whole)
             if let previous = ranges.last, previous.upperBound == next.lowerBound {

@@ -56,14 +56,18 @@ package struct Scan: Sendable {
     init(_ view: LogView, _ query: Query, payloads: Bool, prepare: Preparation?) {
         // While a prune is under way, an old file may still show events from before the cut.
         let cut = (try? view.log.prunedThrough()) ?? 0
-        var (retracting, failure) = ([Range<Int>](), (any Error)?.none)
-        do { retracting = try view.log.retracting() } catch { failure = error }
+        var unfinished: [Alteration] = []
+        do { unfinished = try view.log.unfinishedAlterations().filter(\.destroysContent) } catch { failure = error }
+        // Kept blocks are shared, so none may have rows hidden in it.
+        let cache = view.log.epoch.isUnfinished ? nil : view.context.blocks.client(for: query, at: view.log.epoch)
         unpacker = Unpacker(
-            BlockFilter(query, after: cut, through: view.position), payloads: payloads, prepare: prepare,
-            cache: view.context.blocks.client(for: query, at: view.epoch), retracting: retracting)
-        (self.failure, remaining, isBackward) = (failure, query.maximumCount, query.isBackward)
+            BlockFilter(query, after: cut, through: view.position), payloads: payloads, prepare: prepare, cache: cache,
+            hiding: unfinished)
+        self.view = view
+        cursor = view.log.cursor()
+        remaining = query.maximumCount
         hasLimit = remaining < .max
-        (self.view, cursor) = (view, view.log.cursor())
+        isBackward = query.isBackward
     }
 
     /// How many positions it has yet to look at, as far as the index tells.

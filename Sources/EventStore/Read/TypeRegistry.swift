@@ -11,7 +11,7 @@ package final class TypeRegistry: Sendable {
     init(reportingTo diagnostics: Diagnostics) { self.diagnostics = diagnostics }
 
     /// What the types in use would make of old events.
-    package var upgrades: Upgrades { Upgrades(schemas: state.withLock { $0.schemas }) }
+    package var upcasts: Upcasts { Upcasts(schemas: state.withLock { $0.schemas }) }
 
     /// Warns if another Swift type in use claims one of this one's types. Two that declare one namespace mean to.
     package func register(_ schema: any AnyEventSchema) {

@@ -20,16 +20,18 @@ final class Unpacker: Sendable {
     let prepare: Scan.Preparation?
     /// Nil unless the query names a stream or tags, and so wants little of each block.
     let cache: BlockCache.Client?
-    /// The positions of retractions that are under way, whose events the files may still hold.
-    private let retracting: [Range<Int>]
+    /// The erases and retractions that are under way. The files may still hold what they remove.
+    private let unfinished: [Alteration]
 
     init(
         _ filter: consuming BlockFilter, payloads: Bool, prepare: Scan.Preparation?, cache: BlockCache.Client?,
-        retracting: [Range<Int>]
+        hiding unfinished: [Alteration]
     ) {
         self.filter = filter
-        (self.payloads, self.prepare) = (payloads, prepare)
-        (self.cache, self.retracting) = (cache, retracting)
+        self.payloads = payloads
+        self.prepare = prepare
+        self.cache = cache
+        self.unfinished = unfinished
     }
 
     /// Checks, filters and unpacks one block. Nil if none of its events match.
@@ -46,8 +48,7 @@ final class Unpacker: Sendable {
                 return Bytes(room)
             }
         }
-        guard !retracting.isEmpty else { return run }
-        run?.keep { event in !retracting.contains { $0.contains(event.position) } }
+        for alteration in unfinished { run?.hide(whatIsRemovedBy: alteration) }
         return run?.isEmpty == true ? nil : run
     }
 

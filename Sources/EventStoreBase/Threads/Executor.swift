@@ -39,13 +39,28 @@ package enum Executor {
         }
     }
 
+    /// Blocks this thread until asynchronous work has ended. It is for the main thread of a command.
+    package static func wait<Value: Sendable>(for work: @escaping @Sendable () async throws -> Value) throws -> Value {
+        let outcome = Guarded<Result<Value, any Error>?>(nil)
+        let done = DispatchSemaphore(value: 0)
+        Task {
+            let result: Result<Value, any Error>
+            do { result = .success(try await work()) } catch { result = .failure(error) }
+            outcome.withLock { $0 = result }
+            done.signal()
+        }
+        done.wait()
+        guard let result = outcome.withLock({ $0 }) else { preconditionFailure("the task has ended") }
+        return try result.get()
+    }
+
     private static let timers = DispatchQueue(label: "EventStore.timers")
 }
 
 /// Runs jobs one at a time, in the order in which they were added. It has a thread only while it has work.
 package final class Lane: Sendable {
     private struct State {
-        var jobs: ArraySlice<Executor.Job> = []
+        var jobs = Queue<Executor.Job>()
         var isRunning = false
     }
 
@@ -71,13 +86,8 @@ package final class Lane: Sendable {
 
     private func takeJob() -> Executor.Job? {
         state.withLock { state in
-            guard let job = state.jobs.first else {
-                state = State()
-                return nil
-            }
-            // The slice would otherwise keep the job, and all that it refers to, until the lane is empty.
-            state.jobs[state.jobs.startIndex] = {}
-            state.jobs.removeFirst()
+            let job = state.jobs.popFirst()
+            state.isRunning = job != nil
             return job
         }
     }

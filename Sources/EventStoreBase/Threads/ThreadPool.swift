@@ -18,7 +18,7 @@ final class ThreadPool: Sendable {
         /// The last to become idle is the first to be woken, since its memory is still in a core's cache.
         var idle: [Worker] = []
         var threadCount = 0
-        var waiting: [Executor.Job] = []
+        var waiting = Queue<Executor.Job>()
     }
 
     /// With this many threads busy, a task's call waits for one of them. Each may hold a view and its buffers, so a
@@ -82,7 +82,7 @@ final class ThreadPool: Sendable {
     /// Returns false if the thread is to end.
     private func waitForJob(as worker: Worker) -> Bool {
         let waiting: Executor.Job? = state.withLock { state in
-            guard state.waiting.isEmpty else { return state.waiting.removeFirst() }
+            if let job = state.waiting.popFirst() { return job }
             state.idle.append(worker)
             return nil
         }

@@ -20,7 +20,6 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
     private let lane = Lane()
     /// Nil once it is closed.
     private let keeper = Guarded<TableKeeper<Tables>?>(nil)
-    private let isClosed = Guarded(false)
 
     /// Opens a file, which is made, private to its owner, if it is missing, and brings its tables up to date.
     ///
@@ -40,7 +39,10 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
         try await Executor.runCancellably(on: lane) { [keeper] in
             try keeper.withLock { $0 = try TableKeeper(tables, of: log.store, at: path) }
         }
-        try await read { _ in }
+        try await withKeeper { keeper in
+            try keeper.read { _ in }
+            keeper.settle()
+        }
     }
 
     /// The rows of one statement, with a value for each `?`. See ``Database/query(_:_:)`` for how they decode.
@@ -75,7 +77,7 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
     public func follow<Row: Decodable>(_: Row.Type, _ sql: String, values: [(any SQLValueConvertible)?])
         -> LiveRows<Row>
     {
-        LiveRows(watch: watch { try $0.rows(sql, values) })
+        LiveRows(store: log.store) { try await self.read { try $0.rows(sql, values) } }
     }
 
     /// Applies every commit so far, for other programs that read the file. Returns the position reached.
@@ -87,19 +89,16 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
 
     /// Applies commits as they come, until the task is cancelled or the log is closed. Queries then have less to do.
     public func keepUp() async throws {
-        var watch = watch { _ in }
-        while try await watch.next() != nil {}
+        _ = try await Subscription(to: log.store).first { () -> Never? in
+            try await read { _ in }
+            return nil
+        }
     }
 
     /// Lets go of the file, as its last reference does. Followers end, and any later call is the error `.closed`.
     public func close() async {
-        isClosed.withLock { $0 = true }
         _ = try? await Executor.run(on: lane) { [keeper] in keeper.withLock { $0 = nil } }
-        log.store.changes().fire()
-    }
-
-    private func watch<Value>(_ look: @escaping @Sendable (Database) throws -> Value) -> Watch<Value> {
-        Watch(store: log.store, isClosed: isClosed) { try await self.read(look) }
+        log.store.wakeSubscriptions()
     }
 
     private func withKeeper<Result: Sendable>(_ body: @escaping @Sendable (TableKeeper<Tables>) throws -> Result)

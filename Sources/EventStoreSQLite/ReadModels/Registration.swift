@@ -9,7 +9,7 @@ struct Registration: Decodable, Equatable {
     }
 
     /// The version, the schema, the filter and the settings that the rows were made with.
-    let definition: String
+    var definition: String
     /// The names and shapes of the events that they were made from.
     var events: String
     /// What the schema made, in the order in which it can be dropped.
@@ -21,6 +21,13 @@ struct Registration: Decodable, Equatable {
     var removals: Int
     /// How many of those have left no trace in the file or beside it.
     let scrubbed: Int
+
+    /// The statements that made its tables, which end its definition.
+    var schema: String {
+        definition.firstRange(of: "\nsettings ").map {
+            String(definition[$0.upperBound...].drop { $0 != "\n" }.dropFirst())
+        } ?? ""
+    }
 }
 
 /// The table `eventstore_read_models`, which has a row for each read model in a file.
@@ -71,46 +78,5 @@ final class Registry {
     /// The checkpoints of all read models in the file.
     func checkpoints() throws -> [Checkpoint] {
         try connection.query("select checkpoint from eventstore_read_models")
-    }
-
-    /// Drops the tables that an earlier schema made, and runs this one. All else in the file is left alone.
-    func replace(_ old: [Registration.Object], byRunning schema: String) throws -> [Registration.Object] {
-        try connection.run(script: "pragma defer_foreign_keys = on")
-        for object in old {
-            let kind = object.type == "view" ? "view" : "table"
-            try connection.run(script: "drop \(kind) if exists \"\(object.name.replacing("\"", with: "\"\""))\"")
-        }
-        try connection.run(script: "pragma defer_foreign_keys = off")
-
-        // With `if not exists`, the schema would take over a table that has rows already. So it is tried by itself first.
-        let scratch = try Connection(path: nil, named: connection.name, lockTimeout: .zero)
-        try scratch.writing { try run(schema, on: scratch) }
-        let (made, present) = (try Self.objects(in: scratch), try Self.objects(in: connection))
-        if let taken = made.first(where: { new in present.contains { $0.name.lowercased() == new.name.lowercased() } })
-        {
-            throw EventStoreError(
-                .invalidInput,
-                "\(connection.name) already has a \(taken.type) \(taken.name.debugDescription), which the read model "
-                    + "\(name) did not make. Use another file, or drop that \(taken.type).")
-        }
-        try run(schema, on: connection)
-        return made
-    }
-
-    private func run(_ schema: String, on connection: Connection) throws {
-        do {
-            try connection.lend(to: .schema) { _ in try connection.run(script: schema) }
-        } catch let error as EventStoreError where error.kind == .invalidInput {
-            throw EventStoreError(.invalidInput, "SQLite refuses the schema of the read model \(name). \(error)")
-        }
-    }
-
-    /// A virtual table comes before the tables that hold its data, since dropping it takes those along.
-    private static func objects(in connection: Connection) throws -> [Registration.Object] {
-        try connection.query(
-            """
-            select type, name from sqlite_master where type in ('table', 'view') and name not like 'sqlite\\_%' escape '\\'
-            order by type = 'view' desc, rootpage = 0 desc, rowid desc
-            """)
     }
 }

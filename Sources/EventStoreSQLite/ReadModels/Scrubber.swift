@@ -10,6 +10,7 @@ struct Scrubber {
 
     /// The count of removals after which this handle last rewrote the file.
     private var vacuumed = 0
+    private var scrubbed = 0
 
     init(_ connection: Connection, registry: Registry) { (self.connection, self.registry) = (connection, registry) }
 
@@ -17,19 +18,49 @@ struct Scrubber {
     mutating func scrub(after entry: Registration, within patience: Duration) throws -> Bool {
         guard entry.scrubbed < entry.removals else { return true }
         if vacuumed != entry.removals {
-            try connection.run(script: "vacuum")
+            try vacuum()
             vacuumed = entry.removals
         }
         guard try connection.emptyWriteAheadLog(within: patience) else { return false }
         try registry.markScrubbed(through: entry.removals)
+        scrubbed = entry.removals
         return true
     }
+
+    /// Whether the file may still hold text of deleted rows.
+    func isDue(after entry: Registration) -> Bool { max(entry.scrubbed, scrubbed) < entry.removals }
 
     /// For a caller that can go on without it: waits a moment for readers the first time, and after that not at all.
     mutating func scrubIfPossible(after entry: Registration, reportingTo diagnostics: Diagnostics) {
         diagnostics.attempt("Clearing removed text") {
             let patience: Duration = vacuumed == entry.removals ? .zero : .seconds(1)
             guard try scrub(after: entry, within: patience) else { throw obstacle }
+        }
+    }
+
+    /// `VACUUM` numbers the rows of a table anew if that has neither a key nor an index, and a search index of that table
+    /// would then lead to the wrong rows. So each such table has an empty index meanwhile.
+    private func vacuum() throws {
+        struct Table: Decodable { let name, column: String }
+        let prefix = "eventstore_keeps_rowids_"
+        try connection.writing {
+            let tables: [Table] = try connection.query(
+                """
+                select name, (select name from pragma_table_info(t.name)) as column from sqlite_master as t
+                where type = 'table' and rootpage > 0 and name not like 'sqlite\\_%' escape '\\'
+                    and not exists (select 1 from pragma_index_list(t.name))
+                    and not exists (select 1 from pragma_table_info(t.name) where pk)
+                """)
+            for table in tables {
+                let (index, place) = ((prefix + table.name).quotedForSQL, table.name.quotedForSQL)
+                try connection.run(script: "create index \(index) on \(place)(\(table.column.quotedForSQL)) where 0")
+            }
+        }
+        try connection.run(script: "vacuum")
+        try connection.writing {
+            let indexes: [String] = try connection.query(
+                "select name from sqlite_master where type = 'index' and instr(name, ?) = 1", prefix)
+            for index in indexes { try connection.run(script: "drop index \(index.quotedForSQL)") }
         }
     }
 

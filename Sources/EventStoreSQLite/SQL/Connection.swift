@@ -55,6 +55,19 @@ final class Connection {
         return plain
     }
 
+    /// The file's path with every link followed, as SQLite names its journal by. Nil in memory.
+    var resolvedPath: String? {
+        sqlite3_db_filename(handle, "main").map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
+    }
+
+    /// SQLite would go on writing to a file that has been deleted or replaced, where nobody will ever find the rows.
+    func requireFileInPlace() throws {
+        var hasMoved: Int32 = 0
+        sqlite3_file_control(handle, "main", SQLITE_FCNTL_HAS_MOVED, &hasMoved)
+        guard hasMoved != 0 else { return }
+        throw EventStoreError(.invalidInput, "\(name) was deleted, moved or replaced while it was open. Open it again.")
+    }
+
     // MARK: Running SQL
 
     /// Runs any number of statements that take no values.
@@ -209,4 +222,9 @@ final class Connection {
 private func owner(_ context: UnsafeMutableRawPointer?) -> Connection {
     guard let context else { preconditionFailure("each callback is installed with its connection") }
     return Unmanaged.fromOpaque(context).takeUnretainedValue()
+}
+
+extension String {
+    /// This name as an identifier in SQL.
+    var quotedForSQL: String { "\"" + replacing("\"", with: "\"\"") + "\"" }
 }

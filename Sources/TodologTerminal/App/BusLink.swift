@@ -4,8 +4,8 @@ import TodologTodos
 
 /// The view's only contact with the rest of the app: requests go out, and all that comes back goes to one inbox.
 final class BusLink: Sendable {
-    /// How often to look for an erase or a repair, which add no event, and to try again after trouble.
-    private static let pollInterval = Duration.seconds(1)
+    /// How long to wait before trying again after trouble.
+    private static let retryInterval = Duration.seconds(1)
 
     let inbox = Inbox()
 
@@ -44,13 +44,14 @@ final class BusLink: Sendable {
         try await persevere { try await bus.follow() }
     }
 
-    /// Reports the list as stale after each erase or repair, until it is cancelled.
+    /// Reports the list as stale after each erase, retraction or repair, until it is cancelled.
     func watchForAlterations() async throws {
-        var known: Epoch?
+        var hasWatched = false
         try await persevere {
-            let epoch = try await bus.log.withView { $0.epoch }
-            if let known, known != epoch { inbox.post(.listIsStale) }
-            known = epoch
+            try await bus.log.onNews(matching: .all.through(0)) { news in
+                // Trouble may have hidden one.
+                if exchange(&hasWatched, with: true) || news != nil { inbox.post(.listIsStale) }
+            }
         }
     }
 
@@ -83,7 +84,7 @@ final class BusLink: Sendable {
             } catch {
                 inbox.post(.trouble(error))
             }
-            try await Task.sleep(for: Self.pollInterval)
+            try await Task.sleep(for: Self.retryInterval)
         }
     }
 

@@ -25,6 +25,9 @@ package struct TodoImport {
         /// The end of the log afterwards.
         package let position: Int
 
+        /// Tasks that differ from their todos and were left alone, since a prune has taken all record of their import.
+        package var undecided = 0
+
         package var unchanged: Int { tasks - imported }
     }
 
@@ -51,44 +54,45 @@ package struct TodoImport {
 
     /// Writes the tasks in one commit. Each write's id follows from its content, so a second import is all duplicates.
     package func run(on bus: TodoBus, tags: [String] = [], now: Timestamp = .now) throws -> Summary {
-        let batch = EventBatch()
-        let earlier = try EarlierImports(in: bus.view())
+        let (ledger, orphans) = try bus.store.read { view in
+            let ledger = try view.state(of: ImportLedger())
+            return (ledger, try orphanedTodos(in: view, ledger: ledger))
+        }
         let lastTasks = Dictionary(tasks.enumerated().map { ($1.change.id, $0) }) { $1 }
+        let batch = EventBatch()
+        var undecided = 0
         for (index, task) in tasks.enumerated() {
             var change = task.change
+            let todo = change.id ?? ""
             let content = change.json.bytes + task.revision.utf8 + [task.isCompletedWithoutDate ? 1 : 0]
-            var id = EarlierImports.prefix + content.withUnsafeBytes { DerivedID.uuid(from: $0) }
-            if task.revision.isEmpty, lastTasks[change.id] == index { id = earlier.id(forContent: id, of: change.id) }
-            if task.isCompletedWithoutDate { change.completedAt = now }
-            let request = TodoEvent.requestWriteTodo(change)
-            try batch.append(NewEvent(request, stream: TodoApp.stream, id: id, tags: tags))
+            var id = ImportLedger.idPrefix + content.withUnsafeBytes { DerivedID.uuid(from: $0) }
+            if task.revision.isEmpty, lastTasks[change.id] == index { id = ledger.id(forContent: id, of: todo) }
+            guard !ledger.hasWritten(id, to: todo) else { continue }
+            if task.isCompletedWithoutDate { change.completedAt = orphans[todo]?.completedAt ?? now }
+            if let present = orphans[todo] {
+                var changed = present
+                changed.apply(change)
+                if changed != present { undecided += 1 }
+                continue
+            }
+            try batch.append(NewEvent(TodoEvent.requestWriteTodo(change), stream: TodoApp.stream, id: id, tags: tags))
         }
-        // A write that holds `now` differs from the last import's, and so counts as a conflict instead of a duplicate.
-        let receipt = try bus.append(batch, inputs: Array(tasks.indices), skippingConflicts: true).receipt
-        return Summary(tasks: tasks.count, imported: receipt.appended, position: receipt.position)
-    }
-}
-
-/// The writes of earlier imports. A task can return to a state that it had before, as when it is opened again, and
-/// then its write must not pass for a duplicate.
-private struct EarlierImports {
-    static let prefix = "import:"
-
-    private var ids: Set<String> = []
-    private var lastByTodo: [String?: (id: String, position: Int)] = [:]
-
-    init(in view: LogView) throws {
-        try view.forEach(Query.stream(TodoApp.stream).types(TodoEvent.Kind.requestWriteTodo.rawValue)) { record in
-            guard record.role == .input, case let id = record.id, id.hasPrefix(Self.prefix) else { return }
-            ids.insert(id)
-            if let todo = record.data["id"]?.string { lastByTodo[todo] = (id, record.position) }
-        }
+        // Another process may be importing the same file. A write that holds `now` then differs from that one's, and so
+        // counts as a conflict instead of a duplicate.
+        let receipt = try bus.append(batch, inputs: Array(0..<batch.count), skippingConflicts: true).receipt
+        return Summary(tasks: tasks.count, imported: receipt.appended, position: receipt.position, undecided: undecided)
     }
 
-    /// The id of the todo's last import if that had this content, and otherwise one that is not taken.
-    func id(forContent contentID: String, of todo: String?) -> String {
-        guard ids.contains(contentID), let last = lastByTodo[todo] else { return contentID }
-        return last.id.hasPrefix(contentID) ? last.id : "\(contentID):\(last.position)"
+    /// The todos of these tasks whose imports were pruned without the ledger. Nothing tells whether the file or the todo
+    /// has changed since.
+    private func orphanedTodos(in view: LogView, ledger: ImportLedger) throws -> [String: Todo] {
+        guard try view.mayHavePruned(ImportLedger().filter) else { return [:] }
+        let todos = try TodoApp.todos(in: view)
+        var orphans: [String: Todo] = [:]
+        for case let id? in tasks.map(\.change.id) where ledger.writes[id] == nil {
+            if try view.mayHavePruned(.tags(TodoApp.tag(for: id))) { orphans[id] = todos[id] }
+        }
+        return orphans
     }
 }
 

@@ -104,6 +104,14 @@ package struct TodoTable: Sendable {
         if unusedTextBytes * 2 > text.count { compactText() }
     }
 
+    /// Takes a todo out, as if it had never been written.
+    package mutating func remove(_ id: String) {
+        guard let index = index(of: id) else { return }
+        rows.remove(at: index)
+        compactText()
+        rebuildSlots()
+    }
+
     private mutating func appendText(of todo: Todo) {
         todo.id.withBytes { text.append($0) }
         todo.title.withBytes { text.append($0) }
@@ -195,6 +203,11 @@ package struct TodoTable: Sendable {
         }
         rebuildSlots()
     }
+}
+
+/// Two tables with the same todos in the same order are equal, wherever their text lies and however large their index is.
+extension TodoTable: Equatable {
+    package static func == (left: TodoTable, right: TodoTable) -> Bool { left.all == right.all }
 }
 
 /// In session files the table is a plain array, for people to read and to compare.

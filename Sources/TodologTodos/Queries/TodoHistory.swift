@@ -34,8 +34,8 @@ package enum TodoHistory {
     /// Every write of one todo, oldest first.
     package static func revisions(of id: String, in view: LogView) throws -> [TodoRevision] {
         var revisions: [TodoRevision] = []
-        try view.forEach(writes.tags(TodoApp.tag(for: id))) { record in
-            guard let todo = try writtenTodo(in: record) else { return }
+        for record in try view.events(writes.tags(TodoApp.tag(for: id))) {
+            guard let todo = try writtenTodo(in: record) else { continue }
             revisions.append(
                 TodoRevision(position: record.position, time: record.time, todo: todo, previous: revisions.last?.todo))
         }
@@ -52,6 +52,13 @@ package enum TodoHistory {
         var split: [UInt8]?
         try forEachTodoTag(in: view, matching: .stream(TodoApp.stream)) { record, tag in
             if split == nil, touched.contains(tag), !query.matches(record) { split = tag }
+        }
+        // Its pruned events live on in the base states, which only an erase of the whole todo or of all todos amends.
+        for tag in touched.sorted(by: { $0.lexicographicallyPrecedes($1) }) where split == nil {
+            let whole = Query.tags(String(decoding: tag, as: UTF8.self))
+            if query != whole, query != .stream(TodoApp.stream), try view.mayHavePruned(whole.stream(TodoApp.stream)) {
+                split = tag
+            }
         }
         return split.map { String(decoding: $0.dropFirst(TodoApp.tagPrefix.utf8.count), as: UTF8.self) }
     }

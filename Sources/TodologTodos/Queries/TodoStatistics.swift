@@ -29,8 +29,7 @@ package struct TodoStatistics: Equatable, Sendable {
             durations.sort()
             medianTimeToComplete = (durations[(durations.count - 1) / 2] + durations[durations.count / 2]) / 2
         }
-        try view.forEach(Query.stream(TodoApp.stream).tags(TodoApp.refusalTag)) { record in
-            if record.role == .derived, !record.isErased { refused += 1 }
-        }
+        var scan = view.scan(.stream(TodoApp.stream).tags(TodoApp.refusalTag), payloads: false)
+        while let run = try scan.next() { refused += run.count { $0.role == .derived && !$0.isErased } }
     }
 }

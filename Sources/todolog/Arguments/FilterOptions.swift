@@ -25,7 +25,14 @@ enum FilterOptions {
 
     static let all = [stream, type, tag, query, after, through, since, until, inputs, test, decimalMark, .timeZone]
 
-    static func filter(from arguments: Arguments) throws -> EventFilter {
+    /// The times that were given as so long ago, and so mean another moment at each run.
+    static func relativeTimes(in arguments: Arguments) -> [(option: Option, text: String)] {
+        [since, until].compactMap { option in
+            arguments.value(option).flatMap { TimeParser.isRelative($0) ? (option, $0) : nil }
+        }
+    }
+
+    private static func query(from arguments: Arguments, withRelativeTimes: Bool) throws -> Query {
         var found = Query.types(arguments.values(type)).tags(arguments.values(tag))
         if let name = arguments.value(stream) {
             found = name.hasSuffix("*") ? found.streams(prefix: String(name.dropLast())) : found.stream(name)
@@ -33,9 +40,14 @@ enum FilterOptions {
         if let clauses = try arguments.value(query, as: Query.clauses(parsing:)) { found = found.any(of: clauses) }
         if let position = try arguments.integer(after) { found = found.after(position) }
         if let position = try arguments.integer(through) { found = found.through(position) }
-        if let time = try arguments.time(since) { found = found.since(time) }
-        if let time = try arguments.time(until) { found = found.until(time) }
-        if arguments.has(inputs) { found = found.inputs() }
+        let leftOut = withRelativeTimes ? [] : relativeTimes(in: arguments).map(\.option.name)
+        if !leftOut.contains(since.name), let time = try arguments.time(since) { found = found.since(time) }
+        if !leftOut.contains(until.name), let time = try arguments.time(until) { found = found.until(time) }
+        return arguments.has(inputs) ? found.inputs() : found
+    }
+
+    static func filter(from arguments: Arguments) throws -> EventFilter {
+        let found = try query(from: arguments, withRelativeTimes: true)
         let tests = try arguments.values(test, as: FieldTest.init)
         for (typed, field) in zip(arguments.values(test), tests.map(\.field))
         where typed.filter({ $0 != " " }).hasPrefix("\(field)=~") {
@@ -46,8 +58,19 @@ enum FilterOptions {
         return filter
     }
 
-    /// The filters as a cursor remembers them: without positions, in one order, and with times as they were typed,
-    /// so that `--since 2h` is the same filter tomorrow.
+    /// The filters as a cursor remembers them: the query's fingerprint, as a Swift consumer would save it, and then what no
+    /// query can express. A relative time stays as it was typed, so that `--since 2h` is the same filter tomorrow.
+    static func fingerprint(of arguments: Arguments) throws -> String {
+        let rest =
+            relativeTimes(in: arguments)
+            + [test, decimalMark].flatMap { option in Set(arguments.values(option)).sorted().map { (option, $0) } }
+        let parts =
+            [try query(from: arguments, withRelativeTimes: false).fingerprint]
+            + rest.map { "\($0.name)(\($1.debugDescription))" }
+        return parts.filter { !$0.isEmpty }.joined(separator: " ")
+    }
+
+    /// The options themselves, without positions and in one order. A mirror's file knows its filters by this.
     static func description(of arguments: Arguments) throws -> String {
         let hasTimes = arguments.has(since) || arguments.has(until)
         let remembered =

@@ -28,20 +28,23 @@ extension Command {
         ]
     ) { call in
         let forwarding = try Forwarding(call.arguments)
-        let store = try call.store(for: call.arguments.has(.follow) ? .existing : .reading)
+        let follows = call.arguments.has(.follow)
+        let store = try call.store(for: follows ? .existing : .reading, mayIdle: true)
         let forwarder = try forwarding.forwarder(in: store)
         forwarder.onWarning = FilterOptions.warn
-        var view = try store.view()
         var reported: Int?
-        while true {
-            try Progress.show("Forwarding") { _ in try forwarder.catchUp(to: view) }
+
+        /// Sends what the log now holds. Returns nil if there may be more to come.
+        func catchUp() throws -> Void? {
+            try Progress.show("Forwarding") { _ in try forwarder.catchUp(with: store) }
             if forwarder.forwarded != reported {
                 try report(forwarder.forwarded - (reported ?? 0), through: forwarder.position, on: call)
                 reported = forwarder.forwarded
             }
-            guard call.arguments.has(.follow), !forwarder.isFinished else { return .done }
-            view = try store.wait(after: forwarder.position)
+            return forwarder.isFinished ? () : nil
         }
+        try follows ? Subscription(to: store).first(blocking: catchUp) : catchUp()
+        return .done
     }
 
     private static func report(_ count: Int, through position: Int, on call: Invocation) throws {
@@ -86,7 +89,7 @@ private struct Forwarding {
     }
 
     func forwarder(in store: Store) throws -> Forwarder {
-        var consumer = try Consumer(named: cursorName, in: store, arguments: arguments)
+        var consumer = try NamedCursor(named: cursorName, in: store, arguments: arguments)
         let start = consumer.position
         let effects = Forwarder.Effects(
             saveCursor: { try consumer.advance(to: $0) },

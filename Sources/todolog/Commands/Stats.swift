@@ -39,40 +39,62 @@ extension Command {
         if arguments.value(.statsFormat) == "csv", call.wantsJSON {
             throw Failure("--format csv cannot be used with --json")
         }
-        let (filter, zone) = (try FilterOptions.filter(from: arguments), try arguments.zone())
-        let view = try call.store(for: .reading).view()
-        var analysis = Analysis(of: view, filter: filter, zone: zone)
-        analysis.alias = question.alias
-        analysis.onWarning = { Console.warn($0.message + $0.hint) }
-        let report = try Progress.show("Counting") { _ in try question.answer(from: analysis, of: view, app: call.app) }
+        let filter = try FilterOptions.filter(from: arguments)
+        let zone = try arguments.zone()
+        let namesFirstPosition = arguments.has(FilterOptions.after)
+        let app = call.app
+        let (report, beginning, end) = try call.withLog(for: .reading, "Counting") { log, _ in
+            try await log.withView { view in
+                var analysis = Analysis(of: view, filter: filter, zone: zone)
+                analysis.alias = question.alias
+                analysis.namesFirstPosition = namesFirstPosition
+                analysis.onWarning = { Console.warn($0.message + $0.hint) }
+                return (
+                    try question.answer(from: analysis, of: view, app: app), try analysis.beginning(), view.position
+                )
+            }
+        }
 
         if let path = arguments.value(.statsPage) {
-            try StatsPage(report: report, scope: scope(of: arguments, in: view)).write(to: path)
+            try StatsPage(report: report, scope: scope(of: arguments, from: beginning, through: end)).write(to: path)
             if path == "-" { return .done }
             Console.note("Wrote \(path)")
         }
         if call.wantsJSON {
-            try call.output.line(json: report.json)
+            let begins = beginning.map {
+                [(key: "begins", value: ["position": JSON($0.position), "time": JSON($0.time.description)] as JSON)]
+            }
+            try call.output.line(json: begins.map { JSON(members: report.json.orderedMembers + $0) } ?? report.json)
         } else if arguments.value(.statsFormat) == "csv" {
             try report.writeCSV(to: call.output)
+            if let beginning { Console.note(beginning.sentence) }
         } else {
             try report.show(on: call.output)
+            if let beginning { try call.output.line(call.output.style.dim(beginning.sentence)) }
         }
         return .done
     }
 
     /// What a page covers, for a reader who did not see the command.
-    private static func scope(of arguments: Arguments, in view: LogView) -> String {
+    private static func scope(of arguments: Arguments, from beginning: Analysis.Beginning?, through end: Int) -> String
+    {
         let given = FilterOptions.all.flatMap { option in
             arguments.values(option).map { $0.isEmpty ? option.spelling : "\(option.spelling) \($0)" }
         }
-        return (["From a log of \(view.position.counting("event"))"] + given).joined(separator: " · ")
+        let source = beginning?.sentence ?? "From a log of \(end.counting("event"))"
+        return ([source] + given).joined(separator: " · ")
     }
 }
 
 extension Option {
     fileprivate static let statsFormat = Option("format", choices: ["table", "csv"], help: "How to print the answer")
     fileprivate static let statsPage = Option("html", "FILE", help: "Also write a page with charts")
+}
+
+extension Analysis.Beginning {
+    fileprivate var sentence: String {
+        "Earlier events have been pruned. This begins at position \(position), and is whole from \(time) on."
+    }
 }
 
 extension AnalysisWarning {

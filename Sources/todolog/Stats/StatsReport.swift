@@ -4,7 +4,7 @@ import EventStore
 import EventStoreCommandLine
 
 /// One answer of `stats`, in each form that it can be printed in.
-protocol StatsReport {
+protocol StatsReport: Sendable {
     var title: String { get }
     var json: JSON { get }
     /// The header, then the rows.

@@ -57,11 +57,12 @@ package final class SimulatedProcess: FileSystem, @unchecked Sendable {
     /// Opens a store that does all its work on the calling thread, and never waits for a lock.
     package func openStore(
         at path: String, segmentBytes: Int = 1 << 20, create: Bool = true, joinsCluster: Bool = true,
-        format1: Bool = false, retention: Retention? = nil,
+        retention: Retention? = nil, tombstonePagesInSegment: Int? = nil,
         onDiagnostic: @escaping @Sendable (Diagnostic) -> Void = { _ in }
     ) throws -> Store {
         var options = Store.Options(segmentBytes: segmentBytes, create: create)
-        (options.createsFormat1, options.retention) = (format1, retention)
+        options.retention = retention
+        options.tombstonePagesInSegment = tombstonePagesInSegment ?? options.tombstonePagesInSegment
         (options.files, options.worksInBackground, options.lockTimeout) = (self, false, .zero)
         options.onDiagnostic = onDiagnostic
         if joinsCluster, let cluster = disk.cluster {

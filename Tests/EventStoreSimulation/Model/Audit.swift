@@ -14,7 +14,7 @@ struct Audit {
     /// Every acknowledged commit is there and whole, removed bytes are gone, base states are right, and
     /// the store takes appends.
     mutating func checkStore(at path: String) throws {
-        let store = try SimulatedProcess(on: disk).openStore(at: path, format1: !model.format2.isCertain(at: model.now))
+        let store = try SimulatedProcess(on: disk).openStore(at: path)
         try model.checkRemovedBytesAreGone(from: disk, under: path)
         if model.isDamaged {
             try store.repair()
@@ -49,6 +49,20 @@ struct Audit {
             try require(view.position == end ?? view.position, "a backup ends at \(view.position)")
             try checkIntact(backup)
         } catch let error as EventStoreError where end == nil && [.notAStore, .damaged].contains(error.kind) {}
+    }
+
+    /// An archive holds the events that a prune has given it, as they were, unless they were removed just before.
+    func checkArchive(at path: String, holds events: [RecordedEvent]) throws {
+        let archive = try SimulatedProcess(on: disk).openStore(at: path, create: false, joinsCluster: false)
+        let found = Dictionary(uniqueKeysWithValues: try archive.view().events(.all).map { ($0.position, $0) })
+        let first = try archive.view().firstPosition
+        for event in events where event.position >= first {
+            let known = model.event(at: event.position)
+            let copy = found[event.position]
+            let isSame = copy?.id == event.id && (copy?.data == event.data || known.erased != .no)
+            try require(isSame || known.mayBeGone, "\(path) lacks position \(event.position)")
+        }
+        try checkIntact(archive)
     }
 
     @discardableResult private mutating func readAll(_ store: Store) throws -> (LogView, [RecordedEvent]) {
@@ -88,11 +102,11 @@ struct Audit {
         } catch let error as EventStoreError where error.kind == .pruned && model.mayLackPrologue {}
     }
 
-    /// A store is never upgraded unasked, and never goes back.
+    /// The audit has written to the store, which upgrades one of format 1.
     private func checkFormat(of store: Store) throws {
-        guard model.format2 != .maybe, disk.dice.oneIn(4) else { return }
+        guard disk.dice.oneIn(4) else { return }
         let format = try store.summary().format
-        try require(format == (model.format2 == .no ? 1 : 2), "the store is in format \(format)")
+        try require(format == 2, "the store is in format \(format)")
     }
 
     private func checkIntact(_ store: Store) throws {

@@ -29,8 +29,14 @@ extension Model {
 
     /// Requires exactly the selected events, in order and unchanged.
     func check(_ found: [RecordedEvent], are selection: Selection, in view: LogView, at moment: Moment) throws {
+        try check(found, are: selection, among: view.positions, at: moment)
+    }
+
+    func check(_ found: [RecordedEvent], are selection: Selection, among positions: Range<Int>, at moment: Moment)
+        throws
+    {
         var rest = found[...]
-        for position in stride(from: try view.firstPosition, through: view.position, by: 1) {
+        for position in positions {
             guard let number = log[position] else { throw Violation("position \(position) is a gap") }
             guard selection.includes(events[number].sent, at: position) else { continue }
             if rest.first?.position == position, let record = rest.popFirst() {
@@ -91,14 +97,31 @@ extension Model {
 
     /// Searches every file for the secrets of erased and retracted events.
     func checkRemovedBytesAreGone(from disk: SimulatedDisk, under path: String) throws {
-        let removed = Set(
-            events.indices.lazy.filter {
-                events[$0].erased.isCertain(at: now) || events[$0].retracted.isCertain(at: now)
-            }
-            .map { events[$0].secret })
+        let removed = events.indices.filter {
+            events[$0].erased.isCertain(at: now) || events[$0].retracted.isCertain(at: now)
+        }
         guard !removed.isEmpty else { return }
+        let secrets = Set(removed.map { events[$0].secret })
+        let secretsButStrays = Set(removed.filter { !strays.contains($0) }.map { events[$0].secret })
         for file in disk.paths(under: path) {
-            try require(!Self.holds(any: removed, in: disk[file] ?? []), "erased or retracted bytes are in \(file)")
+            let sought = file.contains("/set-aside/") ? secretsButStrays : secrets
+            try require(!Self.holds(any: sought, in: disk[file] ?? []), "erased or retracted bytes are in \(file)")
+        }
+    }
+
+    /// Requires that an answer is of one moment: it shows all that an erase or a retraction removes, or none of it.
+    ///
+    /// - Parameter shown: The positions whose data it has.
+    func checkOneMoment(_ shown: some Sequence<Int>, of selection: Selection, among positions: Range<Int>) throws {
+        let shown = Set(shown.compactMap { log[$0] })
+        let wanted = Set(positions.filter { selection.includes(event(at: $0).sent, at: $0) }.compactMap { log[$0] })
+        // An event that something else may have taken too says nothing about this removal.
+        let threats = Dictionary(removals.joined().map { ($0, 1) }, uniquingKeysWith: +)
+        for removal in removals {
+            let own = removal.filter { wanted.contains($0) && threats[$0] == 1 && events[$0].lost == .no }
+            let count = own.count(where: shown.contains)
+            try require(
+                count == 0 || count == own.count, "an answer shows \(count) of \(own.count) events that went together")
         }
     }
 

@@ -15,6 +15,7 @@ extension Model {
             return selection.includes(events[number].sent, at: 1) && (commit.firstPosition != nil || isAbandoned)
         }
         let stored = doomed.filter { commits[events[$0].commit].firstPosition != nil }
+        removals.append(stored)
         doubt(\.erased, of: stored)
         doubtfulErasures.append(stored)
         return doomed
@@ -31,6 +32,7 @@ extension Model {
 
     mutating func beginRetraction(of positions: ClosedRange<Int>) -> [Int] {
         let doomed = positions.compactMap { log[$0] }
+        removals.append(doomed)
         doubt(\.retracted, of: doomed)
         doubtfulRetractions.append(doomed)
         removalsBegun += 1

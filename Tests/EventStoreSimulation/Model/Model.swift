@@ -76,8 +76,11 @@ struct Model {
     var removalsBegun = 0
     /// Pruned and retracted events whose ids no later event has taken.
     var freedIDs: [Int] = []
-    /// Whether the store has the format that can prune.
-    var format2 = Fate.since(0)
+    /// The events that each erase or retraction set out to remove. No answer may show only some of one.
+    var removals: [[Int]] = []
+    /// The events of erases that found nothing in the log. Bytes that were set aside may hold them, if too little of those
+    /// can be read to tell.
+    var strays: Set<Int> = []
     /// Set for good once damage may have taken tombstones, base states or the record of the cut.
     var mayLackPrologue = false
     var wasEverDamaged = false

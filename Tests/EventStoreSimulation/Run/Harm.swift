@@ -13,7 +13,7 @@ extension Simulation {
         try audit()
         // To lose the mark of an interrupted merge costs a repair, which has a test of its own.
         let caches = disk.paths(under: Self.path).filter {
-            ![".log", ".cursor", ".merging"].contains(where: $0.hasSuffix)
+            ![".log", ".cursor", ".dependant", ".tombstones", ".merging"].contains(where: $0.hasSuffix)
         }
         let path = dice.pick(caches)
         log("HARM \(path)")
@@ -49,8 +49,6 @@ extension Simulation {
             disk[path] = dice.oneIn(2) ? nil : disk[path].map { Array($0[..<offset]) }
         }
         (model.isDamaged, model.wasEverDamaged, retryable) = (true, true, [])
-        // Only headers say that a store has been upgraded, and this may be the only one that does.
-        if path == segments.last, offset < 108, model.format2 != .no { model.format2 = .maybe }
         if path.hasSuffix("/0000000000000001.log"),
             model.highestCut > 0 || model.events.contains(where: { $0.retracted != .no })
         {

@@ -2,7 +2,9 @@ import EventBus
 import EventStore
 
 /// One user of the store, which is started again whenever it has died.
-final class Program {
+///
+/// Sendable only because the engine's callbacks must be.
+final class Program: @unchecked Sendable {
     let name: String
     /// Its store. On a shared log, programs with different paths stand for different machines.
     let path: String
@@ -15,6 +17,8 @@ final class Program {
     var hasSavedCursor = false
     /// It outlives a restart, like a table in another database.
     var mirror: Mirror
+    /// Set if the mirror is a read model, which prunes must wait for, and which a power cut takes back to its last sync.
+    var syncedMirror: Mirror?
     /// The commits that its current step sends.
     var sending: [Int] = []
     /// The folder of the last backup that it finished.
@@ -24,6 +28,8 @@ final class Program {
     private var process: SimulatedProcess?
     private var store: Store?
     private var bus: BlockingBus?
+    private var tracker: ReadModelTracker?
+    private var alarmBus: BlockingBus?
 
     init(name: String, path: String, mirroring selection: Selection) {
         (self.name, self.path, mirror) = (name, path, Mirror(of: selection))
@@ -36,13 +42,16 @@ final class Program {
         if let process, process.isAlive { return process }
         let started = SimulatedProcess(on: disk)
         (process, store, bus, projector) = (started, nil, nil, Projector(ProjectionFold(Secrets())))
+        (tracker, alarmBus) = (nil, nil)
         return started
     }
 
-    func open(segmentBytes: Int, format1: Bool, retention: Retention?) throws -> Store {
+    func open(segmentBytes: Int, retention: Retention?, tombstonePages: Int?) throws -> Store {
         guard let process else { preconditionFailure("\(name) has not started") }
         let opened =
-            try store ?? process.openStore(at: path, segmentBytes: segmentBytes, format1: format1, retention: retention)
+            try store
+            ?? process.openStore(
+                at: path, segmentBytes: segmentBytes, retention: retention, tombstonePagesInSegment: tombstonePages)
         store = opened
         return opened
     }
@@ -50,6 +59,28 @@ final class Program {
     func bus(on store: Store) throws -> BlockingBus {
         let running = try bus ?? BlockingBus(store, servers: ServerSet([Clerk()], stream: Desk.stream))
         bus = running
+        return running
+    }
+
+    /// The file that stands for its read model.
+    var copyPath: String { "/\(name).db" }
+
+    func tracker(on store: Store) -> ReadModelTracker {
+        let running =
+            tracker
+            ?? ReadModelTracker(named: "copy", at: copyPath, wanting: .max, among: store.dependants) {
+                [weak self, process] in
+                guard let self, process?.isAlive == true else { throw Death() }
+                syncedMirror = mirror
+            }
+        tracker = running
+        return running
+    }
+
+    func busOfAlarms() throws -> BlockingBus {
+        guard let process else { preconditionFailure("\(name) has not started") }
+        let running = try alarmBus ?? Alarms.bus(in: process)
+        alarmBus = running
         return running
     }
 

@@ -6,7 +6,8 @@ import EventStore
 /// After each crash, a copy of the disk is audited, and the programs go on with the original as the crash left it.
 ///
 /// With every fourth seed the store is a cache of a shared log, and the third program has a cache of its own. Other
-/// seeds start from format 1, or give one program a retention.
+/// seeds start from format 1, give one program a retention, or keep tombstones in files. The first program's copy is a
+/// read model. A second store holds an app with timers.
 ///
 /// Sendable only because the engine's callbacks must be.
 package final class Simulation: @unchecked Sendable {
@@ -31,6 +32,13 @@ package final class Simulation: @unchecked Sendable {
     var hasRepaired = false
     /// Checks that must wait until no step is running.
     var backupsToCheck: [(path: String, begun: Model.Moment, end: Int?)] = []
+    var archivesToCheck: [(path: String, events: [RecordedEvent])] = []
+    var archivePath = "/archive"
+    /// Whether some prunes go past consumers and read models, and whether one may have.
+    let forcesPrunes: Bool
+    var mayHavePassedReadModels = false
+    var alarmCount = 0
+    var acknowledgedAlarms: [Int] = []
     /// The engine may swallow an error that passes through one of its calls, so an inner step's is kept here.
     var innerFailure: (any Error)?
     let programs: [Program]
@@ -39,6 +47,7 @@ package final class Simulation: @unchecked Sendable {
     /// The programs that are in a step, the innermost last.
     private var stack: [Program] = []
     private let retainedAge: Duration?
+    private let tombstonePages: Int?
     private let trace: ((String) -> Void)?
     private var odds = Odds()
     private var hasJustFailed = false
@@ -52,7 +61,7 @@ package final class Simulation: @unchecked Sendable {
     /// The program whose step is making calls.
     var running: Program { stack[stack.count - 1] }
 
-    private init(seed: Int, defect: SimulatedDisk.Defect?, trace: ((String) -> Void)?) {
+    private init(seed: Int, defect: SimulatedDisk.Defect?, trace: ((String) -> Void)?) throws {
         disk = SimulatedDisk(seed: seed)
         disk.defect = defect
         disk.shortOdds = disk.dice.pick([0, 4, 30])
@@ -62,11 +71,17 @@ package final class Simulation: @unchecked Sendable {
         if isShared {
             disk.cluster = SimulatedCluster(timeout: .milliseconds(disk.dice.pick([0, 30, 10_000, 10_000])))
         }
-        if isShared || seed % 4 == 1 { model.format2 = .no }
+        if seed % 4 == 1 { try disk.makeEmptyStoreOfFormat1(at: Self.path) }
+        tombstonePages = disk.dice.oneIn(2) ? 0 : nil
+        forcesPrunes = disk.dice.oneIn(2)
         retainedAge = seed % 8 == 2 ? .milliseconds(disk.dice.pick([2, 20])) : nil
         programs = zip(1..., [Selection.all, .tag("red"), .stream("order-1")]).map { number, selection in
             Program(
                 name: "program-\(number)", path: isShared && number == 3 ? "/other" : Self.path, mirroring: selection)
+        }
+        if !isShared {
+            programs[0].syncedMirror = programs[0].mirror
+            disk[programs[0].copyPath] = []
         }
     }
 
@@ -74,7 +89,7 @@ package final class Simulation: @unchecked Sendable {
     package static func run(seed: Int, defect: SimulatedDisk.Defect? = nil, trace: ((String) -> Void)? = nil) throws
         -> Tally
     {
-        let simulation = Simulation(seed: seed, defect: defect, trace: trace)
+        let simulation = try Simulation(seed: seed, defect: defect, trace: trace)
         do {
             for _ in 0..<simulation.dice.pick([15, 30, 30, 60, 150]) { try simulation.advance() }
             try simulation.audit()
@@ -122,6 +137,15 @@ package final class Simulation: @unchecked Sendable {
             log("audit a copy")
             var audit = Audit(disk.copy(), model)
             try audit.checkStore(at: Self.path)
+            if alarmCount > 0 {
+                try Alarms.check(Alarms.bus(in: SimulatedProcess(on: audit.disk)), has: acknowledgedAlarms)
+            }
+        }
+        while let archive = archivesToCheck.popLast() {
+            let audit = Audit(disk.copy(), model)
+            audit.disk.cutPower()
+            try audit.checkArchive(at: archive.path, holds: archive.events)
+            tally.count(.archive)
         }
         while let backup = backupsToCheck.popLast() {
             var audit = Audit(disk.copy(), model)
@@ -138,19 +162,21 @@ package final class Simulation: @unchecked Sendable {
         log("\(program.name): \(step)")
         let process = program.start(on: disk)
         let failuresBefore = process.failureCount
-        let (overlapsBefore, couldPrune) = (overlaps, model.format2.isCertain(at: model.now))
+        let overlapsBefore = overlaps
         stack.append(program)
         defer { stack.removeLast().sending = [] }
         do {
             let retention = try retainedAge.flatMap {
                 program === programs[0] ? Retention(age: $0, keeping: try keptStates()) : nil
             }
-            let store = try program.open(segmentBytes: segmentBytes, format1: !couldPrune, retention: retention)
+            let store = try program.open(
+                segmentBytes: segmentBytes, retention: retention, tombstonePages: tombstonePages)
             try perform(step, as: program, on: store)
             tally.count("\(step) steps")
         } catch let error where !(error is Violation) {
             log("\(error)")
             let hasFailedCall = process.failureCount > failuresBefore
+            let mayBeOvertaken = step.keepsItsView && overlaps > overlapsBefore
             let hasCause =
                 switch (error as? EventStoreError)?.kind {
                 case .io?, .outcomeUnknown?: hasFailedCall
@@ -159,11 +185,9 @@ package final class Simulation: @unchecked Sendable {
                 case .lockTimeout?: isOverlapping || step == .backup
                 case .damaged?: isDamaged(for: program)
                 // A repair has lost a base state, or events went while the step was reading them.
-                case .pruned?:
-                    model.mayLackPrologue
-                        || !step.outlastsRemovals && overlaps > overlapsBefore && model.removalsBegun > 0
+                case .pruned?: model.mayLackPrologue || mayBeOvertaken || step == .retract && overlaps > overlapsBefore
+                case .overtaken?: mayBeOvertaken && step != .stream
                 case .stillNeeded?: model.mayLackPrologue
-                case .unsupportedFormat?: !couldPrune && ([.prune, .retract].contains(step) || retainedAge != nil)
                 default: error is CalledOff
                 }
             try require(hasCause || !process.isAlive, "\(step) failed without cause: \(error)")
@@ -197,6 +221,7 @@ package final class Simulation: @unchecked Sendable {
         log("POWER CUT")
         tally.count("power cuts")
         disk.cutPower()
+        for program in programs { program.mirror = program.syncedMirror ?? program.mirror }
     }
 
     private func kill(_ process: SimulatedProcess) {

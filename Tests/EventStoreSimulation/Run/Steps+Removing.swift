@@ -18,6 +18,7 @@ extension Simulation {
                 try read(view, after: .max, at: moment)
                 doomed = model.beginErasure(of: selection)
             }
+            if erasure.erased == 0, !erasure.reachedPruned { model.strays.formUnion(doomed ?? []) }
             try model.settle(\.erased, of: program.surviving(doomed ?? []))
             try model.checkRemovedBytesAreGone(from: disk, under: Self.path)
             if erasure.erased > 0 { tally.count(.erase) }
@@ -49,6 +50,7 @@ extension Simulation {
                 try require(!edges.contains { model.splitsCascade(after: $0) }, "\(positions) splits a cascade")
                 doomed = model.beginRetraction(of: positions)
             }
+            if count == 0 { model.strays.formUnion(doomed) }
             try model.finishRetraction(of: program.surviving(doomed))
             try model.checkRemovedBytesAreGone(from: disk, under: Self.path)
             if count > 0 { tally.count(.retraction) }
@@ -64,12 +66,25 @@ extension Simulation {
         let isBySize = dice.oneIn(4)
         var request = try PruneRequest(
             isBySize ? .keepingBytes(size * dice.within(3...9) / 10) : .through(wanted), keeping: keptStates())
-        request.isForced = dice.oneIn(2)
+        request.isForced = forcesPrunes && dice.oneIn(2)
         let consumers = request.isForced ? [] : programs.filter(\.hasSavedCursor)
+        if request.isForced { mayHavePassedReadModels = true }
+        if dice.oneIn(3) { request.archive = archivePath }
         let removalsBefore = model.removalsBegun
+        let archived = request.archive == nil ? [] : try store.read { try $0.events(.all) }
         log("\(request.limit), \(request.isForced ? "forced" : "not forced")")
 
-        let outcome = try program.surviving(store.prune(request))
+        let outcome: Pruning
+        do {
+            outcome = try program.surviving(store.prune(request))
+        } catch let error as EventStoreError where error.kind == .cannotFit {
+            return try require(isBySize, "\(error)")
+        } catch let error as EventStoreError where error.kind == .invalidInput && request.archive != nil {
+            // An archive serves only as long as every prune goes through it.
+            archivePath += "+"
+            return
+        }
+        if outcome.heldBy.contains(where: { $0.contains("read model") }) { tally.count(.heldPrune) }
         log("\(outcome)")
         let cut = outcome.first - 1
         try model.finishPrune(through: cut)
@@ -81,6 +96,10 @@ extension Simulation {
             "a prune through \(wanted) stopped at \(cut)")
         guard outcome.pruned > 0 else { return }
         tally.count(.prune)
+        if disk.paths(under: Self.path).contains(where: { $0.hasSuffix(".tombstones") }) { tally.count(.tombstoneFile) }
+        if let path = request.archive, model.removalsBegun <= removalsBefore + 1 || isBySize {
+            archivesToCheck.append((path, archived.filter { $0.position <= cut && $0.position > cut - outcome.pruned }))
+        }
         // Otherwise another prune has overlapped this one.
         guard model.removalsBegun == removalsBefore + 1 else { return }
         try require(isBySize || cut <= wanted, "a prune through \(wanted) went on to \(cut)")
@@ -92,11 +111,13 @@ extension Simulation {
     /// The projection and the server. Before them comes a state that stores nothing, and shows the model each cut.
     func keptStates() throws -> [KeptState] {
         // It also answers for the cascades that were appended whole, which would otherwise stop a prune.
-        let importer = KeptState.Bus(stream: "imported", owns: { _ in true }, oldestPendingWork: { _ in nil })
+        let importer = KeptState.Bus(
+            stream: "imported", reach: Reach(), tagRules: TagRules(), owns: { _ in true },
+            oldestPendingWork: { _ in nil })
         let witness = KeptState(bus: importer) { [unowned self] view in
             do {
                 try read(view, after: .max, at: Model.Moment(tick: 0, end: 0, cut: 0), mayEndWithinCommit: true)
-                try requireNoRetry(among: 1...view.position)
+                if view.position > 0 { try requireNoRetry(among: 1...view.position) }
                 try model.beginPrune(through: view.position)
             } catch let violation as Violation {
                 innerFailure = violation
@@ -107,12 +128,9 @@ extension Simulation {
     }
 
     func upgrade(_ store: Store, as program: Program) throws {
-        let wasUpgraded = model.format2.isCertain(at: model.now)
-        if model.format2 == .no { model.format2 = .maybe }
+        let wasUpgraded = model.end > 0 && !model.wasEverDamaged
         let hasChanged = try program.surviving(store.upgrade())
-        try require(!(hasChanged && wasUpgraded), "a store was upgraded twice")
-        // A handle may still know a header that has since been harmed. If it wrote none, the doubt stays.
-        if hasChanged || !model.isDamaged { model.format2 = .since(0) }
+        try require(!(hasChanged && wasUpgraded), "a store was not upgraded by its first write")
         if hasChanged { tally.count(.upgrade) }
     }
 

@@ -22,7 +22,8 @@ extension Simulation {
         } catch let error as EventStoreError where error.kind == .conflict {
             let later = try read(store, as: program)
             try require(
-                expected != current || later.position > view.position || later.epoch != view.epoch || model.isDamaged,
+                expected != current || later.position > view.position
+                    || later.checkpointInHandle != view.checkpointInHandle || model.isDamaged,
                 "a condition that held was refused: \(error)")
         }
     }
@@ -140,6 +141,8 @@ extension Simulation {
             program.cachedThrough = max(program.cachedThrough, receipt.position)
             if isShared, receipt.appended > 0 { tally.count(.sharedCommit) }
             return receipt
+        } catch let error as EventStoreError where error.kind == .overtaken && program.isAlive {
+            throw Violation("a commit was overtaken")
         } catch let error as EventStoreError
             where [.conflict, .unavailable, .lockTimeout, .pruned].contains(error.kind)
         {

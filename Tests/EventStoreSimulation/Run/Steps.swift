@@ -3,16 +3,16 @@ import EventStore
 /// Something that a program does with the store. A new step needs a case here, and a line in `perform`.
 enum Step: CaseIterable {
     case append, conditionalAppend, appendUnlessSeen, groupAppend, sendToBus, retry
-    case follow, query, project, analyse, consume, mirror
+    case follow, stream, query, project, analyse, consume, mirror, alarms
     case erase, prune, retract, upgrade
     case compact, rebuild, verify, repair, backup, exit
 
-    /// Whether it must succeed even if a prune or a retraction overtakes it.
-    var outlastsRemovals: Bool { [.append, .compact, .rebuild, .verify, .repair, .backup].contains(self) }
+    /// Whether an alteration that overtakes it may make it fail. Every other step starts again, or goes on.
+    var keepsItsView: Bool { [.conditionalAppend, .appendUnlessSeen, .groupAppend, .follow, .stream].contains(self) }
 
     static func random(isDamaged: Bool, _ dice: inout Dice) -> Step {
         if isDamaged && dice.oneIn(3) { return .repair }
-        let usual: [Step] = [.append, .append, .conditionalAppend, .groupAppend, .sendToBus, .follow, .mirror]
+        let usual: [Step] = [.append, .append, .conditionalAppend, .groupAppend, .sendToBus, .follow, .mirror, .alarms]
         return dice.pick(dice.oneIn(2) ? usual : allCases)
     }
 }
@@ -27,6 +27,8 @@ extension Simulation {
         case .sendToBus: try send(model.planCascades(withIDs: disk.dice.oneIn(2), &disk.dice), as: program, to: store)
         case .retry: if !commitsToRetry.isEmpty { try send(dice.pick(commitsToRetry), as: program, to: store) }
         case .follow: program.followed = try read(store, after: program.followed, as: program).position
+        case .stream: try stream(store, as: program)
+        case .alarms: if !isShared { try useAlarms(as: program) }
         case .query: try query(store, as: program)
         case .project: try project(store, as: program)
         case .analyse: try analyse(store, as: program)

@@ -183,7 +183,8 @@ struct LifetimeTests {
         func frames(namesInMemory: Int) throws -> (Int, UInt32) {
             let reader = try log.store.log.reader()
             let draft = try SegmentDraft(reader.span(holding: 1).segment.header, in: log.store.folder)
-            let writer = TombstoneWriter(log: reader, going: 1001..<3001, isPruning: true, namesInMemory: namesInMemory)
+            let fresh = FreshTombstones(log: reader, going: 1001..<3001, isPruning: true, namesInMemory: namesInMemory)
+            let writer = try TombstoneWriter(adding: fresh, merging: .everythingIntoSegment)
             return (try writer.write(to: draft.append), draft.end.lastChecksum)
         }
         #expect(try frames(namesInMemory: 500) == frames(namesInMemory: .max) && frames(namesInMemory: .max).0 == 5)

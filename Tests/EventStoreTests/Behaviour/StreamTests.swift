@@ -88,7 +88,7 @@ struct StreamTests {
         try log.store.save(Cursor(position: 2, filter: spelling), named: "c")
         #expect(try await log.consumer("c", of: query).position == 2)
         try await log.consumer("c", of: query).acknowledge(through: 3)
-        #expect(try log.store.cursor(named: "c") == Cursor(position: 3, filter: spelling))
+        #expect(try log.store.cursor(named: "c")?.position == 3)
         #expect(
             await storeError { _ = try await log.consumer("c", of: query.tags("y")).position }?.kind == .invalidInput)
     }

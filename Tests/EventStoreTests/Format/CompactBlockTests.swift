@@ -86,43 +86,13 @@ struct CompactBlockTests {
         #expect(sizes[1] <= sizes[0] + 10)
     }
 
-    @Test func aBatchThatWasPackedAheadIsPackedAgainForAnOlderStore() throws {
+    @Test func aBatchThatWasPackedAheadIsPackedAgainForAMessageToTheCluster() throws {
         let batch = try EventBatch([NewEvent(type: "t", stream: "s", id: Self.uuid)])
         batch.pack()
         #expect(frames(of: batch, allowing: .compact).map(\.header.layout) == [.compact])
         let plain = frames(of: batch, allowing: .plain)
         #expect(plain.map(\.header.layout) == [.plain])
         #expect(try records(in: plain).map(\.id) == [Self.uuid])
-    }
-
-    @Test func aStoreOfFormat1GetsNothingCompactUntilItIsUpgraded() throws {
-        var dice = SeededGenerator(seed: 1)
-        var options = Store.Options()
-        (options.createsFormat1, options.worksInBackground) = (true, false)
-        let store = Store.inMemory(options: options)
-        var ids: [String] = []
-        /// Appends, and tells how the last block and the index are stored.
-        func append(_ count: Int) throws -> [String] {
-            let batch = try EventBatch((0..<count).map { _ in NewEvent(type: "t", stream: "s", id: randomUUID(&dice)) })
-            ids += batch.rows.map { batch.id(of: $0).text }
-            batch.pack()
-            let end = try store.append(batch).position
-            store.finishBackgroundWork()
-            var cursor = try store.view().log.cursor()
-            let magics = try store.folder.index.list().map { name in
-                try store.folder.index.open(name, for: .reading).withBytes(7, at: 0) { $0.text }
-            }
-            return ["\(try cursor.frame(holding: end, withPayload: false).frame.header.layout)"] + magics
-        }
-        #expect(try append(2100) == ["plain", "EVSTIDX"])
-        try store.upgrade()
-        // This one is packed before the lock shows the new format.
-        #expect(try append(1) == ["plain", "EVSTIDX"])
-        #expect(try append(2100) == ["compact", "EVSTIDC"])
-        #expect(try store.view().events(.stream("s")).map(\.id) == ids)
-        #expect(
-            try store.append(EventBatch([ids[0], ids[4200]].map { NewEvent(type: "t", stream: "s", id: $0) }))
-                .duplicates == 2)
     }
 
     @Test func aRetryWithAUUIDIsADuplicateButItsOtherSpellingIsNot() throws {

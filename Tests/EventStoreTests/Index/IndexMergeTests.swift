@@ -17,7 +17,7 @@ struct IndexMergeTests {
             chain = try IndexMerge(
                 chain: chain, recent: recent, end: .lost(at: bucket + 1), folder: folder,
                 lock: folder.files.open(folder.path, for: .directory), store: LogID(low: 1, high: 2),
-                layout: dice.oneIn(3) ? .plain : .compact, generation: 0
+                generation: 0
             ).write()
             let stored = try chain.map(entries(of:))
             #expect(stored.allSatisfy { zip($0, $0.dropFirst()).allSatisfy(<=) })

@@ -4,25 +4,24 @@ import Testing
 @testable import EventStore
 
 struct RunSearchTests {
-    private func run(of entries: [UInt64], layout: BlockLayout = .compact) throws -> IndexRun {
+    private func run(of entries: [UInt64]) throws -> IndexRun {
         let folder = Folder("/index", in: MemoryFileSystem())
         try folder.create()
         var rest = entries[...]
         return try IndexRun.write(
-            count: entries.count, from: .start, to: .lost(at: 1), in: folder, store: LogID(low: 1, high: 2),
-            layout: layout
+            count: entries.count, from: .start, to: .lost(at: 1), in: folder, store: LogID(low: 1, high: 2)
         ) { rest.removeFirst() }
     }
 
     /// One key has a third of the entries, as a common type does, and the cache holds a fraction of the pages.
-    @Test(arguments: [0, 1, 255, 256, 257, 9000], [BlockLayout.plain, .compact])
-    func findsWhatADictionaryFinds(keyCount: Int, layout: BlockLayout) throws {
+    @Test(arguments: [0, 1, 255, 256, 257, 9000])
+    func findsWhatADictionaryFinds(keyCount: Int) throws {
         var dice = SeededGenerator(seed: UInt64(keyCount))
         var model: [IndexKeys.Key: [Int]] = [:]
         for _ in 0..<keyCount { model[UInt32(truncatingIfNeeded: dice.next())] = [dice.below(100)] }
         if keyCount > 1000 { (model[0], model[1 << 30], model[.max]) = ([0, 3], Array(0..<4500), [99]) }
         let entries = model.flatMap { key, buckets in buckets.map { IndexKeys.entry(key, bucket: $0) } }
-        let search = RunSearch(try run(of: entries.sorted(), layout: layout), cacheBytes: 10_000)
+        let search = RunSearch(try run(of: entries.sorted()), cacheBytes: 10_000)
         for known in model.keys.sorted().filter({ _ in dice.oneIn(1 + keyCount / 300) }) + [0, 1 << 30, .max] {
             for key in [known, known &+ 1, UInt32(truncatingIfNeeded: dice.next())] {
                 let range = dice.below(30)...70 + dice.below(2000)
@@ -42,7 +41,7 @@ struct RunSearchTests {
         try folder.create()
         var rest = entries[...]
         let name = try IndexRun.write(
-            count: entries.count, from: .start, to: .lost(at: 1), in: folder, store: store, layout: .compact
+            count: entries.count, from: .start, to: .lost(at: 1), in: folder, store: store
         ) { rest.removeFirst() }.name
         func readsAll() throws -> Bool {
             guard let run = try IndexRun.open(name, in: folder, store: store) else { return false }

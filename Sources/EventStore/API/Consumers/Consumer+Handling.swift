@@ -43,7 +43,7 @@ extension Consumer {
         _: Event.Type, options: Options = Options(), _ handler: (Event, RecordedEvent) async throws -> Void
     ) async throws {
         let filter = TypedFilter<Event>(query)
-        try await log.withView { try log.store.types.register(filter.schema, reading: $0) }
+        try await log.reading { try log.store.types.register(filter.schema, reading: $0) }
         log.store.types.check(query, of: "the consumer \(name.debugDescription)", against: filter.schema)
         try await ConsumerRun(self, reading: filter.query, options: options).run { record in
             for event in try filter.events(in: record) { try await handler(event, record) }
@@ -60,7 +60,7 @@ extension Consumer {
         let lot = log.store.consumers.lot(of: name)
         for position in try await Executor.run({ try lot.positions() }) {
             // Each is read only now, so that one which is erased meanwhile comes without its data.
-            guard let parked = try await log.withView({ try lot.event(at: position, in: $0) }),
+            guard let parked = try await log.reading({ try lot.event(at: position, in: $0) }),
                 let record = parked.record
             else { continue }
             guard let error = try await failure(of: handler, on: record, attempt: "Another attempt") else {
@@ -101,15 +101,19 @@ extension Consumer {
 
     fileprivate func park(_ record: RecordedEvent, failures: Int, error: any Error) async throws {
         try await Executor.run { [store = log.store] in
-            try store.consumers.lot(of: name)
-                .park(record.position, of: store.view(), failures: failures, at: store.now, error: error)
+            try store.read { view in
+                try store.consumers.lot(of: name).park(
+                    record.position, of: view, failures: failures, at: store.now, error: error)
+            }
         }
     }
 }
 
 /// One call of `run`. It reads a few events at a time, and reads them anew after any pause, so that a slow handler is
 /// not given what has been erased meanwhile.
-private final class ConsumerRun {
+///
+/// Sendable because one task drives it.
+private final class ConsumerRun: @unchecked Sendable {
     private static let eventsAtOnce = 256
     private static let longestUnsavedWork = Duration.milliseconds(100)
 
@@ -151,7 +155,7 @@ private final class ConsumerRun {
 
     private func begin() async throws {
         position = try await consumer.position
-        parkedBefore = try await log.withView { [lot = log.store.consumers.lot(of: consumer.name)] view in
+        parkedBefore = try await log.reading { [lot = log.store.consumers.lot(of: consumer.name)] view in
             let parked = Set(try lot.events(in: view).map(\.position))
             try lot.remove(lot.positions().filter { !parked.contains($0) })
             return parked
@@ -161,24 +165,32 @@ private final class ConsumerRun {
     }
 
     private func work(_ handler: (RecordedEvent) async throws -> Void) async throws {
-        let signal = options.follows ? log.store.changes() : nil
         let goal = try await min(query.upperPosition, options.follows ? .max : log.position)
+        let subscription = options.follows ? Subscription(to: log.store) : nil
         while position < goal {
-            let seen = signal?.count ?? 0
-            let (events, end) = try await read(through: goal)
-            if let events {
-                try await handle(events, with: handler)
-                continue
-            }
-            position = max(position, end)
-            try await save()
-            if position < goal { await signal?.wait(beyond: seen) }
+            let found =
+                if let subscription {
+                    try await subscription.first { try await nextEvents(through: goal) }
+                } else {
+                    try await nextEvents(through: goal)
+                }
+            guard case let events?? = found else { break }
+            try await handle(events, with: handler)
         }
         try await save()
     }
 
+    /// Nil if the log has no more for now. It holds nil once the goal has been reached.
+    private func nextEvents(through goal: Int) async throws -> EventRun?? {
+        let (events, end) = try await read(through: goal)
+        if let events { return events }
+        position = max(position, end)
+        try await save()
+        return position < goal ? nil : .some(nil)
+    }
+
     private func read(through goal: Int) async throws -> (events: EventRun?, end: Int) {
-        try await log.withView { [query = query.after(position).through(goal)] view in
+        try await log.reading { [query = query.after(position).through(goal)] view in
             try view.warnIfPruned(query)
             var scan = view.scan(query.limit(Self.eventsAtOnce))
             return (try scan.next(), min(view.position, goal))

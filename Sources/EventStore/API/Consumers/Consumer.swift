@@ -29,7 +29,7 @@ public struct Consumer: Sendable {
             let cursor = try await Executor.run { try log.store.cursor(named: name, filter: filter) }
             guard !query.isBackward else { throw EventStoreError(.invalidInput, "A consumer cannot read backward.") }
             guard let cursor else { return 0 }
-            guard Cursor.filter(cursor.filter, matches: filter) else {
+            guard cursor.hasFilter(filter) else {
                 throw EventStoreError(
                     .invalidInput,
                     "The consumer \(name.debugDescription) was saved under another query. "

@@ -17,6 +17,23 @@ extension EventLog {
     public func consumers() async throws -> [ConsumerSummary] {
         try await Executor.runCancellably { [store] in try store.consumers.summaries() }
     }
+
+    /// All that needs the log's history, whichever process it runs in: consumers, read models, buses and kept projections.
+    public func dependants() async throws -> [Dependant] {
+        try await reading { [store] in try store.dependants.list(in: $0).all() }
+    }
+
+    /// Takes something that is gone for good off that list, so that it no longer holds pruning back. If it runs again, it
+    /// is listed again. A base state stays until a forced prune drops it.
+    ///
+    /// - Returns: False if nothing has that name.
+    @discardableResult public func removeDependant(named name: String) async throws -> Bool {
+        try await Executor.run { [store] in
+            try store.requireWritable()
+            let wasConsumer = try (1...Limits.nameBytes).contains(name.utf8.count) && store.consumers.delete(name)
+            return try wasConsumer || store.dependants.removeRecords(named: name)
+        }
+    }
 }
 
 extension Consumer {
@@ -43,25 +60,20 @@ package struct ConsumerDirectory {
     fileprivate let store: Store
 
     package func summaries() throws -> [ConsumerSummary] {
-        try store.requireOpen()
-        let names = try Cursors(in: store.folder).all().map(\.name).sortedSetOfNames
-        // The cursors come first, so that none is ahead of the end.
-        let positions = try names.map { try store.cursor(named: $0)?.position ?? 0 }
-        let end = try store.view().position
-        return try zip(names, positions).map { name, position in
-            ConsumerSummary(
-                name: name, position: position, behind: max(0, end - position),
-                parked: try parked(by: name).count)
+        try store.read { try store.dependants.list(in: $0).all() }.filter { $0.kind == .consumer }.map {
+            ConsumerSummary(name: $0.name, position: $0.position, behind: $0.behind, parked: $0.parked)
         }
     }
 
-    package func parked(by name: String) throws -> [ParkedEvent] { try lot(of: name).events(in: store.view()) }
+    package func parked(by name: String) throws -> [ParkedEvent] { try store.read { try lot(of: name).events(in: $0) } }
 
     /// Returns false if there was nothing to remove.
     package func delete(_ name: String) throws -> Bool {
         try store.requireWritable()
         // The cursor goes first. Should the rest fail, the consumer then repeats its parked events and loses none.
-        let hadCursor = try Cursors(in: store.folder).remove(name)
+        let hadCursor =
+            try Cursors(in: store.folder).remove(name)
+            || name.hasSuffix(Cursors.suffix) && store.dependants.removeRecords(named: name)
         let parked = try lot(of: name).positions()
         try unpark(parked, of: name)
         return hadCursor || !parked.isEmpty

@@ -25,7 +25,9 @@ package struct ProjectionScope {
     let queries: [Query]
 
     package init(_ filter: Query, bus: String = "", within streams: [Query] = [.all]) {
-        (self.filter, self.bus, queries) = (filter, bus, streams.map(filter.intersection))
+        self.filter = filter
+        self.bus = bus
+        queries = streams.map(filter.intersection)
     }
 }
 
@@ -36,7 +38,8 @@ package struct PrunedPast {
 
     /// Nil if nothing has been pruned.
     init?(of view: LogView) throws {
-        (self.view, cut) = (view, try view.log.prunedThrough())
+        self.view = view
+        cut = try view.log.prunedThrough()
         if cut == 0 { return nil }
     }
 
@@ -159,7 +162,7 @@ extension Projection {
         RuntimeType(Self.self).optionalPaths.sorted().joined(separator: " ").withBytes { XXHash.hash($0) }
     }
 
-    fileprivate func owner(in scope: ProjectionScope) throws -> BaseState.Owner {
+    func owner(in scope: ProjectionScope) throws -> BaseState.Owner {
         let (types, rest) = scope.filter.typesAndRest
         return BaseState.Owner(
             name: Self.baseName(onBus: scope.bus), bus: scope.bus, version: Self.version, filter: rest, types: types,

@@ -1,19 +1,19 @@
 extension EventLog {
     /// The projection after every event so far, from its snapshot and the events since.
     public func state<State: Projection>(of initial: State) async throws -> State {
-        try await withView { try $0.state(of: initial) }
+        try await reading { try $0.state(of: initial) }
     }
 
     /// The projection after the event at `position`.
     public func state<State: Projection>(of initial: State, at position: Int) async throws -> State {
-        try await withView { try $0.upTo(position).state(of: initial) }
+        try await reading { try $0.upTo(position).state(of: initial) }
     }
 
     /// The projection after every event that had been recorded by `time`: what the log knew then.
     ///
     /// To go by when events happened instead, give the projection a filter with `until`.
     public func state<State: Projection>(of initial: State, at time: Timestamp) async throws -> State {
-        try await withView { [store] in try $0.upTo($0.position(at: time, now: store.now)).state(of: initial) }
+        try await reading { [store] in try $0.upTo($0.position(at: time, now: store.now)).state(of: initial) }
     }
 
     /// The projection as it is now, and again after commits that concern it, until the task is cancelled.
@@ -24,7 +24,7 @@ extension EventLog {
     }
 
     func caughtUp<State>(_ given: Projector<ProjectionFold<State>>) async throws -> Projector<ProjectionFold<State>> {
-        try await withView { view in
+        try await reading { view in
             var projector = given
             try projector.catchUp(to: view)
             projector.saveIfDue(through: view)
@@ -57,29 +57,21 @@ public struct StateSequence<State: Projection>: AsyncSequence, Sendable {
     public struct AsyncIterator: AsyncIteratorProtocol {
         private let log: EventLog
         private var projector: Projector<ProjectionFold<State>>
-        private var signal: Signal?
+        private let subscription: Subscription
 
         fileprivate init(log: EventLog, projector: Projector<ProjectionFold<State>>) {
             self.log = log
             self.projector = projector
+            subscription = Subscription(to: log.store)
         }
 
         /// The next state, or nil once the task is cancelled or the log is closed.
         public mutating func next(isolation actor: isolated (any Actor)?) async throws -> State? {
-            let signal = signal ?? log.store.changes()
-            self.signal = signal
             let before = projector.changeCount
-            while !Task.isCancelled {
-                let seen = signal.count
-                do {
-                    projector = try await log.caughtUp(projector)
-                } catch  where Task.isCancelled || log.store.isClosed {
-                    break
-                }
-                if projector.changeCount != before { return projector.fold.state }
-                await signal.wait(beyond: seen)
+            return try await subscription.first {
+                projector = try await log.caughtUp(projector)
+                return projector.changeCount != before ? projector.fold.state : nil
             }
-            return nil
         }
     }
 }

@@ -1,6 +1,6 @@
 /// The states that a handle's decisions were last made on, so that the next one reads only what is new.
 ///
-/// Each is a whole `Projector`, which starts over by itself if the epoch has changed since.
+/// Each is a whole `Projector`, which starts over by itself if its events have been removed since.
 final class WarmProjections: Sendable {
     typealias Warm<State: Projection> = Projector<ProjectionFold<State>>
 
@@ -35,8 +35,8 @@ final class WarmProjections: Sendable {
     }
 
     func keep<State>(_ projector: Warm<State>, for initial: State) {
-        let entry = Entry(projector: projector, byteCount: max(projector.snapshotBytes, Self.smallestSize))
-        guard projector.isDearToRemake, entry.byteCount <= Self.byteLimit,
+        let entry = Entry(projector: projector, byteCount: max(projector.snapshots.byteCount, Self.smallestSize))
+        guard projector.snapshots.isDearToRemake, entry.byteCount <= Self.byteLimit,
             let json = try? StateCoding.encodeFaithfully(initial)
         else { return }
         let (type, key) = (ObjectIdentifier(State.self), Key(initial: json.bytes, filter: initial.filter))

@@ -10,7 +10,6 @@ struct IndexMerge: Sendable {
     /// The folder, locked against other merges until `write` returns.
     let lock: any File
     let store: LogID
-    let layout: BlockLayout
     let generation: Int
 
     /// Returns the new chain, and removes every other file.
@@ -22,7 +21,7 @@ struct IndexMerge: Sendable {
             var entries = try MergedEntries(chain[kept.endIndex...], sorted)
             defer { withExtendedLifetime(entries) {} }
             return try IndexRun.write(
-                count: count, from: kept.last?.end ?? .start, to: end, in: folder, store: store, layout: layout
+                count: count, from: kept.last?.end ?? .start, to: end, in: folder, store: store
             ) {
                 try entries.take()
             }

@@ -1,7 +1,6 @@
 /// An immutable file of sorted index entries for a stretch of the log, in pages with a checksum each.
 ///
-/// Every version reads plain pages. Compact ones differ in length, so a table of their offsets ends the file. Only a store
-/// of format 2 gets compact runs, since an earlier version would replace them each time that it came by.
+/// Pages differ in length, so a table of their offsets ends the file.
 struct IndexRun: Sendable {
     /// The run cannot be trusted. It is dropped, and its stretch is indexed again.
     struct Unreadable: Error {
@@ -15,8 +14,8 @@ struct IndexRun: Sendable {
     let end: HistoryPoint
     let count: Int
     private let file: any File
-    /// Where the table of offsets starts. Nil in a plain run.
-    private var tableOffset: Int?
+    /// Where the table of offsets starts.
+    private var tableOffset = 0
 
     var name: String { Self.name(after: start.position, through: end.position) }
 
@@ -38,34 +37,26 @@ struct IndexRun: Sendable {
     /// Nil if the file is not a whole run of this store.
     static func open(_ name: String, in folder: Folder, store: LogID) throws -> IndexRun? {
         let file = try folder.open(name, for: .reading)
-        func header(of kind: FileKind) -> IndexRun? {
-            try? file.withBytes(headerSize, at: 0) { bytes in
-                try kind.parse(bytes, from: name) { reader in
-                    guard try LogID(&reader) == store else { throw Malformed() }
-                    return IndexRun(
-                        file, start: try HistoryPoint(&reader), end: try HistoryPoint(&reader), count: try reader.u64())
-                }
+        let parsed = try? file.withBytes(headerSize, at: 0) { bytes in
+            try FileKind.index.parse(bytes, from: name) { reader in
+                guard try LogID(&reader) == store else { throw Malformed() }
+                return IndexRun(
+                    file, start: try HistoryPoint(&reader), end: try HistoryPoint(&reader), count: try reader.u64())
             }
         }
-        if var run = header(of: .compactIndex) {
-            let tableOffset = try file.status().size - 8 * (run.pageCount + 1)
-            run.tableOffset = tableOffset
-            return run.name == name && tableOffset >= headerSize ? run : nil
-        }
-        guard let run = header(of: .index), run.name == name, try file.status().size / 8 >= run.count else {
-            return nil
-        }
-        return run
+        guard var run = parsed, run.name == name else { return nil }
+        run.tableOffset = try file.status().size - 8 * (run.pageCount + 1)
+        return run.tableOffset >= headerSize ? run : nil
     }
 
     /// Writes a run of the `count` entries that `next` gives in order.
     @inline(__always) static func write(
         count: Int, from start: HistoryPoint, to end: HistoryPoint, in folder: Folder, store: LogID,
-        layout: BlockLayout, next: () throws -> UInt64
+        next: () throws -> UInt64
     ) throws -> IndexRun {
         let draft = try folder.draft(name(after: start.position, through: end.position))
         var run = IndexRun(draft.file, start: start, end: end, count: count)
-        var output = (layout == .plain ? FileKind.index : .compactIndex).record { header in
+        var output = FileKind.index.record { header in
             store.write(to: &header)
             start.write(to: &header)
             end.write(to: &header)
@@ -76,7 +67,7 @@ struct IndexRun: Sendable {
         for page in 0..<run.pageCount {
             let pageStart = output.count
             table.append(u64: written + pageStart)
-            try IndexPage.write(count: run.entryCount(ofPage: page), layout: layout, to: &output, next: next)
+            try IndexPage.write(count: run.entryCount(ofPage: page), to: &output, next: next)
             output.append(littleEndian: XXHash.hash(output[pageStart..<output.count], seed: run.seed(ofPage: page)))
             if output.count >= 256 << 10 {
                 try draft.append(output.bytes)
@@ -84,11 +75,9 @@ struct IndexRun: Sendable {
                 output.truncate()
             }
         }
-        if layout == .compact {
-            run.tableOffset = written + output.count
-            table.append(u64: written + output.count)
-            output.append(table.bytes)
-        }
+        run.tableOffset = written + output.count
+        table.append(u64: run.tableOffset)
+        output.append(table.bytes)
         try draft.append(output.bytes)
         try draft.publish()
         return run
@@ -117,9 +106,6 @@ struct IndexRun: Sendable {
     /// Where each page starts, and the last one ends. The table needs no checksum: a wrong offset fails its page's.
     func bounds(of pages: Range<Int>) throws -> [Int] {
         let edges = pages.lowerBound...pages.upperBound
-        guard let tableOffset else {
-            return edges.map { Self.headerSize + 8 * (min($0 * IndexPage.entryLimit, count) + $0) }
-        }
         return try reading {
             try file.withBytes(8 * edges.count, at: tableOffset + 8 * pages.lowerBound) { bytes in
                 var reader = ByteReader(bytes)
@@ -146,7 +132,7 @@ struct IndexRun: Sendable {
     /// `stored` has been read and checked.
     @inline(__always) func page(_ number: Int, in stored: Bytes) throws -> IndexPage {
         try reading {
-            try IndexPage(stored, count: entryCount(ofPage: number), layout: tableOffset == nil ? .plain : .compact)
+            try IndexPage(stored, count: entryCount(ofPage: number))
         }
     }
 

@@ -17,6 +17,8 @@ struct IndexState: ~Copyable, Sendable {
     private var unreadable: Set<String> = []
     /// Rises whenever the chain is replaced.
     private var generation = 0
+    /// A reader of an earlier epoch may show events that the index lacks, since they had gone when it was made.
+    private(set) var earliestEpoch = Epoch.first
 
     init(folder: Folder, diagnostics: Diagnostics) { (self.folder, self.diagnostics) = (folder, diagnostics) }
 
@@ -123,7 +125,10 @@ struct IndexState: ~Copyable, Sendable {
             let next = end.position + 1
             guard
                 let block = try cursor.block(holding: next, withPayload: false, orLostThrough: { end = .lost(at: $0) })
-            else { continue }
+            else {
+                earliestEpoch = max(earliestEpoch, log.epoch.onceFinished)
+                continue
+            }
             let rows = next - block.first..<block.count
             recent.add(IndexKeys(store: log.storeID).entries(of: block, rows: rows))
             recentCost += 32 + rows.count
@@ -163,7 +168,7 @@ struct IndexState: ~Copyable, Sendable {
         runs = stored
         return IndexMerge(
             chain: stored, recent: recent.list, end: end, folder: folder, lock: directory, store: log.storeID,
-            layout: log.active.segment.header.blockLayout, generation: generation)
+            generation: generation)
     }
 
     /// Whatever was indexed during the merge is read from the log again.
@@ -180,7 +185,7 @@ struct IndexState: ~Copyable, Sendable {
     }
 
     /// The longest chain on disk that describes this log.
-    private func storedRuns(_ log: LogReader) throws -> [IndexRun] {
+    private mutating func storedRuns(_ log: LogReader) throws -> [IndexRun] {
         var chain: [IndexRun] = []
         // A merge by another handle can remove a file between the listing and the opening.
         for _ in 0..<3 {
@@ -188,6 +193,9 @@ struct IndexState: ~Copyable, Sendable {
             if (try? extend(&chain, store: log.storeID)) != nil { break }
         }
         while let last = chain.last, try !log.confirms(last.end) { chain.removeLast() }
+        // Another handle may have made these runs a moment ago.
+        let now = try log.files.durableEnd.epoch() ?? log.epoch
+        if !chain.isEmpty { earliestEpoch = max(earliestEpoch, now.onceFinished) }
         return chain
     }
 

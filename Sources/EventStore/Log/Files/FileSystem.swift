@@ -62,7 +62,7 @@ package protocol File: AnyObject, Sendable {
 
 extension File {
     /// Appends `count` bytes to `buffer`, or fewer if the file ends first.
-    func read(_ count: Int, at offset: Int, into buffer: inout ByteBuffer) throws {
+    package func read(_ count: Int, at offset: Int, into buffer: inout ByteBuffer) throws {
         try buffer.append(atMost: count) { room in try read(into: room, at: offset) }
     }
 
@@ -85,7 +85,7 @@ extension File {
         }
     }
 
-    func write(_ bytes: Bytes, at offset: Int) throws {
+    package func write(_ bytes: Bytes, at offset: Int) throws {
         var written = 0
         while written < bytes.count {
             written += try writeSome(bytes.part(from: written), at: offset + written)

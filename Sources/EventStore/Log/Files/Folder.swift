@@ -1,5 +1,5 @@
 /// One directory of a store, and the few ways in which files safely enter and leave it.
-struct Folder: Sendable {
+package struct Folder: Sendable {
     static var temporarySuffix: String { ".tmp" }
     /// Starts the name that a new file or directory has until it has been given its owner.
     static var interimPrefix: String { ".making-" }
@@ -29,7 +29,7 @@ struct Folder: Sendable {
     var index: Folder { Folder(path(of: "index"), in: files) }
     var snapshots: Folder { Folder(path(of: "snapshots"), in: files) }
     var cursors: Folder { Folder(path(of: "cursors"), in: files) }
-    var setAside: Folder { Folder(path(of: "set-aside"), in: files) }
+    package var setAside: Folder { Folder(path(of: "set-aside"), in: files) }
     var parent: Folder { Folder(Self.parent(of: path), in: files) }
 
     static func parent(of path: String) -> String {
@@ -39,12 +39,33 @@ struct Folder: Sendable {
 
     func path(of name: String) -> String { "\(path)/\(name)" }
 
-    func open(_ name: String, for purpose: FilePurpose) throws -> any File {
+    package func open(_ name: String, for purpose: FilePurpose) throws -> any File {
         try files.open(path(of: name), for: purpose)
     }
 
+    /// Tells it from any other folder, by whatever path it is reached.
+    func identity() throws -> Int { try files.open(path, for: .directory).status().identity }
+
+    /// Whether it is that folder or lies within it, at any depth. It need not exist yet.
+    func lies(in other: Folder) throws -> Bool {
+        guard let wanted = try unlessMissing(other.identity) else {
+            return path.hasPrefix(other.path + "/") || path == other.path
+        }
+        var ancestor = self
+        while (try? ancestor.identity()) == nil, ancestor.parent.path != ancestor.path { ancestor = ancestor.parent }
+        if ancestor.path.hasPrefix(other.path + "/"), !ancestor.path.contains("/..") { return true }
+        // The path may lead through a link, so the rest of the way up is left to the system. The root is its own parent.
+        var previous: Int?
+        while let identity = try? ancestor.identity(), identity != previous {
+            if identity == wanted { return true }
+            previous = identity
+            ancestor = Folder(ancestor.path(of: ".."), in: files)
+        }
+        return false
+    }
+
     /// The names inside, in order and without clutter. A missing folder has none.
-    func list() throws -> [String] {
+    package func list() throws -> [String] {
         try unlessMissing { try files.list(path) }?.filter { !Self.isClutter($0) }.sorted() ?? []
     }
 
@@ -67,7 +88,7 @@ struct Folder: Sendable {
     }
 
     /// Makes this folder unless it exists. A power cut may undo that.
-    func create() throws {
+    package func create() throws {
         do {
             try files.makeDirectory(path)
         } catch let error as EventStoreError where error.isExistingFile {}
@@ -75,12 +96,12 @@ struct Folder: Sendable {
 
     func sync() throws { try files.open(path, for: .directory).sync() }
 
-    func remove(_ name: String) throws {
+    package func remove(_ name: String) throws {
         try unlessMissing { try files.remove(path(of: name)) } ?? ()
     }
 
     /// Removes the files that `isUnwanted` picks, so that no power cut brings them back.
-    func removeDurably(where isUnwanted: (String) -> Bool = { _ in true }) throws {
+    package func removeDurably(where isUnwanted: (String) -> Bool = { _ in true }) throws {
         for name in try list() where isUnwanted(name) { try remove(name) }
         try unlessMissing { try sync() } ?? ()
     }
@@ -105,6 +126,25 @@ struct Folder: Sendable {
     func draft(_ name: String) throws -> DraftFile {
         try DraftFile(
             name, temporaryName: "\(name).\(String(files.random(), radix: 36))\(Self.temporarySuffix)", in: self)
+    }
+}
+
+extension Folder {
+    /// Replaces a small file, so that a power cut leaves the whole new one or the old one.
+    ///
+    /// A full disk has no room for a second copy, so then the old one is overwritten. That can tear, which its checksum
+    /// would show. The alternative is a cursor that cannot move, and so holds back the prune that would make room.
+    func replace(_ name: String, with record: Bytes) throws {
+        do {
+            let draft = try draft(name)
+            try draft.append(record)
+            try draft.publishDurably()
+        } catch let error as EventStoreError where error.isDiskFull {
+            guard let file = try unlessMissing({ try open(name, for: .writing) }) else { throw error }
+            try file.write(record, at: 0)
+            try file.truncate(to: record.count)
+            try file.sync()
+        }
     }
 }
 

@@ -9,13 +9,13 @@ package func sameBytes(_ left: Bytes, _ right: Bytes) -> Bool {
 extension Bytes {
     static var none: Bytes { Bytes(start: nil, count: 0) }
 
-    var text: String { String(decoding: self, as: UTF8.self) }
+    package var text: String { String(decoding: self, as: UTF8.self) }
 
     var isAllZeros: Bool {
         isEmpty || self[0] == 0 && sameBytes(part(from: 1), part(from: 0, count: count - 1))
     }
 
-    @inline(__always) func part(from offset: Int, count length: Int) -> Bytes {
+    @inlinable @inline(__always) package func part(from offset: Int, count length: Int) -> Bytes {
         precondition(offset >= 0 && length >= 0 && offset + length <= count)
         return Bytes(start: baseAddress.map { $0 + offset }, count: length)
     }
@@ -47,7 +47,7 @@ extension UnsafeMutableRawBufferPointer {
 
 extension ByteBuffer {
     /// Seven bits a byte, lowest first; the top bit says that more follow.
-    mutating func append(varint value: UInt64) {
+    package mutating func append(varint value: UInt64) {
         var rest = value
         while rest >= 0x80 {
             append(UInt8(truncatingIfNeeded: rest) | 0x80)
@@ -56,11 +56,11 @@ extension ByteBuffer {
         append(UInt8(truncatingIfNeeded: rest))
     }
 
-    mutating func append(u32 value: Int) { append(littleEndian: UInt32(value)) }
-    mutating func append(u64 value: Int) { append(littleEndian: UInt64(value)) }
-    mutating func append(contentsOf bytes: [UInt8]) { bytes.withUnsafeBytes { append($0) } }
+    package mutating func append(u32 value: Int) { append(littleEndian: UInt32(value)) }
+    package mutating func append(u64 value: Int) { append(littleEndian: UInt64(value)) }
+    package mutating func append(contentsOf bytes: [UInt8]) { bytes.withUnsafeBytes { append($0) } }
 
-    mutating func append(zeros count: Int) {
+    package mutating func append(zeros count: Int) {
         append(atMost: count) { room in
             room.initializeMemory(as: UInt8.self, repeating: 0)
             return count

@@ -10,7 +10,7 @@ package struct NameTable: ~Copyable, Sendable {
     package var count: Int { ends.count }
 
     /// All names, end to end.
-    var bytes: Bytes { storage.bytes }
+    package var bytes: Bytes { storage.bytes }
 
     /// The name with this number, valid until the next change.
     @inline(__always) package subscript(number: Int) -> Bytes {

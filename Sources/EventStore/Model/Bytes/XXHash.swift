@@ -33,7 +33,7 @@ package enum XXHash {
     }
 
     /// The low half of the hash, as stored in files.
-    static func checksum(_ bytes: Bytes, seed: UInt64 = 0) -> UInt32 {
+    package static func checksum(_ bytes: Bytes, seed: UInt64 = 0) -> UInt32 {
         UInt32(truncatingIfNeeded: hash(bytes, seed: seed))
     }
 
@@ -72,7 +72,7 @@ package enum XXHash {
 
 extension UnsafeRawPointer {
     /// The little-endian word at any alignment.
-    @_transparent func word(at offset: Int) -> UInt64 {
+    @usableFromInline @_transparent func word(at offset: Int) -> UInt64 {
         UInt64(littleEndian: loadUnaligned(fromByteOffset: offset, as: UInt64.self))
     }
 }

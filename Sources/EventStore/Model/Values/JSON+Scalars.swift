@@ -8,3 +8,10 @@ extension JSON {
     /// Creates `true` or `false`.
     public init(_ value: Bool) { self.init(booleanLiteral: value) }
 }
+
+extension JSON {
+    /// An object's members in their written order.
+    package var orderedMembers: [(key: String, value: JSON)] {
+        withSlice { $0.members.map { ($0.key.string ?? "", JSON($0.value)) } }
+    }
+}

@@ -6,15 +6,19 @@ struct Archiver {
 
     private var folder: Folder { archive.folder }
 
-    init(to path: String, from source: OpenLog) throws {
+    /// Prunes and erases empty the store's folders, and would take an archive in there along.
+    static func requireOutside(_ path: String, of store: Folder) throws {
         guard !path.isEmpty else { throw EventStoreError(.invalidInput, "An archive needs the name of a folder.") }
-        let files = source.folder.files
-        let folder = try Folder(store: path, in: files)
+        guard try Folder(store: path, in: store.files).lies(in: store) else { return }
+        throw EventStoreError(
+            .invalidInput,
+            "An archive cannot be the store's own folder, or lie within it. Choose one outside \(store.path). "
+                + "Nothing was pruned.")
+    }
+
+    init(to path: String, from source: OpenLog) throws {
+        let folder = try Folder(store: path, in: source.folder.files)
         if try !folder.holdsStore(mayCreate: true) { try folder.createDurably() }
-        let identities = try [folder, source.folder].map { try files.open($0.path, for: .directory).status().identity }
-        guard identities[0] != identities[1] else {
-            throw EventStoreError(.invalidInput, "A store cannot be its own archive. Nothing was pruned.")
-        }
         let lock = try StoreLock(folder, timeout: .seconds(60), diagnostics: source.diagnostics)
         archive = OpenLog(folder, lock: lock, segmentBytes: 32 << 20, diagnostics: source.diagnostics)
     }
@@ -26,16 +30,18 @@ struct Archiver {
             try writer.resume()
             try requireContinuation(of: archive.reader(at: writer.active), by: log)
 
-            var (frames, bytes) = ([Frame](), 0)
+            var frames: [Frame] = []
+            var bytes = 0
             func write() throws {
                 guard !frames.isEmpty else { return }
                 let lastBlock = try frames.last { $0.header.kind == .events }.map {
                     try Block(envelopeOf: $0)
                 }
                 try writer.writeCommits(frames, endingWith: lastBlock.map { $0.commit(at: $0.count - 1) })
-                (frames, bytes) = ([], 0)
+                frames = []
+                bytes = 0
             }
-            let repacker = Repacker(allowing: writer.active.segment.header.blockLayout) { frame in
+            let repacker = Repacker { frame in
                 // A prune may cut a commit in two, so here each frame counts as a whole one.
                 var whole = frame
                 (whole.header.continuesCommit, whole.header.leavesCommitOpen) = (false, false)
@@ -57,13 +63,10 @@ struct Archiver {
 
     /// Like a backup, it has the log's id. It begins where the log does, with the same prologue.
     private func create(for log: LogReader) throws {
-        let header = SegmentHeader(store: log.storeID, id: folder.files.random(), features: [.format2, .removals])
+        let first = try FirstSegment(in: log, retracting: 1..<1, merging: .everythingIntoSegment)
+        let header = SegmentHeader(store: log.storeID, id: folder.files.random(), features: first.features)
         let draft = try SegmentDraft(header, in: folder)
-        if let prologue = try log.prologue() {
-            for page in 0..<prologue.pageCount { try draft.append(Tombstone.frame(of: prologue.page(page))) }
-            for base in try prologue.baseStates() { try draft.append(base.frame) }
-            try draft.appendGap(through: prologue.cut.point.position, prologue.cut.frame)
-        }
+        try first.writePrologue(of: log, to: draft)
         try draft.publish()
     }
 

@@ -3,49 +3,119 @@
 /// The draft stands in for every segment that the cut reaches, and holds what is left of the last of them. So one rename
 /// changes the tombstones, the base states and the first position together.
 struct FirstSegment {
-    var log: LogReader
-    /// The positions that are to leave tombstones.
-    let going: Range<Int>
-    /// If not, they are being retracted, and the cut stays where it is.
-    let isPruning: Bool
-    let bases: [BaseState]
+    /// The new files, written and synced under temporary names.
+    struct Draft {
+        fileprivate let segment: SegmentDraft
+        fileprivate let tombstones: TombstoneFileDraft?
 
-    private var tombstones: TombstoneWriter { TombstoneWriter(log: log, going: going, isPruning: isPruning) }
-    private var cut: Int { get throws { try isPruning ? going.upperBound - 1 : log.prunedThrough() } }
+        /// The caller holds the lock.
+        func publish() throws {
+            try tombstones?.publish()
+            try segment.publish()
+        }
+    }
+
+    private let tombstones: TombstoneWriter
+    private let bases: [BaseState]
+    private var cut: Cut
+
+    /// For a prune.
+    init(in log: LogReader, cutting plan: PrunePlan.Contents, merging: TombstoneWriter.Merging) throws {
+        let prologue = try log.prologue()
+        var fresh = FreshTombstones(log: log, going: plan.positions, isPruning: true)
+        fresh.unkeptTags = plan.unkeptTags
+        // An erase can then tell whether a tag was ever in a stream that a base state has read.
+        fresh.watchedStreams = try plan.bases.map(\.stream).filter { !$0.isEmpty }.sortedSetOfNames.map {
+            Array($0.utf8)
+        }
+        .filter { try prologue?.knowsTags(inStream: $0) ?? true }
+        tombstones = try TombstoneWriter(adding: fresh, merging: plan.forgetsNames ? .forgetting : merging)
+        bases = plan.bases
+        cut = Cut(point: try log.historyPoint(at: plan.positions.upperBound - 1), tombstoneFrames: 0)
+        cut.latestTime = plan.latestTime
+        cut.hasForgottenNames = plan.forgetsNames || prologue?.cut.hasForgottenNames == true
+    }
+
+    /// For a retraction, or for an archive. The cut and the base states stay as they are.
+    init(in log: LogReader, retracting positions: Range<Int>, merging: TombstoneWriter.Merging = .withinSegment) throws
+    {
+        let fresh = FreshTombstones(log: log, going: positions, isPruning: false)
+        tombstones = try TombstoneWriter(adding: fresh, merging: merging)
+        bases = try log.prologue()?.baseStates() ?? []
+        cut = try log.prologue()?.cut ?? .none
+    }
+
+    /// What a store needs to have this segment.
+    var features: Features {
+        Features.removals.union(tombstones.needsFile ? .tombstoneFiles : []).union(
+            cut.hasForgottenNames ? .forgottenNames : [])
+    }
+
+    /// The room that the tombstones will take, in the segment and in files.
+    func tombstoneBytes() throws -> (written: Int, kept: Int) {
+        var written = 0
+        try tombstones.write { written += $0.header.frameSize }
+        return (written, tombstones.keptFiles.reduce(0) { $0 + $1.pageCount * TombstonePages.fullPageBytes })
+    }
+
+    var baseBytes: Int { bases.reduce(0) { $0 + $1.frame.header.frameSize } }
 
     /// About the size of the draft, found without writing it.
-    func byteCount() throws -> Int {
-        var bytes = bases.reduce(0) { $0 + $1.frame.header.frameSize }
-        _ = try tombstones.write { bytes += $0.header.frameSize }
-        guard case let next = try cut + 1, next <= log.position, case let rest = try log.span(holding: next),
-            rest.segment.first < next || next == 1
-        else { return bytes }
+    func byteCount(in log: LogReader) throws -> Int {
+        try tombstoneBytes().written + baseBytes + keptEventBytes(in: log)
+    }
+
+    /// The size of the events that move into it from the segment in which the cut falls.
+    func keptEventBytes(in log: LogReader) throws -> Int {
+        let next = cut.point.position + 1
+        guard next <= log.position else { return 0 }
+        let rest = try log.span(holding: next)
+        guard rest.segment.first < next || next == 1 else { return 0 }
         var cursor = log.cursor()
         let straddling = try cursor.frame(holding: next, withPayload: false).frame.header
-        return bytes + straddling.frameSize + rest.limit - cursor.offset
+        return straddling.frameSize + rest.limit - cursor.offset
     }
 
     /// The log's active segment must begin after the cut.
-    func draft(in folder: Folder) throws -> SegmentDraft {
-        let cut = try cut
+    func draft(in log: LogReader) throws -> Draft {
         var header = try log.span(holding: 1).segment.nextGeneration
         header.features.formUnion(log.active.segment.header.features)
-        let draft = try SegmentDraft(header, in: folder)
+        let draft = try SegmentDraft(header, in: log.files.folder)
+        let file = try writePrologue(of: log, to: draft)
 
-        // Tombstones that a repair has lost stay lost, so one more is claimed than there are.
-        let missing = try log.prologue()?.hasEveryTombstone == false ? 1 : 0
-        let frames = try tombstones.write(to: draft.append) + missing
-        for base in bases { try draft.append(base.frame) }
-        try draft.appendGap(through: cut, Cut(point: log.historyPoint(at: cut), tombstoneFrames: frames).frame)
-
-        let rest = try log.span(holding: cut + 1)
-        if rest.segment.first == cut + 1, cut > 0 {
+        let next = cut.point.position + 1
+        let rest = try log.span(holding: next)
+        if rest.segment.first == next, next > 1 {
             try draft.seal(nextID: rest.segment.header.id)
         } else {
             try rest.segment.rewrite(into: draft, through: rest.last) { frame, repacker in
-                if !frame.header.kind.isInPrologue { try repacker.keep(cut + 1..<Int.max, of: frame) }
+                if !frame.header.kind.isInPrologue { try repacker.keep(next..<Int.max, of: frame) }
             }
         }
-        return draft
+        return Draft(segment: draft, tombstones: file)
+    }
+
+    /// Returns the file that the prologue names and that has yet to be published, if there is one.
+    @discardableResult func writePrologue(of log: LogReader, to draft: SegmentDraft) throws -> TombstoneFileDraft? {
+        var cut = cut
+        var files = tombstones.keptFiles
+        var newFile: TombstoneFileDraft?
+        if tombstones.needsFile {
+            let file = try TombstoneFileDraft(in: log.files.folder, of: log.storeID)
+            try tombstones.write(to: file.append)
+            try file.seal()
+            files.append(file.file)
+            newFile = file
+            cut.tombstoneFrames = files.count
+        } else {
+            cut.tombstoneFrames = try tombstones.write(to: draft.append) + files.count
+        }
+        // Tombstones that a repair has lost stay lost, so one more frame is claimed than there are.
+        if try log.prologue()?.hasLostTombstones == true { cut.tombstoneFrames += 1 }
+
+        for file in files { try draft.append(file.frame) }
+        for base in bases { try draft.append(base.frame) }
+        try draft.appendGap(through: cut.point.position, cut.frame)
+        return newFile
     }
 }

@@ -15,13 +15,16 @@ public struct PruneLimit: Sendable {
     /// The oldest events, up to the first whose `time` is not before this one.
     public static func before(_ time: Timestamp) -> PruneLimit { PruneLimit(rule: .before(time)) }
 
-    /// The oldest events, until the log's whole folder takes no more than this.
+    /// The oldest events, until the log's whole folder takes no more than this. If the tombstones and base states that
+    /// they would leave make that impossible, it is the error `.cannotFit`.
     public static func keepingBytes(_ count: Int) -> PruneLimit { PruneLimit(rule: .bytes(count)) }
 }
 
 extension PruneLimit {
-    /// The last position that it asks for. For a size, that is an estimate.
-    func lastPosition(in view: LogView, folder: Folder) throws -> Int {
+    /// The last position that it asks for.
+    ///
+    /// - Parameter firstSegment: What the first segment would be after a cut at some position.
+    func lastPosition(in view: LogView, firstSegment: (_ cut: Int) throws -> FirstSegment) throws -> Int {
         switch rule {
         case .through(let position):
             return min(position, view.position)
@@ -31,14 +34,15 @@ extension PruneLimit {
         case .recordedBefore(let time, let now):
             return try Self.lastPosition(in: view, recordedBefore: time, now: now)
         case .bytes(let limit):
-            return try Self.lastPosition(in: view, folder: folder, keeping: limit)
+            return try SizeLimit(limit, of: view).cut(leaving: firstSegment)
         }
     }
 
     /// One wrong clock leaves `recorded` in the future for all later events, and then their `time` has to serve. An event
     /// with both in the future is neither old nor young: it goes when a later one does.
     private static func lastPosition(in view: LogView, recordedBefore limit: Timestamp, now: Timestamp) throws -> Int {
-        var (scan, lastOld) = (view.scan(.all, payloads: false), 0)
+        var scan = view.scan(.all, payloads: false)
+        var lastOld = 0
         while let run = try scan.next() {
             for event in run {
                 let stamp = event.recorded > now ? event.time : event.recorded
@@ -46,27 +50,5 @@ extension PruneLimit {
             }
         }
         return lastOld
-    }
-
-    private static func lastPosition(in view: LogView, folder: Folder, keeping limit: Int) throws -> Int {
-        // A prune discards most caches, so no event has to go for their sake. The index shrinks with the log.
-        let caches = view.context.caches
-        let discarded = try caches.all.filter(\.holdsEventData).reduce(0) { try $0 + $1.byteCount() }
-        let excess = try Summary.byteCount(of: folder, caches: caches) - discarded - limit
-        let segments = try Segment.byteCount(in: folder)
-        var toFree = Int(
-            (Double(excess) * Double(segments) / Double(segments + (try caches.index.byteCount()))).rounded(.up))
-
-        var (cursor, last) = (view.log.cursor(), try view.log.prunedThrough())
-        while toFree > 0, last < view.position {
-            let span = try view.log.span(holding: last + 1)
-            if span.segment.first == last + 1, span.limit <= toFree {
-                (last, toFree) = (span.last, toFree - span.limit)
-            } else {
-                let header = try cursor.frame(holding: last + 1, withPayload: false).frame.header
-                (last, toFree) = (header.last, toFree - header.frameSize)
-            }
-        }
-        return last
     }
 }

@@ -1,136 +1,108 @@
-/// What a prune did.
-public struct Pruning: Hashable, Sendable {
-    /// How many events were removed.
-    public internal(set) var pruned = 0
-    /// The first position that is left.
-    public internal(set) var first: Int
-    /// What made it stop short of its limit, for people: consumers, and timers or effects that are pending.
-    public internal(set) var heldBy: [String] = []
-}
-
-/// State that is to outlive the events it came from. A prune stores it as a *base state* at the cut.
-public struct KeptState: Sendable {
-    /// A bus whose servers these are.
-    package struct Bus: Sendable {
-        package let stream: String
-        package let owns: @Sendable (_ stream: Bytes) -> Bool
-        /// The position of the oldest request for a timer or an effect that is pending at the end of a view.
-        package let oldestPendingWork: @Sendable (LogView) throws -> Int?
-
-        package init(
-            stream: String, owns: @escaping @Sendable (Bytes) -> Bool,
-            oldestPendingWork: @escaping @Sendable (LogView) throws -> Int?
-        ) {
-            (self.stream, self.owns, self.oldestPendingWork) = (stream, owns, oldestPendingWork)
-        }
-    }
-
-    let bus: Bus?
-    /// The states at the end of a view.
-    let states: @Sendable (LogView) throws -> [BaseState]
-
-    package init(bus: Bus?, states: @escaping @Sendable (LogView) throws -> [BaseState]) {
-        (self.bus, self.states) = (bus, states)
-    }
-}
-
-package struct PruneRequest: Sendable {
-    package var limit: PruneLimit
-    package var kept: [KeptState]
-    /// Whether to go past whatever still needs the events.
-    package var isForced = false
-    /// Whether a consumer or pending work makes it stop short. If not, that is an error.
-    package var stopsShort = true
-    /// Who else has yet to deal with some events, each with the last position that it can spare.
-    var holders: [(name: String, position: Int)] = []
-    /// The folder of a store to copy the events to first.
-    package var archive: String?
-
-    package init(_ limit: PruneLimit, keeping kept: [KeptState]) { (self.limit, self.kept) = (limit, kept) }
-}
-
-/// Where a prune cuts, and which states it stores there. Making a plan changes nothing, and may refuse.
+/// Where a prune cuts, and what it leaves there. Making a plan changes nothing, and may refuse.
 struct PrunePlan {
-    /// The positions that go.
-    let positions: Range<Int>
-    let bases: [BaseState]
+    /// What goes, and what takes its place.
+    struct Contents {
+        let positions: Range<Int>
+        let bases: [BaseState]
+        /// No event that has been pruned, now or before, has a later `time`.
+        var latestTime: Timestamp?
+        var unkeptTags: [String] = []
+        var forgetsNames = false
+    }
+
+    let contents: Contents
+    let merging: TombstoneWriter.Merging
     let outcome: Pruning
-    /// Whether no event goes, and no base state is brought up to date either.
+    /// The records of the dependants that a forced prune gives up.
+    let abandonedFiles: [String]
+    /// Whether no event goes, and neither the base states nor the tombstones change.
     let changesNothing: Bool
 
-    init(_ request: PruneRequest, in view: LogView, folder: Folder) throws {
+    init(_ request: PruneRequest, asking dependants: DependantList, pagesInSegment: Int) throws {
+        let view = dependants.view
         let first = try view.firstPosition
-        var last = try view.endOfWholeCascades(through: request.limit.lastPosition(in: view, folder: folder))
+        let merging: TombstoneWriter.Merging =
+            try Self.mergesEverything(for: request.limit, in: view)
+            ? .everything(pagesInSegment: pagesInSegment) : .asNeeded(pagesInSegment: pagesInSegment)
 
+        // How far does the limit ask to go?
+        let asked = try request.limit.lastPosition(in: view) { cut in
+            try FirstSegment(in: view.log, cutting: Self.contents(through: cut, request, dependants), merging: merging)
+        }
+        var last = try view.endOfWholeCascades(through: asked)
+
+        // Who has yet to deal with some of those events?
         let holders =
-            request.isForced || last < first ? [] : try Self.holders(before: last, of: request, in: view, folder)
+            request.isForced || last < first ? [] : try dependants.holders(before: last, keeping: request.buses)
         if let earliest = holders.map(\.position).min() {
-            guard request.stopsShort else { throw Self.refusal(holders.map(\.name), through: last) }
+            guard request.stopsShort else { throw Self.refusal(holders.map(\.description), through: last) }
             last = try view.endOfWholeCascades(through: earliest)
         }
-        positions = first..<max(last + 1, first)
+        last = max(last, first - 1)
 
+        // With no event to take, a prune at the very cut still brings base states up to date, or drops the tombstones.
+        let isAtCut = if case .through(let position) = request.limit.rule { position == first - 1 } else { false }
+        let dropsNames = try request.forgetsNames && (view.log.prologue()?.cut.tombstoneFrames ?? 0) > 0
+        let hasWork = last >= first || first > 1 && (isAtCut || dropsNames)
+        var contents =
+            hasWork
+            ? try Self.contents(through: last, request, dependants) : Contents(positions: first..<first, bases: [])
+
+        // Whose state would be lost with them?
         let going = Query.all.after(first - 1).through(last)
-        let (count, strangers) = try Self.survey(going, in: view, buses: request.kept.compactMap(\.bus))
-        let renewsBases =
-            if case .through(let asked) = request.limit.rule { asked == first - 1 && first > 1 } else { false }
-        let (bases, stranded) =
-            positions.isEmpty && !renewsBases
-            ? ([], []) : try Self.bases(at: view.upTo(positions.upperBound - 1), going, request.kept)
-        let losses =
-            strangers.map { "the bus that wrote to \($0.debugDescription), whose servers are kept only if it is open" }
-            + stranded.map { "the base state of \($0.owner.name), which nothing here can bring up to date" }
-        guard losses.isEmpty || request.isForced else { throw Self.refusal(losses, through: last) }
-        self.bases = bases
-        changesNothing = try positions.isEmpty && Set(bases.map(\.owner)).isSubset(of: view.baseStates().map(\.owner))
-        outcome = Pruning(pruned: count, first: positions.upperBound, heldBy: holders.map(\.name))
+        let owners = contents.bases.map(\.owner)
+        let losses = last < first ? [] : try dependants.losses(of: going, keeping: request.buses, and: owners)
+        guard losses.isEmpty || request.isForced else { throw Self.refusal(losses.map(\.description), through: last) }
+
+        let (count, latestTime) = try Self.survey(going, in: view)
+        contents.latestTime = latestTime
+        self.contents = contents
+        self.merging = merging
+        abandonedFiles = losses.compactMap(\.fileName)
+        changesNothing =
+            try last < first && !(hasWork && dropsNames) && Set(owners).isSubset(of: view.baseStates().map(\.owner))
+        outcome = Pruning(pruned: count, first: last + 1, heldBy: holders.map(\.description))
     }
 
-    /// Who has yet to deal with an event up to `last`, each with the last position that it can spare.
-    private static func holders(before last: Int, of request: PruneRequest, in view: LogView, _ folder: Folder) throws
-        -> [(name: String, position: Int)]
+    private static func contents(through last: Int, _ request: PruneRequest, _ dependants: DependantList) throws
+        -> Contents
     {
-        var holders = try Cursors(in: folder).positions(in: view).map {
-            (name: "the consumer \($0.name.debugDescription), at position \($0.position)", position: $0.position)
-        }
-        holders += request.holders
-        for bus in request.kept.compactMap(\.bus) {
-            guard let position = try bus.oldestPendingWork(view) else { continue }
-            let name = "a timer or an effect of \(bus.stream.debugDescription), asked for at position \(position)"
-            holders.append((name, position - 1))
-        }
-        return holders.filter { $0.position < last }
-    }
-
-    /// Counts the events that go, and names a few streams in which they are cascades of an unknown bus.
-    private static func survey(_ going: Query, in view: LogView, buses: [KeptState.Bus]) throws -> (Int, [String]) {
-        var (scan, count, strangers) = (view.scan(going, payloads: false), 0, Set<String>())
-        while let run = try scan.next() {
-            count += run.count
-            run.forEachEvent { event in
-                guard event.role == .input, strangers.count < 3, !buses.contains(where: { $0.owns(event.streamBytes) })
-                else { return }
-                strangers.insert(event.stream)
-            }
-        }
-        return (count, strangers.sorted())
-    }
-
-    /// The states to store at the end of `cut`, and the earlier ones that would be lost.
-    private static func bases(at cut: LogView, _ going: Query, _ kept: [KeptState]) throws -> (
-        bases: [BaseState], stranded: [BaseState]
-    ) {
-        var (bases, stranded) = ([BaseState](), [BaseState]())
-        for base in try kept.flatMap({ try $0.states(cut) }) where !bases.contains(where: { $0.owner == base.owner }) {
+        let view = dependants.view
+        let first = try view.firstPosition
+        var bases: [BaseState] = []
+        for base in try request.kept.flatMap({ try $0.states(view.upTo(last)) })
+        where !bases.contains(where: { $0.owner == base.owner }) {
             bases.append(base)
         }
+        // An earlier base state holds at the new cut as it is, unless some of the events that go are its own.
         let owners = bases.map(\.owner)
-        for old in try cut.baseStates() where !owners.contains(where: { $0.inherits(old.owner) }) {
-            // If none of the events that go are its own, it holds at the new cut as it is.
-            var scan = cut.scan(going.intersection(old.reach).limit(1), payloads: false)
-            if try scan.next() == nil { bases.append(old) } else { stranded.append(old) }
+        let stranded = try dependants.strandedBases(by: .all.after(first - 1).through(last), keeping: owners).map(
+            \.owner)
+        bases += try view.baseStates().filter { old in
+            !owners.contains { $0.inherits(old.owner) } && !stranded.contains(old.owner)
         }
-        return (bases, stranded)
+        return Contents(
+            positions: first..<last + 1, bases: bases,
+            unkeptTags: TagRules(joining: request.buses.map(\.record.tagRules)).unkept,
+            forgetsNames: request.forgetsNames)
+    }
+
+    /// A name may stand in several files of tombstones. Where those are much of a size limit, that waste would cost events.
+    private static func mergesEverything(for limit: PruneLimit, in view: LogView) throws -> Bool {
+        guard case .bytes(let size) = limit.rule else { return false }
+        return try view.log.files.folder.byteCount(where: TombstoneFile.isName) > size / 4
+    }
+
+    /// Counts the events that go, and finds the latest time among them and those that went before.
+    private static func survey(_ going: Query, in view: LogView) throws -> (count: Int, latestTime: Timestamp) {
+        var latest = try view.latestPrunedTime ?? Timestamp.range.lowerBound
+        var count = 0
+        var scan = view.scan(going, payloads: false)
+        while let run = try scan.next() {
+            count += run.count
+            run.forEachEvent { latest = max(latest, $0.time) }
+        }
+        return (count, latest)
     }
 
     private static func refusal(_ needers: [String], through last: Int) -> EventStoreError {
@@ -141,13 +113,13 @@ struct PrunePlan {
     }
 }
 
-extension BaseState {
-    /// Matches at least every event that its owner takes.
-    var reach: Query { stream.isEmpty ? .all : .stream(stream) }
-}
-
 extension LogView {
-    func baseStates() throws -> [BaseState] { try log.prologue()?.baseStates() ?? [] }
+    /// No pruned event has a later `time`. Nil if none has been pruned.
+    var latestPrunedTime: Timestamp? {
+        get throws {
+            try wholeSince.map { max(Timestamp(microseconds: $0.microseconds - 1), Timestamp.range.lowerBound) }
+        }
+    }
 
     /// The last position up to `position` after which no cascade goes on.
     func endOfWholeCascades(through position: Int) throws -> Int {

@@ -1,121 +1,190 @@
 /// Removes the oldest events. Writers wait meanwhile.
 ///
-/// It drafts a new first segment, commits its intent, and renames the draft into place. That rename is the one step that
-/// prunes. After a crash, the next writer only clears away what the first segment already stands in for, so an
+/// One rename prunes. After a crash, the next writer only clears away what the first segment already stands in for, so an
 /// interrupted prune has either happened whole or not at all.
 struct Pruner: Sendable {
     let gate: WriteGate
     let alterer: Alterer
     let context: ViewContext
-    let reserve: Reserve
+    let dependants: Dependants
+    let reserve: ReservedSpace
+    /// How many pages of tombstones the first segment is to hold.
+    let pagesInSegment: Int
 
     private var folder: Folder { gate.log.folder }
 
-    /// What it would do now. For a size, that is an estimate.
+    /// What it would do now.
     func preview(_ request: PruneRequest) throws -> Pruning {
-        let view = LogView(log: try gate.log.reader(), context: context)
-        try view.log.active.requireRemovals(to: "prune", path: folder.path)
-        return try PrunePlan(request, in: view, folder: folder).outcome
+        try gate.log.read { log, _ in
+            let view = LogView(log: log, context: context)
+            var outcome = try plan(request, in: view).outcome
+            outcome.olderLeft = try olderEvents(than: request.limit, from: outcome.first, in: view)
+            return outcome
+        }
     }
 
     func prune(_ given: PruneRequest) throws -> Pruning {
         try gate.requireWritable()
-        if case .bytes(let limit) = given.limit.rule, !reserve.suits(storeOf: limit) { try reserve.release() }
-        var (request, total) = (given, try pruneEvenOnAFullDisk(given))
+        var request = given
+        var total = Pruning()
+        if case .bytes(let limit) = request.limit.rule, !reserve.suits(storeOf: limit) { try reserve.release() }
+        try pruneEvenOnAFullDisk(request, addingTo: &total)
         if total.pruned > 0 { gate.log.diagnostics.attempt("Setting room aside", reserve.restore) }
-        // How much room a cut frees is an estimate, so a size is measured again until it is met.
+
+        // The events at the cut are packed anew and may come out a little larger, so a size is measured again.
         request.stopsShort = true
         while case .bytes(let limit) = request.limit.rule, total.heldBy.isEmpty, try !fits(limit) {
-            let more = try pruneEvenOnAFullDisk(request)
-            guard more.first > total.first || !more.heldBy.isEmpty else { break }
-            total = Pruning(pruned: total.pruned + more.pruned, first: more.first, heldBy: more.heldBy)
+            let before = total.first
+            do {
+                try pruneEvenOnAFullDisk(request, addingTo: &total)
+            } catch let error as EventStoreError where error.kind == .cannotFit {}
+            guard total.first > before else { break }
+        }
+        total.olderLeft = try gate.log.read { log, _ in
+            try olderEvents(than: request.limit, from: total.first, in: LogView(log: log, context: context))
         }
         return total
     }
 
+    /// The whole story of one prune. docs/engine.md tells it too.
+    private func pruneOnce(_ request: PruneRequest, addingTo total: inout Pruning) throws {
+        // 1. Take the lock, and recover from whatever an earlier writer left unfinished.
+        try withWriter { writer in
+            // 2. Ask the limit and the list of dependants where to cut, and fold what goes into base states. This may refuse.
+            let plan = try plan(request, in: view(under: writer))
+            total.first = plan.contents.positions.lowerBound
+            total.heldBy = plan.outcome.heldBy
+            guard !plan.changesNothing else { return }
+
+            // 3. Copy what goes to the archive, and sync it there.
+            if let path = request.archive {
+                try Archiver(to: path, from: gate.log).copy(view(under: writer).log, through: plan.outcome.first - 1)
+            }
+
+            // 4. Write the new first segment under another name, and commit the intent.
+            let draft = try begin(plan.contents, merging: plan.merging, with: writer)
+
+            // 5. Rename it into place. That is the one step that prunes.
+            try draft.publish()
+            total.first = plan.outcome.first
+            total.pruned += plan.outcome.pruned
+
+            // 6. Remove the segments that it stands in for, and the caches, and commit that the work is done.
+            try alterer.finish(with: writer)
+            try discardIndexIfStale(after: plan.contents.positions, end: writer.active.end.position)
+            if !plan.abandonedFiles.isEmpty { try folder.cursors.removeDurably(where: plan.abandonedFiles.contains) }
+        }
+    }
+
     /// Stores other base states at the cut that the log has. The caller holds the lock.
     func replaceBases(by bases: [BaseState], with writer: LogWriter) throws {
-        let first = try gate.log.reader(at: writer.active).prunedThrough() + 1
-        try cut(first..<first, storing: bases, with: writer)
+        let first = try view(under: writer).firstPosition
+        let contents = PrunePlan.Contents(
+            positions: first..<first, bases: bases, latestTime: try view(under: writer).latestPrunedTime)
+        try begin(contents, merging: .withinSegment, with: writer).publish()
+        try alterer.finish(with: writer)
     }
 
-    /// Whether the folder fits, if need be without the caches, which may still describe pruned events.
-    private func fits(_ limit: Int) throws -> Bool {
-        if try Summary.byteCount(of: folder, caches: context.caches) <= limit { return true }
-        try gate.withWriter { _ in try context.caches.discard() }
-        return try Summary.byteCount(of: folder, caches: context.caches) <= limit
+    // MARK: The steps
+
+    /// A view keeps its files open, and their room taken. So each step makes its own, and none lasts until step 6.
+    private func view(under writer: LogWriter) -> LogView {
+        LogView(log: gate.log.reader(at: writer.active), context: context, isUnderLock: true)
     }
 
-    /// What is left of the segment at the cut must be copied, and there may be no room for that. Then the oldest segment
-    /// goes first, on its own, which copies nothing.
-    private func pruneEvenOnAFullDisk(_ request: PruneRequest) throws -> Pruning {
-        var earlier = 0
-        while true {
-            do {
-                var outcome = try pruneOnce(request)
-                outcome.pruned += earlier
-                return outcome
-            } catch let error as EventStoreError where error.isDiskFull {
-                let (log, wanted) = (try gate.log.reader(), try preview(request).first)
-                let oldest = try log.span(holding: log.prunedThrough() + 1)
-                guard oldest.last + 1 < wanted else { throw error }
-                var step = request
-                step.limit = .through(oldest.last)
-                earlier += try pruneOnce(step).pruned
-            }
-        }
+    private func plan(_ given: PruneRequest, in view: LogView) throws -> PrunePlan {
+        try view.log.active.requireOwnLog(to: "prune", path: folder.path)
+        if let path = given.archive { try Archiver.requireOutside(path, of: folder) }
+        var request = given
+        request.kept += dependants.keptBuses
+        return try PrunePlan(request, asking: dependants.list(in: view), pagesInSegment: pagesInSegment)
     }
 
-    private func pruneOnce(_ request: PruneRequest) throws -> Pruning {
-        try withView { writer, view in
-            let plan = try PrunePlan(request, in: view, folder: folder)
-            guard !plan.changesNothing else { return plan.outcome }
-            if let path = request.archive {
-                try Archiver(to: path, from: gate.log).copy(view.log, through: plan.positions.upperBound - 1)
-            }
-            try cut(plan.positions, storing: plan.bases, with: writer)
-            return plan.outcome
-        }
-    }
-
-    private func withView<Result>(_ body: (LogWriter, LogView) throws -> Result) throws -> Result {
-        // Recovery from the write that filled the disk may itself need room.
-        try gate.requireWritable()
-        try gate.log.withWriter { writer in try makingRoomIfNeeded(writer) { try writer.resume() } }
-        return try gate.withWriter { writer in
-            try writer.active.requireRemovals(to: "prune", path: folder.path)
-            gate.log.closeSealedSegments()
-            return try body(
-                writer, LogView(log: gate.log.reader(at: writer.active), context: context, isUnderLock: true))
-        }
-    }
-
-    private func cut(_ positions: Range<Int>, storing bases: [BaseState], with writer: LogWriter) throws {
-        let (last, end) = (positions.upperBound - 1, writer.active.end)
+    private func begin(_ contents: PrunePlan.Contents, merging: TombstoneWriter.Merging, with writer: LogWriter) throws
+        -> FirstSegment.Draft
+    {
+        let last = contents.positions.upperBound - 1
+        let end = writer.active.end
         let intent = Alteration(
-            from: positions.lowerBound, through: end.position, epoch: end.epoch.nextBeginning,
+            from: contents.positions.lowerBound, through: end.position, epoch: end.epoch.nextBeginning,
             job: .prune(through: last))
-        var first = FirstSegment(
-            log: gate.log.reader(at: writer.active), going: positions, isPruning: true, bases: bases)
-        let draft: SegmentDraft
+        let log = view(under: writer).log
+        let first = try FirstSegment(in: log, cutting: contents, merging: merging)
         do {
-            draft = try makingRoomIfNeeded(writer) {
-                try writer.beginSegment(adding: .removals)
-                first.log = gate.log.reader(at: writer.active)
-                let draft = try first.draft(in: folder)
+            return try makingRoomIfNeeded(writer) {
+                try writer.beginSegment(adding: first.features)
+                let draft = try first.draft(in: view(under: writer).log)
                 try alterer.begin(intent, with: writer)
                 return draft
             }
         } catch let error as EventStoreError where error.isDiskFull {
-            try folder.requireRoom(toRewrite: [first.byteCount()], for: "A prune through position \(last)")
+            try folder.requireRoom(toRewrite: [first.byteCount(in: log)], for: "A prune through position \(last)")
             throw error
         }
-        try draft.publish()
-        try alterer.finish(intent, with: writer) { _ in }
+    }
 
-        // The index may name pruned positions, which costs only room. It is made anew once that is a third of it.
-        let stride = max((end.position - last) / 2, 1)
-        if last / stride != (positions.lowerBound - 1) / stride { try context.caches.index.discard() }
+    /// The index may name pruned positions, which costs only room. It is made anew once that is about a third of it.
+    private func discardIndexIfStale(after pruned: Range<Int>, end: Int) throws {
+        let last = pruned.upperBound - 1
+        let stride = max((end - last) / 2, 1)
+        if last / stride != (pruned.lowerBound - 1) / stride { try context.caches.index.discard() }
+    }
+
+    /// Whether the folder fits, if need be without the caches, which may still describe pruned events.
+    private func fits(_ limit: Int) throws -> Bool {
+        if try folder.storeBytes(with: context.caches) <= limit { return true }
+        try gate.withWriter { _ in try context.caches.discard() }
+        return try folder.storeBytes(with: context.caches) <= limit
+    }
+
+    private func olderEvents(than limit: PruneLimit, from first: Int, in view: LogView) throws -> Int {
+        guard case .before(let time) = limit.rule else { return 0 }
+        var scan = view.scan(.all.after(first - 1).until(time), payloads: false)
+        var count = 0
+        while let run = try scan.next() { count += run.count }
+        return count
+    }
+
+    // MARK: On a full disk
+
+    /// What is left of the segment at the cut must be copied, and there may be no room for that. Then the oldest segment
+    /// goes first, on its own, which copies nothing.
+    private func pruneEvenOnAFullDisk(_ request: PruneRequest, addingTo total: inout Pruning) throws {
+        while true {
+            do {
+                return try pruneOnce(request, addingTo: &total)
+            } catch let error as EventStoreError where error.isDiskFull {
+                let (oldest, cut) = try gate.log.read { log, _ in
+                    let cut = try log.prunedThrough()
+                    return (try log.span(holding: cut + 1).last, cut)
+                }
+                guard try oldest + 1 < preview(request).first else { throw error }
+                var step = request
+                step.limit = .through(oldest)
+                do {
+                    try pruneOnce(step, addingTo: &total)
+                } catch let error as EventStoreError where error.isDiskFull && total.first > cut + 1 {
+                    // The segment has gone, and an interrupted erase still lacks room. The next one may give it enough.
+                }
+                guard total.first > cut + 1 else { throw error }
+            }
+        }
+    }
+
+    /// Recovery may itself need room, and so may an erase or a retraction that was interrupted. If even the reserve is too
+    /// little for those, the prune goes first, and finishes them with the room that it has made.
+    private func withWriter(_ body: (LogWriter) throws -> Void) throws {
+        try gate.log.withWriter { writer in try makingRoomIfNeeded(writer) { try writer.resume() } }
+        try gate.withWriter(finishing: false) { writer in
+            do {
+                try makingRoomIfNeeded(writer) { try alterer.finishPending(with: writer) }
+            } catch let error as EventStoreError where error.isDiskFull {
+                try writer.resume()
+                guard try !writer.active.unfinishedAlterations().contains(where: \.isRepair) else { throw error }
+            }
+            gate.log.closeSealedSegments()
+            try body(writer)
+        }
     }
 
     /// On a full disk, gives up every byte that is not truth, and tries once more.
@@ -129,17 +198,5 @@ struct Pruner: Sendable {
             try writer.resume()
             return try body()
         }
-    }
-}
-
-extension ActiveSegment {
-    /// Throws unless this store can prune and retract.
-    func requireRemovals(to action: String, path: String) throws {
-        try requireOwnLog(to: action, path: path)
-        guard !segment.header.features.contains(.format2) else { return }
-        throw EventStoreError(
-            .unsupportedFormat,
-            "\(path) is in format 1, which cannot \(action). It needs an upgrade, after which earlier versions "
-                + "cannot open it.", remedy: .upgrade)
     }
 }

@@ -4,8 +4,8 @@
 /// options.retention = Retention(age: .seconds(30 * 86_400), bytes: 50_000_000, keeping: [KeptState(Balances())])
 /// ```
 ///
-/// The servers of a bus that is open on the log are kept without being named. A consumer, an open read model, a timer or
-/// an effect that still needs an event holds it back, and a diagnostic says so.
+/// The servers of a bus that is open on the log are kept without being named. A consumer, a read model, a timer or an
+/// effect that still needs an event holds it back, and a diagnostic says so. So it does of a size that cannot be met.
 public struct Retention: Sendable {
     /// Events go once they were recorded this long ago, and up to a sixteenth longer. Nil for no limit.
     public var age: Duration?
@@ -13,10 +13,15 @@ public struct Retention: Sendable {
     public var bytes: Int?
     /// The projections that are to outlive their events.
     public var keeping: [KeptState]
+    /// Whether pruned events leave no tombstones, for a log that uses no conditions and no projections but kept ones.
+    public var forgetsNames: Bool
 
     /// Makes the limits.
-    public init(age: Duration? = nil, bytes: Int? = nil, keeping: [KeptState] = []) {
-        (self.age, self.bytes, self.keeping) = (age, bytes, keeping)
+    public init(age: Duration? = nil, bytes: Int? = nil, keeping: [KeptState] = [], forgetsNames: Bool = false) {
+        self.age = age
+        self.bytes = bytes
+        self.keeping = keeping
+        self.forgetsNames = forgetsNames
     }
 
     func check() throws {

@@ -1,114 +1,119 @@
-/// Writes the tombstones that a log has, together with those of events that are about to go.
+/// Merges the tombstones that a log has with fresh ones, and decides where the result goes.
 ///
-/// It needs no room on the disk beyond its result, and bounded memory. If the events have more names than fit, it deals
-/// with one range of hashes at a time, and reads their envelopes again for the next.
+/// The first segment is written anew by every prune, so it holds only a few. More than that move to a file, along with the
+/// files that are not much larger. So each file is over twice the size of the next, and a tombstone is copied a few times in
+/// the life of a store, not once for every prune.
 struct TombstoneWriter {
-    let log: LogReader
-    let going: Range<Int>
-    /// A retraction leaves only streams' versions behind. For all else, its events never came.
-    let isPruning: Bool
-    var namesInMemory = 1 << 20
+    /// Which of the tombstones in files are merged too.
+    enum Merging {
+        /// None, and all others stay in the segment. It is for work that may not give the store a new feature.
+        case withinSegment
+        /// Once there are more pages than the segment is to hold, those files that are not much larger.
+        case asNeeded(pagesInSegment: Int)
+        /// All, which leaves no name in two places.
+        case everything(pagesInSegment: Int)
+        /// All, into the segment. It is for another store, which has none of the files.
+        case everythingIntoSegment
+        /// No tombstone is kept, old or fresh.
+        case forgetting
+    }
 
-    /// Returns how many frames it has added.
-    func write(to emit: (Frame) throws -> Void) throws -> Int {
-        var old = OldTombstones(try log.prologue())
-        var (page, frames) = ([Tombstone](), 0)
+    /// Whether the result is too large for the segment.
+    let needsFile: Bool
+    /// The files that stay as they are.
+    let keptFiles: [TombstoneFile]
+
+    private let fresh: FreshTombstones
+    private let firstBatch: FreshTombstones.Batch
+    private let merged: [TombstonePages]
+
+    init(adding fresh: FreshTombstones, merging: Merging) throws {
+        self.fresh = fresh
+        let isForgetting = if case .forgetting = merging { true } else { false }
+        let prologue = isForgetting ? nil : try fresh.log.prologue()
+        firstBatch = isForgetting ? .init(tombstones: [], ceiling: .max) : try fresh.batch(from: 0)
+
+        // Hashes are spread evenly, so the first batch tells how many there are in all.
+        let freshCount = firstBatch.tombstones.count * Int(UInt64.max / max(firstBatch.ceiling, 1))
+        var pageCount = (prologue?.ownPages.count ?? 0) + (freshCount + Tombstone.perFrame - 1) / Tombstone.perFrame
+        var files = prologue?.filedPages ?? []
+        var merged = prologue.map { [$0.ownPages] } ?? []
+        func takes(_ file: TombstonePages) -> Bool {
+            switch merging {
+            case .withinSegment, .forgetting: false
+            case .asNeeded(let limit): pageCount > limit && file.count <= 2 * pageCount
+            case .everything, .everythingIntoSegment: true
+            }
+        }
+        while let file = files.last, takes(file) {
+            pageCount += file.count
+            merged.append(files.removeLast())
+        }
+        self.merged = merged
+        keptFiles = files.compactMap(\.file)
+        switch merging {
+        case .asNeeded(let limit), .everything(let limit): needsFile = pageCount > limit
+        case .withinSegment, .everythingIntoSegment, .forgetting: needsFile = false
+        }
+    }
+
+    /// Gives the merged tombstones in order, a page at a time. Returns how many pages there were.
+    @discardableResult func write(to emit: (Frame) throws -> Void) throws -> Int {
+        var sources = merged.map(Source.init(reading:)) + [freshSource()]
+        var page: [Tombstone] = []
+        var pageCount = 0
         func flush() throws {
-            guard !page.isEmpty else { return }
             try emit(Tombstone.frame(of: page))
-            (page, frames) = ([], frames + 1)
+            page.removeAll(keepingCapacity: true)
+            pageCount += 1
         }
-        func add(_ tombstone: Tombstone) throws {
-            if page.last?.key == tombstone.key { return page[page.count - 1].merge(tombstone) }
+        while let next = try Self.takeLeast(from: &sources) {
+            if page.last?.key == next.key {
+                page[page.count - 1].merge(next)
+                continue
+            }
             if page.count == Tombstone.perFrame { try flush() }
-            page.append(tombstone)
+            page.append(next)
         }
-
-        var lowest = UInt64?.some(0)
-        while let floor = lowest {
-            let (fresh, ceiling) = try gather(from: floor)
-            for tombstone in fresh {
-                while let earlier = try old.next(through: tombstone.key.hash, check: tombstone.key.check) {
-                    try add(earlier)
-                }
-                try add(tombstone)
-            }
-            lowest = ceiling == .max ? nil : ceiling + 1
-        }
-        while let rest = try old.next(through: .max, check: .max) { try add(rest) }
-        try flush()
-        return frames
+        if !page.isEmpty { try flush() }
+        return pageCount
     }
 
-    /// The new tombstones with hashes from `floor` through the returned ceiling, in order.
-    private func gather(from floor: UInt64) throws -> (tombstones: [Tombstone], ceiling: UInt64) {
-        var (found, ceiling) = ([Tombstone.Key: (version: Int, position: Int)](), UInt64.max)
-        var (cursor, next) = (log.cursor(), going.lowerBound)
-        while next < going.upperBound {
-            guard let block = try cursor.block(holding: next, withPayload: false, orLostThrough: { next = $0 + 1 })
-            else { continue }
-            forEachName(in: block, rows: next - block.first..<min(going.upperBound - block.first, block.count)) {
-                subject, name, row in
-                let key = Tombstone.Key(subject, name, store: log.storeID)
-                guard (floor...ceiling).contains(key.hash) else { return }
-                let position = isPruning ? max(block.first + row, found[key]?.position ?? 0) : 0
-                found[key] = (subject == .stream ? block.version(at: row) : 0, position)
-            }
-            while found.count > namesInMemory {
-                ceiling = floor + (ceiling - floor) / 2
-                found = found.filter { $0.key.hash <= ceiling }
-            }
-            next = block.last + 1
+    private static func takeLeast(from sources: inout [Source]) throws -> Tombstone? {
+        var least: (index: Int, key: Tombstone.Key)?
+        for index in sources.indices {
+            guard let key = try sources[index].peek()?.key, least.map({ key < $0.key }) ?? true else { continue }
+            least = (index, key)
         }
-        let tombstones = found.map { Tombstone(key: $0.key, version: $0.value.version, position: $0.value.position) }
-        return (tombstones.sorted { $0.key < $1.key }, ceiling)
+        return least.map { sources[$0.index].current.removeFirst() }
     }
 
-    /// Visits each name of some rows, with the last row that has it.
-    private func forEachName(in block: Block, rows: Range<Int>, _ visit: (Tombstone.Subject, Bytes, Int) -> Void) {
-        var streams = [Bool](repeating: false, count: block.envelope.streamCount)
-        var types = [Bool](repeating: false, count: block.envelope.labelCount)
-        var tags = [Bool](repeating: false, count: block.envelope.tagNameCount)
-        var categories = NameTable()
-        var pairs = Set<Int>()
-        var categoryNumbers = [Int?](repeating: nil, count: streams.count)
-        for row in rows.reversed() {
-            let (stream, type) = (block.envelope.streams[row], block.envelope.types[row])
-            if !exchange(&streams[stream], with: true) {
-                visit(.stream, block.stream(at: row), row)
-                if isPruning, let category = block.stream(at: row).category, Tombstone.isKept(forCategory: category) {
-                    let known = categories.count
-                    categoryNumbers[stream] = categories.intern(category)
-                    if categories.count > known { visit(.category, category, row) }
-                }
-            }
-            guard isPruning else { continue }
-            if let category = categoryNumbers[stream], pairs.insert(category * types.count + type).inserted {
-                (Array(categories[category]) + block.type(at: row)).withUnsafeBytes { visit(.typeInCategory, $0, row) }
-            }
-            if !exchange(&types[type], with: true) { visit(.type, block.type(at: row), row) }
-            for index in 0..<block.tagCount(at: row)
-            where !exchange(&tags[block.envelope.tags[block.envelope.tagStarts[row] + index]], with: true) {
-                let tag = block.tag(index, at: row)
-                if Tombstone.isKept(forTag: tag) { visit(.tag, tag, row) }
-            }
+    private func freshSource() -> Source {
+        var ceiling = firstBatch.ceiling
+        return Source(current: firstBatch.tombstones[...]) { [fresh] in
+            guard ceiling < .max else { return nil }
+            let batch = try fresh.batch(from: ceiling + 1)
+            ceiling = batch.ceiling
+            return batch.tombstones
         }
     }
 }
 
-/// A log's tombstones in order, read a frame at a time.
-private struct OldTombstones {
-    private let prologue: Prologue?
-    private var (page, nextPage) = (ArraySlice<Tombstone>(), 0)
+/// Sorted tombstones that come some at a time.
+private struct Source {
+    var current: ArraySlice<Tombstone> = []
+    /// Nil at the end.
+    let more: () throws -> [Tombstone]?
 
-    init(_ prologue: Prologue?) { self.prologue = prologue }
+    mutating func peek() throws -> Tombstone? {
+        while current.isEmpty, let next = try more() { current = next[...] }
+        return current.first
+    }
+}
 
-    /// The next one, unless its key is above the given one.
-    mutating func next(through hash: UInt64, check: UInt32) throws -> Tombstone? {
-        if page.isEmpty, let prologue, nextPage < prologue.pageCount {
-            (page, nextPage) = (try prologue.page(nextPage)[...], nextPage + 1)
-        }
-        guard let first = page.first, first.key <= Tombstone.Key(hash: hash, check: check) else { return nil }
-        return page.removeFirst()
+extension Source {
+    init(reading pages: TombstonePages) {
+        var numbers = (0..<pages.count).makeIterator()
+        self.init { try numbers.next().map(pages.page) }
     }
 }

@@ -25,7 +25,7 @@ struct AppendGuards: Sendable {
     mutating func advance(past receipt: Receipt, in store: Store) throws {
         if receipt.appended > 0 { after = max(after, receipt.position) }
         guard let expected = version, let stream else { return }
-        let found = try store.view().upTo(receipt.position).version(of: stream)
+        let found = try store.read { try $0.upTo(receipt.position).version(of: stream) }
         // Nothing was checked for a batch of duplicates, so it accounts for no more than its own events.
         version = receipt.appended > 0 ? found : max(expected, min(found, expected + receipt.duplicates))
     }

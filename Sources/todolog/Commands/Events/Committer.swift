@@ -74,7 +74,7 @@ final class Committer {
     }
 
     private func append(_ batch: InputBatch, conditions: [Condition]) throws -> Load.Commit {
-        let store = try call.store(for: .writing)
+        let store = try call.store(for: .writing, mayIdle: load.commitsInBatches)
         guard concernsApp(batch.events) else { return try load.commit(batch, to: store, conditions: conditions) }
         return try load.commit(batch, to: store) { try appendThroughBus(batch, conditions: conditions, to: store) }
     }

@@ -5,11 +5,11 @@ import EventStoreCommandLine
 extension Command {
     static let consumers = Command(
         name: "consumers",
-        summary: "List the consumers and how far behind they are, or delete one",
+        summary: "List the consumers and mirrors and how far behind they are, or delete one",
         details: """
             A consumer is a name with a cursor, as read --consumer, forward and Swift programs keep them. 'behind' \
             counts positions to the end of the log, whatever its filters. 'parked' counts the events that its handler \
-            gave up on.
+            gave up on. Mirrors and other read models are listed too, since a prune waits for them all.
             """,
         options: [Consumers.parked, Consumers.delete],
         examples: [
@@ -22,7 +22,8 @@ extension Command {
 
 private enum Consumers {
     static let parked = Option("parked", "NAME", help: "List this consumer's parked events")
-    static let delete = Option("delete", "NAME", help: "Remove this consumer's cursor and its parked events")
+    static let delete = Option(
+        "delete", "NAME", help: "Remove a cursor and its parked events, or any dependant that info lists")
 
     static func run(_ call: Invocation) throws -> ExitCode {
         try call.arguments.forbid(parked, with: delete)
@@ -37,7 +38,7 @@ private enum Consumers {
     }
 
     private static func list(_ call: Invocation) throws {
-        let consumers = try call.store(for: .reading).consumers.summaries()
+        let consumers = try call.withLog(for: .reading, "Listing") { log, _ in try await log.dependants() }.readers
         if call.wantsJSON {
             return try call.output.line(json: ["consumers": JSON(elements: consumers.map(\.json))])
         }
@@ -46,9 +47,11 @@ private enum Consumers {
     }
 
     private static func listParked(of name: String, _ call: Invocation) throws {
-        let consumers = try call.store(for: .reading).consumers
-        let events = try consumers.parked(by: name)
-        if events.isEmpty, try !consumers.summaries().contains(where: { $0.name == name }) { throw unknown(name) }
+        let events = try call.withLog(for: .reading, "Listing") { log, _ in
+            let events = try await log.consumer(name).parked()
+            if events.isEmpty, try await !log.consumers().contains(where: { $0.name == name }) { throw unknown(name) }
+            return events
+        }
         if call.wantsJSON {
             let objects = events.map { event -> JSON in
                 [
@@ -70,7 +73,10 @@ private enum Consumers {
     }
 
     private static func delete(_ name: String, _ call: Invocation) throws {
-        guard try call.store(for: .existing).consumers.delete(name) else { throw unknown(name) }
+        let wasThere = try call.withLog(for: .existing, "Deleting") { log, _ in
+            try await log.removeDependant(named: name)
+        }
+        guard wasThere else { throw unknown(name) }
         if call.wantsJSON {
             try call.output.line(json: ["deleted": JSON(name)])
         } else {
@@ -83,12 +89,22 @@ private enum Consumers {
     }
 }
 
-extension ConsumerSummary {
-    var json: JSON { ["name": JSON(name), "position": JSON(position), "behind": JSON(behind), "parked": JSON(parked)] }
+extension [Dependant] {
+    /// Those that have a place in the log, and so can be behind.
+    var readers: [Dependant] { filter { $0.kind == .consumer || $0.kind == .readModel } }
+}
+
+extension Dependant {
+    var json: JSON {
+        [
+            "name": JSON(name), "position": JSON(position), "behind": JSON(behind), "parked": JSON(parked),
+            "kind": JSON(kind.description),
+        ]
+    }
 }
 
 extension Table {
-    init(consumers: [ConsumerSummary]) {
+    init(consumers: [Dependant]) {
         self.init([.shrinking("consumer"), .number("position"), .number("behind"), .number("parked")])
         for consumer in consumers {
             add([consumer.name, String(consumer.position), consumer.behind.grouped, consumer.parked.grouped])

@@ -64,45 +64,47 @@ private final class Read {
 
     func run() throws -> ExitCode {
         let follows = call.arguments.has(.follow)
-        let store = try call.store(for: follows ? .following : .reading)
-        var consumer = try call.arguments.value(.consumer).map {
-            try Consumer(named: $0, in: store, arguments: call.arguments)
+        let store = try call.store(for: follows ? .following : .reading, mayIdle: follows)
+        var cursor = try call.arguments.value(.consumer).map {
+            try NamedCursor(named: $0, in: store, arguments: call.arguments)
         }
-        var position = consumer?.position ?? 0
-        var view = try store.view()
-        if consumer == nil { try view.warnIfPruned(filter.query) }
-        if follows { Self.exitWhenNobodyReads() }
+        let query = filter.query.after(cursor?.position ?? 0)
+        let feed = Feed(filter.tests.isEmpty ? query.limit(limit) : query, of: store, follows: follows)
         try printer.begin()
-        while true {
-            position = try print(view, after: position)
+
+        /// Prints what the log now holds. Returns nil if there may be more to come.
+        func catchUp() throws -> Void? {
+            let position = try print(feed)
             try printer.flush()
-            try consumer?.advance(to: position)
+            try cursor?.advance(to: position)
             watch.takeWarnings().forEach(FilterOptions.warn)
-            guard follows, printer.count < limit, position < filter.query.upperPosition else { break }
-            view = try store.wait(after: position, following: filter.query)
+            return feed.isFinished || printer.count == limit ? () : nil
+        }
+        if follows {
+            Self.exitWhenNobodyReads()
+            try Subscription(to: store).first(blocking: catchUp)
+        } else {
+            try catchUp()
         }
         return printer.count == 0 && call.arguments.has(Self.exitStatus) ? .no : .done
     }
 
-    /// Prints what matches, and returns the last position that it dealt with.
-    private func print(_ view: LogView, after start: Int) throws -> Int {
-        guard printer.count < limit else { return start }
-        let query = filter.query.after(start)
-        var scan = view.scan(filter.tests.isEmpty ? query.limit(limit - printer.count) : query)
-        let stop: Int? = try Progress.show("Reading", unless: Descriptor.standardOutput.kind == .pipe) { progress in
+    /// Prints what matches in one view, and returns the last position that it dealt with.
+    private func print(_ feed: Feed) throws -> Int {
+        guard printer.count < limit else { return 0 }
+        return try Progress.show("Reading", unless: Descriptor.standardOutput.kind == .pipe) { progress in
             do {
-                while let run = try scan.next() {
+                while let run = try feed.next() {
                     watch.see(run)
                     if let last = try printer.print(run) { return last }
                     progress.update(printer.count.counting("event"))
                 }
-                return nil
-            } catch let error as EventStoreError where error.kind == .damaged {
-                try printer.flush()  // What comes before the damage is sound.
+                return feed.position
+            } catch let error as EventStoreError {
+                try printer.flush()  // What comes before damage, or before pruned events, is sound.
                 throw error
             }
         }
-        return stop ?? max(start, min(view.position, query.upperPosition))
     }
 
     private static func columns(in list: String) throws -> [EventColumn] {

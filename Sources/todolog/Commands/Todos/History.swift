@@ -17,11 +17,14 @@ extension Command {
         ]
     ) { call in
         let typed = call.arguments.operands[0]
-        let view = try call.store(for: .reading).view()
-        guard let todo = try TodoApp.todos(in: view).find(typed) else {
-            throw Failure(TodoError.unknownTodo(id: typed).message, code: .no)
+        let revisions = try call.withLog(for: .reading, "Reading") { log, _ in
+            try await log.withView { view in
+                guard let todo = try TodoApp.todos(in: view).find(typed) else {
+                    throw Failure(TodoError.unknownTodo(id: typed).message, code: .no)
+                }
+                return try TodoHistory.revisions(of: todo.id, in: view)
+            }
         }
-        let revisions = try TodoHistory.revisions(of: todo.id, in: view)
         if call.wantsJSON {
             for revision in revisions { try call.output.line(json: JSON(encoding: HistoryLine(revision))) }
             return .done

@@ -8,6 +8,8 @@ extension HostedApp {
     static let todos = HostedApp(
         requests: .todos,
         servers: TodoApp.serverSet,
+        keptStates: TodoApp.keptStates,
+        amendments: TodoApp.amendments,
         refusal: { try TodoApp.refusal(in: $0)?.message },
         partlyRemoved: { query, view in
             try TodoHistory.todoPartlyErased(by: query, in: view).map { ("todo \($0)", TodoApp.tag(for: $0)) }

@@ -27,6 +27,11 @@ extension Command {
                 try call.withoutStopping { try tasks.run(on: bus, tags: tags) }
             }
             if summary.tasks == 0 { Console.warn("the file holds no tasks") }
+            if summary.undecided > 0 {
+                Console.warn(
+                    "left \(summary.undecided.counting("todo")) unlike the file: a prune has taken the record of the last "
+                        + "import, so nothing tells which of the two is newer")
+            }
             if call.wantsJSON {
                 let counts = [
                     "tasks": summary.tasks, "imported": summary.imported, "unchanged": summary.unchanged,

@@ -69,14 +69,16 @@ private struct Listing {
 
     func printPast(at moment: Moment) throws {
         let store = try call.store(for: .reading)
-        let view = try store.view()
-        let position =
-            switch moment {
-            case .position(let position): position
-            case .time(let time): try view.position(at: time, now: store.now)
-            }
-        if position > view.position { Console.warn("the log ends at position \(view.position)") }
-        try print(nil, from: TodoApp.todos(in: view.upTo(min(position, view.position))))
+        let (todos, end) = try store.read { view in
+            let position =
+                switch moment {
+                case .position(let position): position
+                case .time(let time): try view.position(at: time, now: store.now)
+                }
+            return (try TodoApp.todos(in: view.upTo(position)), view.position)
+        }
+        if case .position(let position) = moment, position > end { Console.warn("the log ends at position \(end)") }
+        try print(nil, from: todos)
     }
 
     private func print(_ answer: [Todo]?, from table: TodoTable) throws {

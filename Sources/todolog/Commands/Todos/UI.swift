@@ -24,7 +24,7 @@ extension Command {
         guard TodoTerminalApp.hasTerminal else {
             throw Failure("ui needs a terminal to read keys from and draw on; in a script, use list, add and done")
         }
-        let log = EventLog(try call.store(for: .writing))
+        let log = EventLog(try call.store(for: .writing, mayIdle: true))
         runOnMainActorAndExit(call) {
             guard try await TodoTerminalApp.run(on: log, session: session) else { return }
             Console.note("Recorded as session \(session); todolog export --session saves it for replay")

@@ -22,10 +22,11 @@ extension Command {
             Example("One copy that is kept fresh", "todolog backup /mnt/backups/todolog --update"),
         ]
     ) { call in
-        let (store, path) = (try call.store(for: .existing), call.arguments.operands[0])
+        let path = call.arguments.operands[0]
         let mayUpdate = call.arguments.has(.update)
-        let done = try Progress.show("Backing up") {
-            try store.backup(to: path, mayUpdate: mayUpdate, progress: $0.update(fraction:))
+        let done = try call.withLog(for: .existing, "Backing up") { log, progress in
+            try await mayUpdate
+                ? log.updateBackup(at: path, progress: progress) : log.firstBackup(to: path, progress: progress)
         }
         let (position, folder) = (done.position.grouped, path.escapingControls)
         if call.wantsJSON {

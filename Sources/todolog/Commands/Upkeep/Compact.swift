@@ -9,10 +9,11 @@ extension Command {
         details: "No event changes, and readers and writers go on. Full segments are repacked without asking.",
         examples: [Example("Shrink a store before archiving it", "todolog compact")]
     ) { call in
-        let store = try call.store(for: .existing)
-        let before = try store.byteCount()
-        try Progress.show("Compacting") { try store.compact(progress: $0.update(fraction:)) }
-        let after = try store.byteCount()
+        let (before, after) = try call.withLog(for: .existing, "Compacting") { log, progress in
+            let before = try await log.byteCount
+            try await log.compact(progress: progress)
+            return (before, try await log.byteCount)
+        }
         if call.wantsJSON {
             try call.output.line(json: ["bytesBefore": JSON(before), "bytes": JSON(after)])
         } else {

@@ -39,21 +39,29 @@ private enum Erase {
         }
         let (app, isWhole) = (call.app, arguments.has(cascades))
         let erasure = try Progress.show("Erasing") { progress in
-            try store.erase(target, includingCascades: isWhole, progress: progress.update(fraction:)) { view in
+            try store.erase(
+                target, includingCascades: isWhole, amending: app.amendments(target),
+                progress: { progress.update(done: Int($0 * 100), of: 100) }
+            ) { view in
                 guard let (name, tag) = try app.partlyRemoved(target.query, view) else { return }
                 throw Failure("that would erase only part of the history of \(name); erase all of it with --tag \(tag)")
             }
         }
         let (count, left) = (erasure.erased, erasure.leftInCascades)
-        if count == 0 { Console.warn("no event with content matches") }
+        if count == 0, !erasure.reachedPruned { Console.warn("no event with content matches") }
         if left > 0 {
             Console.warn(
                 "\(left.counting("other event")) of the same cascades may repeat the text; --cascades takes them too")
         }
+        for path in erasure.copies {
+            Console.warn("\(path) may hold the text until its mirror or read model has run again")
+        }
         if call.wantsJSON {
-            try call.output.line(json: ["erased": JSON(count)])
+            let copies = erasure.copies.isEmpty ? [] : [("copies", JSON(erasure.copies))]
+            try call.output.line(json: JSON(members: [("erased", JSON(count))] + copies))
         } else {
-            try call.output.line("Erased \(count.counting("event")).")
+            try call.output.line(
+                "Erased \(count.counting("event"))\(erasure.reachedPruned ? ", and what pruned ones had left" : "").")
         }
         return .done
     }

@@ -5,15 +5,21 @@ import EventStoreCommandLine
 extension Command {
     static let info = Command(
         name: "info",
-        summary: "Show what the store holds, its size, its consumers and pending work",
+        summary: "Show what the store holds, its size, what depends on it, and pending work",
         examples: [
             Example("How is the store doing?", "todolog info"),
             Example("The number of events, for a script", "todolog info --json | jq .events"),
         ]
     ) { call in
-        let store = try call.store(for: .reading)
-        let summary = try Progress.show("Counting") { _ in try store.summary() }
-        let report = InfoReport(summary: summary, consumers: try store.consumers.summaries())
+        let report = try call.withLog(for: .reading, "Counting") { log, _ in
+            let summary = try await log.summary()
+            do {
+                return InfoReport(summary: summary, dependants: try await log.dependants())
+            } catch let error as EventStoreError where error.kind == .io {
+                Console.warn("the list of dependants cannot be read, so every prune is refused. \(error)")
+                return InfoReport(summary: summary, dependants: [])
+            }
+        }
         if call.wantsJSON { try call.output.line(json: report.json) } else { try report.print(to: call.output) }
         return .done
     }
@@ -23,40 +29,47 @@ private struct InfoReport {
     /// A table for people shows the oldest and the newest segments, up to this many in all.
     private static var segmentRows: Int { 20 }
 
-    let summary: Summary
-    let consumers: [ConsumerSummary]
+    let summary: LogSummary
+    let dependants: [Dependant]
 
     private var segmentBytes: Int { summary.segments.reduce(0) { $0 + $1.bytes } }
 
     var json: JSON {
         let segments = summary.segments.map { segment -> JSON in
             [
-                "file": JSON(segment.name), "from": JSON(segment.from), "through": JSON(segment.through),
+                "file": JSON(segment.name), "from": JSON(segment.positions.lowerBound),
+                "through": JSON(segment.positions.upperBound - 1),
                 "bytes": JSON(segment.bytes),
             ]
         }
         let caches = summary.caches.map { cache -> JSON in ["name": JSON(cache.name), "bytes": JSON(cache.bytes)] }
+        let removals = summary.removals.map { removal -> JSON in
+            ["kind": JSON(removal.kind), "recorded": JSON(removal.recorded.description)]
+        }
         let pending: JSON = [
-            "unfinished": summary.unfinished.map { JSON($0.name) } ?? .null,
+            "unfinished": JSON(summary.unfinished),
             "segmentsToRepack": JSON(summary.segmentsToRepack),
         ]
         return [
             "events": JSON(summary.events), "streams": JSON(summary.streams), "segments": JSON(elements: segments),
             "bytes": JSON(summary.bytes), "format": JSON(summary.format), "position": JSON(summary.position),
             "first": JSON(summary.first), "segmentBytes": JSON(segmentBytes), "caches": JSON(elements: caches),
-            "consumers": JSON(elements: consumers.map(\.json)), "pending": pending,
+            "consumers": JSON(elements: dependants.readers.map(\.json)), "pending": pending,
+            "dependants": JSON(elements: dependants.map(\.json)), "removals": JSON(elements: removals),
         ]
     }
 
     func print(to output: Output) throws {
         let counts = "\(summary.events.counting("event")) in \(summary.streams.counting("stream"))"
         try output.line("\(output.style.bold(counts)), \(summary.bytes.asByteSize) on disk, format \(summary.format)")
-        for (label, text) in [("Positions", positions), ("Room", room), ("Pending", pending)] {
+        for (label, text) in [
+            ("Positions", positions), ("Room", room), ("Removals", removals), ("Kept", kept), ("Pending", pending),
+        ] where !text.isEmpty {
             try output.line(output.style.dim(label) + String(repeating: " ", count: 11 - label.count) + text)
         }
-        if !consumers.isEmpty {
+        if !dependants.readers.isEmpty {
             try output.line()
-            try output.table(Table(consumers: consumers))
+            try output.table(Table(consumers: dependants.readers))
         }
         try output.line()
         try output.table(segmentTable)
@@ -74,8 +87,24 @@ private struct InfoReport {
         return (parts + [("other", other)]).map { "\($0) \($1.asByteSize)" }.joined(separator: ", ")
     }
 
+    private var removals: String {
+        guard let last = summary.removals.last else { return "" }
+        let counts = Dictionary(grouping: summary.removals, by: \.kind).sorted { $0.key < $1.key }
+        return counts.map { $1.count.counting($0) }.joined(separator: ", ")
+            + "; the last at \(last.recorded.wholeSeconds)"
+    }
+
+    /// The dependants whose states a prune must keep.
+    private var kept: String {
+        dependants.filter { $0.kind != .consumer && $0.kind != .readModel }.map { dependant in
+            let name = dependant.name.escapingControls
+            return dependant.kind == .damaged
+                ? "the damaged file \(name), which refuses prunes" : "the \(dependant.kind) \(name)"
+        }.joined(separator: ", ")
+    }
+
     private var pending: String {
-        var jobs = summary.unfinished.map { ["an unfinished \($0.name), which the next write finishes"] } ?? []
+        var jobs = summary.unfinished.map { ["an unfinished \($0), which the next write finishes"] } ?? []
         if summary.segmentsToRepack > 0 {
             jobs.append("\(summary.segmentsToRepack.counting("segment")) for `todolog compact` to repack")
         }
@@ -84,8 +113,11 @@ private struct InfoReport {
 
     private var segmentTable: Table {
         var table = Table(["Segment", .number("From"), .number("Through"), .number("Size")])
-        func add(_ name: String, _ segments: ArraySlice<Summary.SegmentFile>) {
-            guard let from = segments.first?.from, let through = segments.last?.through else { return }
+        func add(_ name: String, _ segments: ArraySlice<LogSummary.SegmentFile>) {
+            guard let from = segments.first?.positions.lowerBound, let end = segments.last?.positions.upperBound else {
+                return
+            }
+            let through = end - 1
             let bytes = segments.reduce(0) { $0 + $1.bytes }
             table.add([name, from.grouped, through < from ? "empty" : through.grouped, bytes.asByteSize])
         }

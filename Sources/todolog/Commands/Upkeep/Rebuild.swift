@@ -11,18 +11,15 @@ extension Command {
         details: "Caches that are missing or damaged are rebuilt without asking, so this is seldom needed.",
         examples: [Example("Start all caches afresh", "todolog rebuild")]
     ) { call in
-        let store = try call.store(for: .existing)
-        try Progress.show("Rebuilding the index") { try store.rebuild(progress: $0.update(fraction:)) }
-        let view = try store.view()
-        try Progress.show("Replaying the log") { _ in
-            let bus = try call.app.bus(on: store)
-            _ = try (bus.catchUp(), view.state(of: Counters()))
-            bus.saveSnapshotIfDue()
-        }
+        try call.withLog(for: .existing, "Rebuilding the index") { try await $0.rebuild(progress: $1) }
+        _ = try call.withLog(for: .existing, "Replaying the log") { log, _ in try await log.state(of: Counters()) }
+        let bus = try call.app.bus(on: call.store(for: .existing))
+        let position = try Progress.show("Replaying the log") { _ in try bus.catchUp() }
+        bus.saveSnapshotIfDue()
         if call.wantsJSON {
-            try call.output.line(json: ["position": JSON(view.position)])
+            try call.output.line(json: ["position": JSON(position)])
         } else {
-            try call.output.line("Rebuilt the caches through position \(view.position.grouped).")
+            try call.output.line("Rebuilt the caches through position \(position.grouped).")
         }
         return .done
     }

@@ -12,8 +12,7 @@ extension Command {
             """,
         examples: [Example("See what is wrong, then mend it", "todolog verify || todolog repair")]
     ) { call in
-        let store = try call.store(for: .existing)
-        let lost = try Progress.show("Repairing") { try store.repair(progress: $0.update(fraction:)) }
+        let lost = try call.withLog(for: .existing, "Repairing") { try await $0.repair(progress: $1) }
         if call.wantsJSON {
             let ranges = lost.map { range -> JSON in
                 ["from": JSON(range.lowerBound), "through": JSON(range.upperBound - 1)]

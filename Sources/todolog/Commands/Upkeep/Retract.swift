@@ -27,13 +27,16 @@ private enum Retract {
             throw Failure("retract needs both --after and --through")
         }
         guard start < last else { throw Failure("no position lies after \(start) and up to \(last)") }
-        let (store, app, isConfirmed) = (try call.store(for: .existing), call.app, call.arguments.has(yes))
-        let count = try Progress.show("Retracting") { progress in
-            try store.retract(start + 1...last, isPreview: !isConfirmed, progress: progress.update(fraction:)) { view in
+        let app = call.app
+        let isConfirmed = call.arguments.has(yes)
+        // A bus of another app that the store has no record of has the same rules for its effects as this one.
+        try app.keptStates().forEach(call.store(for: .existing).dependants.keep)
+        let count = try call.withLog(for: .existing, "Retracting") { log, progress in
+            try await log.retract(start + 1...last, dryRun: !isConfirmed, progress: progress) { view in
                 guard let (name, tag) = try app.partlyRemoved(.all.after(start).through(last), view) else { return }
                 throw Failure(
                     "that would retract only part of the history of \(name); see all of it with read --tag \(tag)")
-            }
+            }.retracted
         }
         guard isConfirmed else {
             throw Failure("this would retract \(count.counting("event")) for good; add --yes to do it")

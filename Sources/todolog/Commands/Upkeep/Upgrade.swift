@@ -6,12 +6,11 @@ extension Command {
         name: "upgrade",
         summary: "Turn on the newest format in a store that an earlier version made",
         details: """
-            It allows prune and retract, and stores new events in less room. No event changes. Earlier versions of \
-            todolog, and apps built on them, can no longer open the store.
+            Any write does the same. No event changes. A version that knows only format 1 can no longer open the store.
             """,
         examples: [Example("Keep a copy that the earlier version reads", "todolog backup before && todolog upgrade")]
     ) { call in
-        let wasOld = try call.store(for: .existing).upgrade()
+        let wasOld = try call.withLog(for: .existing, "Upgrading") { log, _ in try await log.upgrade() }
         if call.wantsJSON {
             try call.output.line(json: ["upgraded": JSON(wasOld), "format": JSON(2)])
         } else {

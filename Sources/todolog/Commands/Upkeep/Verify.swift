@@ -9,10 +9,13 @@ extension Command {
         details: "Exits with 4 if events are damaged, and warns of damaged cursors. Writers go on while it runs.",
         examples: [Example("A nightly check", "todolog verify || echo 'The store is damaged' >&2")]
     ) { call in
-        let store = try call.store(for: .reading)
-        let found = try Progress.show("Verifying") { try store.verify(progress: $0.update(fraction:)) }
+        let found = try call.withLog(for: .reading, "Verifying") { try await $0.verify(progress: $1) }
         for file in found.damagedCursors {
-            Console.warn("\(file) is damaged, so its consumer will start over, which replaces the cursor")
+            let outcome =
+                file.hasSuffix(".cursor")
+                ? "its consumer will start over, which replaces the cursor"
+                : "prunes are refused until its owner has run again"
+            Console.warn("\(file) is damaged, so \(outcome)")
         }
         if call.wantsJSON {
             let damaged = found.damage.map { damage -> JSON in
@@ -36,8 +39,4 @@ extension Command {
         }
         return .done
     }
-}
-
-extension Progress {
-    func update(fraction: Double) { update(done: Int(fraction * 100), of: 100) }
 }

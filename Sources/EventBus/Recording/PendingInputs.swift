@@ -1,0 +1,227 @@
+import EventStore
+
+/// Keeps inputs in a file while an app's code runs on them, so that one which ends the process is not lost with it.
+///
+/// Nothing is synced, since the page cache outlives a process. The file lies in `set-aside`, which every erase
+/// empties, and its writer holds `flock` on it, so a file that is locked belongs to a process that lives.
+///
+/// The file is a row of records, each after its 32-bit length: a ``Heading``, and then the inputs. Where the next
+/// length would stand, an ``Ending`` says whether the last input is still being run. Use it from one thread at a time.
+package final class PendingInputs {
+    /// Where in the log the inputs belong.
+    package struct Heading: Sendable {
+        /// The stream of the bus or loop.
+        package var stream: String
+        /// The end of the log when the bus or loop began.
+        package var since: Int
+        /// The end of the log before the first of the inputs.
+        package var after: Int
+
+        package init(stream: String, since: Int, after: Int) {
+            self.stream = stream
+            self.since = since
+            self.after = after
+        }
+    }
+
+    /// An event with the place that it would have had. Its position is 0 if it had not been given one.
+    package struct Entry: Sendable {
+        package var event: NewEvent
+        package var position = 0
+        package var version = 0
+        package var recorded: Timestamp
+        /// For an event that a server sent: its input's id, and its place in the cascade.
+        package var request: String?
+        package var ordinal = 0
+
+        package init(_ event: NewEvent, position: Int = 0, version: Int = 0, recorded: Timestamp) {
+            self.event = event
+            self.position = position
+            self.version = version
+            self.recorded = recorded
+        }
+
+        package init(_ record: RecordedEvent) {
+            self.init(
+                NewEvent(copying: record), position: record.position, version: record.version,
+                recorded: record.recorded)
+            (request, ordinal) = (record.request, record.ordinal)
+        }
+
+        package var record: RecordedEvent {
+            RecordedEvent(
+                event, position: position, version: version, recorded: recorded, request: request, ordinal: ordinal)
+        }
+    }
+
+    fileprivate enum Ending: UInt32 {
+        case survived = 0
+        case running = 1
+    }
+
+    /// A program that crashes at every launch must not fill the disk, so beyond this the oldest crash makes room.
+    package static var crashLimit: Int { 32 }
+
+    /// A file that has grown past this is cut back when it is emptied.
+    private static var restingBytes: Int { 1 << 20 }
+
+    private let folder: Folder
+    private var claimed: (name: String, file: any File)?
+    private var unwritten = ByteBuffer()
+    private var scratch = ByteBuffer()
+
+    /// The offset of the ending.
+    private var end = 0
+
+    /// Touches no file until the first input.
+    package init(in store: Store) { folder = store.setAsideFolder }
+
+    deinit {
+        // If the file has been removed, its name may be another writer's by now.
+        if let claimed, isInPlace { try? folder.remove(claimed.name) }
+    }
+
+    /// False before the first write, and once an erase has removed the file. ``begin(_:)`` then makes another.
+    package var isInPlace: Bool { (try? claimed?.file.status().isLinked) == true }
+
+    /// Starts a new row of inputs, which replaces the old one at the next write.
+    package func begin(_ heading: Heading) throws {
+        if !isInPlace { claimed = try Self.claimFile(in: folder) }
+        if end > Self.restingBytes { try claimed?.file.truncate(to: 0) }
+        end = 0
+        unwritten.truncate()
+        addRecord { heading.write(to: &$0) }
+    }
+
+    /// Adds an input that has been run and is not committed yet. It goes out with the next write.
+    package func add(survived entry: Entry) { addRecord { entry.write(to: &$0) } }
+
+    /// Writes the input that is about to be run. If the process ends before the next write, this one is to blame.
+    package func write(running entry: Entry) throws {
+        addRecord { entry.write(to: &$0) }
+        try write(.running)
+    }
+
+    /// Writes that the last input has been run.
+    package func writeSurvived() throws {
+        do {
+            try write(.survived)
+        } catch {
+            // The file still blames that input, so it must not outlive this process.
+            if let claimed, isInPlace { try folder.remove(claimed.name) }
+            throw error
+        }
+    }
+
+    private func addRecord(_ fill: (inout ByteBuffer) -> Void) {
+        scratch.truncate()
+        FileKind.pendingInputs.writePreamble(to: &scratch)
+        fill(&scratch)
+        scratch.append(littleEndian: XXHash.checksum(scratch.bytes))
+        unwritten.append(u32: scratch.count)
+        unwritten.append(scratch.bytes)
+    }
+
+    private func write(_ ending: Ending) throws {
+        defer { unwritten.truncate() }
+        unwritten.append(littleEndian: ending.rawValue)
+        try claimed?.file.write(unwritten.bytes, at: end)
+        end += unwritten.count - 4
+    }
+
+    /// Locks the first file that no live process has and that holds no crash.
+    private static func claimFile(in folder: Folder) throws -> (name: String, file: any File) {
+        try folder.create()
+        var crashes: [Crash] = []
+        var number = 0
+        while true {
+            number += 1
+            let name = "\(Crash.filePrefix)\(number)"
+            let file = try folder.open(name, for: .creating)
+            // Reading comes first, since locking a crash's file, however briefly, would hide it from a listing.
+            if let crash = try Crash(in: file, named: name) {
+                crashes.append(crash)
+                guard crashes.count == crashLimit, let oldest = crashes.min(by: { $0.time < $1.time }) else { continue }
+                let file = try folder.open(oldest.fileName, for: .creating)
+                if try file.tryLock() { return (oldest.fileName, file) }
+            } else if try file.tryLock(), try Crash(in: file, named: name) == nil {
+                return (name, file)
+            }
+        }
+    }
+}
+
+extension PendingInputs {
+    /// What a process left behind that ended while it was running an input.
+    package struct Crash: Sendable {
+        fileprivate static var filePrefix: String { "inputs-" }
+
+        package let heading: Heading
+        /// The inputs that came before the fatal one and were not committed, in order.
+        package let survived: [Entry]
+        package let fatal: Entry
+        /// Tells it from a later crash in the same file.
+        package let checksum: UInt64
+        fileprivate let fileName: String
+
+        package var time: Timestamp { fatal.recorded }
+
+        /// Nil unless the file holds whole records and ends in an input that is being run.
+        fileprivate init?(in file: any File, named name: String) throws {
+            var contents = ByteBuffer()
+            try file.read(file.status().size, at: 0, into: &contents)
+            var reader = ByteReader(contents.bytes)
+            var records: [Bytes] = []
+            while true {
+                guard let length = try? reader.u32(), length != Ending.survived.rawValue else { return nil }
+                if length == Ending.running.rawValue { break }
+                guard let record = try? reader.bytes(length) else { return nil }
+                records.append(record)
+            }
+            let kind = FileKind.pendingInputs
+            let entries = try records.dropFirst().compactMap { try kind.parse($0, from: name) { try Entry(&$0) } }
+            guard let fatal = entries.last, entries.count == records.count - 1,
+                let heading = try kind.parse(records[0], from: name, { try Heading(&$0) })
+            else { return nil }
+            self.heading = heading
+            self.fatal = fatal
+            survived = entries.dropLast()
+            checksum = XXHash.hash(contents[0..<contents.count - reader.rest.count])
+            fileName = name
+        }
+    }
+
+    /// The crashes that have been neither dismissed nor erased, oldest first.
+    package static func crashes(in store: Store) throws -> [Crash] {
+        let folder = store.setAsideFolder
+        let names = try folder.list().filter { $0.hasPrefix(Crash.filePrefix) }
+        let suspects = try names.filter { name in
+            try unlessMissing { try Crash(in: folder.open(name, for: .reading), named: name) != nil } ?? false
+        }
+        guard !suspects.isEmpty else { return [] }
+        return try inTurn(at: folder) { try suspects.compactMap { try crash(named: $0, in: folder) } }
+            .sorted { $0.time < $1.time }
+    }
+
+    /// Removes a crash's file. It does nothing if that has been done already.
+    package static func dismiss(_ dismissed: Crash, in store: Store) throws {
+        let folder = store.setAsideFolder
+        try inTurn(at: folder) {
+            guard try crash(named: dismissed.fileName, in: folder)?.checksum == dismissed.checksum else { return }
+            try folder.removeDurably { $0 == dismissed.fileName }
+        }
+    }
+
+    /// Locks the folder, since two listings at once would each take the other's lock on a file for a sign of life.
+    /// The store's own lock would do, but a server that hangs holds that one.
+    private static func inTurn<Result>(at folder: Folder, _ body: () throws -> Result) throws -> Result {
+        try folder.locked(body)
+    }
+
+    private static func crash(named name: String, in folder: Folder) throws -> Crash? {
+        guard let file = try unlessMissing({ try folder.open(name, for: .reading) }), try file.tryLock() else {
+            return nil
+        }
+        return try Crash(in: file, named: name)
+    }
+}

@@ -1,0 +1,89 @@
+/// Files that each hold something made from the log up to a checkpoint: projections' snapshots, or the files that are lent
+/// to other modules. Every alteration discards them.
+///
+/// Both kinds lie in the folder `snapshots`, because the erase of every released version empties that.
+struct CacheFiles: Cache {
+    /// A file that is intact, and was made in the reader's epoch.
+    struct Saved {
+        let checkpoint: Checkpoint
+        /// It lies within `owner`.
+        let content: Bytes
+        let owner: SharedBytes
+    }
+
+    /// A cache is not worth holding anyone up for. After this many microseconds without the lock, it is not saved.
+    private static var patience: Int { 100_000 }
+
+    let name: String
+    let folder: Folder
+    /// Whether a file of the folder is one of these, or the draft of one.
+    let owns: @Sendable (String) -> Bool
+    private let store: Folder
+    private let lock: StoreLock
+
+    init(_ name: String, in store: Folder, lock: StoreLock, owning owns: @escaping @Sendable (String) -> Bool) {
+        self.name = name
+        self.store = store
+        self.lock = lock
+        self.owns = owns
+        folder = store.snapshots
+    }
+
+    var holdsEventData: Bool { true }
+
+    func byteCount() throws -> Int { try folder.byteCount(where: owns) }
+    func discard() throws { try folder.removeDurably(where: owns) }
+    func closeFiles() {}
+
+    /// Nil unless the file was saved under this very key. The caller has yet to ask how its checkpoint stands.
+    func load(_ fileName: String, key: String, for log: LogReader) -> Saved? {
+        guard let file = try? folder.open(fileName, for: .reading), let size = try? file.status().size,
+            size <= Limits.commitBytes
+        else { return nil }
+        let bytes = SharedBytes(capacity: size)
+        guard (try? file.read(size, at: 0, into: &bytes.buffer)) != nil else { return nil }
+        return try? FileKind.cache.parse(bytes.buffer.bytes, from: fileName) { reader in
+            _ = try reader.timestamp()
+            guard try reader.countedText().utf8.elementsEqual(key.utf8), try LogID(&reader) == log.storeID,
+                try reader.epoch() == log.epoch
+            else { throw Malformed() }
+            let checkpoint = try log.checkpoint(at: HistoryPoint(&reader))
+            return Saved(checkpoint: checkpoint, content: reader.rest, owner: bytes)
+        }
+    }
+
+    /// Saves what was made from the reader's events up to `position`, if `makeRoom` finds room for that many bytes.
+    ///
+    /// If an alteration has begun since the log was read, it writes nothing, so that erased bytes cannot come back.
+    /// - Returns: False if the lock was busy or the log was altered, so that another file would fare no better.
+    @discardableResult func save(
+        _ fileName: String, key: String, through position: Int, of log: LogReader,
+        makeRoom: (Int) throws -> Bool = { _ in true }, content: (inout ByteBuffer) -> Void
+    ) throws -> Bool {
+        guard !log.epoch.isUnfinished, try !log.isOvertaken() else { return false }
+        let point: HistoryPoint
+        do {
+            point = try log.historyPoint(at: position)
+        } catch  where log.mayBlameAlteration(for: error) {
+            return false
+        }
+        let record = FileKind.cache.record { output in
+            output.append(littleEndian: store.files.now().microseconds)
+            output.append(counted: key)
+            log.storeID.write(to: &output)
+            output.append(u64: log.epoch.number)
+            point.write(to: &output)
+            content(&output)
+        }
+        return try lock.holding(ifFreeWithin: Self.patience) {
+            // An erase records its epoch before it removes any cache, so one that is not recorded will remove this.
+            guard try DurableEnd.read(in: store)?.end.epoch == log.epoch else { return false }
+            try folder.create()
+            guard try makeRoom(record.count) else { return true }
+            let draft = try folder.draft(fileName)
+            try draft.append(record.bytes)
+            try draft.publish()
+            return true
+        } ?? false
+    }
+}

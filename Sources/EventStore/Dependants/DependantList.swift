@@ -1,0 +1,168 @@
+/// All that needed the log's history at one moment. A prune asks this list and nothing else, whichever process runs it.
+///
+/// | dependant | is known from | needs |
+/// | --- | --- | --- |
+/// | a consumer | its cursor and its parked events | the events after those |
+/// | a read model | its record | the events after its checkpoint, while its file is there |
+/// | a bus | its record, its base states, or its cascades | its servers' states kept, and its pending work's requests |
+/// | a kept projection | its record, or its base state | its state kept |
+struct DependantList {
+    /// One that has yet to deal with some events.
+    struct Holder {
+        /// For people.
+        let description: String
+        /// The last position that it can spare.
+        let position: Int
+    }
+
+    /// What a prune would lose for good.
+    struct Loss: Hashable {
+        /// For people.
+        let description: String
+        /// The file of its record, which a forced prune removes.
+        var fileName: String?
+    }
+
+    struct ConsumerEntry {
+        let name: String
+        let position: Int
+        /// The positions of its parked events, and of those the first that the log still has.
+        let parked: [Int]
+        let firstNeeded: Int?
+    }
+
+    let view: LogView
+    var consumers: [ConsumerEntry] = []
+    var records: [DependantRecord] = []
+    /// The names of the records' files that cannot be read.
+    var damaged: [String] = []
+
+    private var readModels: [DependantRecord] { records.filter { $0.role == .readModel } }
+
+    // MARK: For people
+
+    func all() throws -> [Dependant] {
+        let cut = try view.log.prunedThrough()
+        func dependant(_ kind: Dependant.Kind, _ name: String, at position: Int, parked: Int = 0) -> Dependant {
+            Dependant(
+                kind: kind, name: name, position: position, behind: max(0, view.position - position), parked: parked)
+        }
+        let owners = try view.baseStates().filter { $0.state != $0.owner.initial }.map(\.owner)
+        func names(_ role: DependantRecord.Role) -> [String] { records.filter { $0.role == role }.map(\.name) }
+        let buses = names(.bus) + owners.map(\.bus).filter { !$0.isEmpty }
+        let projections = names(.projection) + owners.filter(\.bus.isEmpty).map(\.name)
+        return consumers.map { dependant(.consumer, $0.name, at: $0.position, parked: $0.parked.count) }
+            + readModels.map { dependant(.readModel, $0.title, at: $0.position) }
+            + buses.sortedSetOfNames.map { dependant(.bus, $0, at: cut) }
+            + projections.sortedSetOfNames.map { dependant(.projection, $0, at: cut) }
+            + damaged.map { dependant(.damaged, $0, at: cut) }
+    }
+
+    // MARK: For a prune
+
+    /// Who has yet to deal with an event up to `last`.
+    func holders(before last: Int, keeping buses: [KeptState.Bus]) throws -> [Holder] {
+        var holders = consumers.map { consumer in
+            let position = min(consumer.position, (consumer.firstNeeded ?? .max) - 1)
+            return Holder(
+                description: "the consumer \(consumer.name.debugDescription), at position \(position)",
+                position: position)
+        }
+        // One that a forced prune has passed can never catch up, and one that has had its whole range wants no more.
+        let cut = try view.log.prunedThrough()
+        for model in readModels where (cut..<max(cut, model.lastWanted)).contains(model.position) {
+            holders.append(
+                Holder(
+                    description: "the read model \(model.title), at position \(model.position)",
+                    position: model.position))
+        }
+        for bus in buses {
+            guard let position = try bus.oldestPendingWork(view) else { continue }
+            let description =
+                "a timer or an effect of \(bus.stream.debugDescription), asked for at position \(position)"
+            holders.append(Holder(description: description, position: position - 1))
+        }
+        return holders.filter { $0.position < last }
+    }
+
+    /// Whose state would be lost with the events that go, if only these buses and states are kept.
+    func losses(of going: Query, keeping buses: [KeptState.Bus], and kept: [BaseState.Owner]) throws -> [Loss] {
+        var losses = damaged.map {
+            Loss(description: "whatever the damaged file cursors/\($0) stood for", fileName: $0)
+        }
+        let unkeptBuses = try records.filter { record in
+            try record.role == .bus && !buses.contains { $0.stream == record.name }
+                && record.reach.meets(going, in: view)
+        }
+        losses += unkeptBuses.map { Loss(ofBusThatWroteTo: $0.name, fileName: $0.fileName) }
+        if unkeptBuses.isEmpty {
+            losses += try streamsOfUnknownCascades(among: going, buses).map { Loss(ofBusThatWroteTo: $0) }
+        }
+        for record in records where record.role == .projection && !kept.contains(where: record.isOf) {
+            guard try record.reach.meets(going, in: view) else { continue }
+            let description = "the projection \(record.name), which a retention keeps and this prune does not"
+            losses.append(Loss(description: description, fileName: record.fileName))
+        }
+        return try losses
+            + strandedBases(by: going, keeping: kept).map {
+                Loss(description: "the base state of \($0.owner.name), which nothing here can bring up to date")
+            }
+    }
+
+    /// The base states that nobody brings up to date, though some of the events that go are their own.
+    func strandedBases(by going: Query, keeping kept: [BaseState.Owner]) throws -> [BaseState] {
+        try view.baseStates().filter { old in
+            try !kept.contains { $0.inherits(old.owner) } && Reach(of: old.reach).meets(going, in: view)
+        }
+    }
+
+    /// A bus has no record if its events were copied here, or if it was last open before stores kept records. Its cascades
+    /// still show that it is there. A few of their streams are enough to say so.
+    private func streamsOfUnknownCascades(among going: Query, _ buses: [KeptState.Bus]) throws -> [String] {
+        var streams: Set<String> = []
+        var scan = view.scan(going, payloads: false)
+        while streams.count < 3, let run = try scan.next() {
+            run.forEachEvent { event in
+                guard event.role == .input, streams.count < 3, !buses.contains(where: { $0.owns(event.streamBytes) })
+                else { return }
+                streams.insert(event.stream)
+            }
+        }
+        return streams.sorted()
+    }
+
+    // MARK: For an erase
+
+    /// The read models whose files may still hold what has been erased or retracted.
+    func copiesOfRemovedText() throws -> [String] {
+        try readModels.filter { model in
+            guard let checkpoint = model.checkpoint, !model.detail.isEmpty else { return false }
+            // Its record may lag, so it counts as having had every event that it wants.
+            return try model.holdsRemovedText
+                || view.log.shownAlterations(from: checkpoint.position).contains {
+                    $0.destroysContent && $0.epoch > checkpoint.epoch && $0.from <= model.lastWanted
+                }
+        }.map(\.detail).sortedSetOfNames
+    }
+}
+
+extension DependantList.Loss {
+    fileprivate init(ofBusThatWroteTo stream: String, fileName: String? = nil) {
+        self.init(
+            description: "the bus that wrote to \(stream.debugDescription), whose servers are kept only if it is open",
+            fileName: fileName)
+    }
+}
+
+extension DependantRecord {
+    /// A read model's name for people.
+    var title: String { "\(name) in \(detail.isEmpty ? "memory" : detail)" }
+    var position: Int { checkpoint?.position ?? 0 }
+
+    /// Whether a base state is that of this projection, in any version.
+    fileprivate func isOf(_ owner: BaseState.Owner) -> Bool {
+        guard let initial = try? JSON(parsing: detail) else { return false }
+        return owner.isSameProjection(
+            as: .init(name: name, bus: "", version: 0, filter: "", types: [], initial: initial))
+    }
+}

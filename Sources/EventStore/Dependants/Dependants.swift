@@ -1,0 +1,143 @@
+/// One handle's access to the store's list of dependants, which is the files in the folder `cursors`.
+package final class Dependants: Sendable {
+    private struct WeakTracker { weak var tracker: ReadModelTracker? }
+
+    private struct State {
+        /// The buses that have been opened here, by their streams. Only their code can bring their states up to date.
+        var buses: [String: KeptState] = [:]
+        var trackers: [WeakTracker] = []
+    }
+
+    let store: Folder
+    let lock: StoreLock
+    let diagnostics: Diagnostics
+    /// False in a simulation, which has one thread.
+    let usesTimers: Bool
+    private let state = Guarded(State())
+
+    var folder: Folder { store.cursors }
+
+    init(in store: Folder, lock: StoreLock, diagnostics: Diagnostics, usesTimers: Bool) {
+        self.usesTimers = usesTimers
+        self.store = store
+        self.lock = lock
+        self.diagnostics = diagnostics
+    }
+
+    // MARK: Joining and leaving
+
+    /// Every later prune of this handle keeps the state of this bus.
+    package func keep(_ kept: KeptState) {
+        guard let stream = kept.bus?.stream else { return }
+        state.withLock { $0.buses[stream] = kept }
+    }
+
+    var keptBuses: [KeptState] { state.withLock { $0.buses }.sorted { $0.key < $1.key }.map(\.value) }
+
+    /// Puts a bus or a projection on the list, so that no other handle's prune loses its state. Nothing else depends on
+    /// that, so a failure is only reported.
+    package func enrol(_ kept: KeptState) {
+        diagnostics.attempt("Adding to the list of dependants") { try save(kept.record()) }
+    }
+
+    func add(_ tracker: ReadModelTracker) {
+        state.withLock { $0.trackers = $0.trackers.filter { $0.tracker != nil } + [WeakTracker(tracker: tracker)] }
+    }
+
+    /// Returns once the record is durable. It writes nothing if the store has it already.
+    func save(_ record: DependantRecord) throws {
+        guard try load(record.fileName) != record else { return }
+        if try folder.size(of: record.fileName) == 0 { try folder.createDurably() }
+        let encoded = record.encoded()
+        try folder.replace(record.fileName, with: encoded.bytes)
+    }
+
+    /// Nil if the file is missing or damaged.
+    func load(_ fileName: String) throws -> DependantRecord? {
+        try unlessMissing { try folder.open(fileName, for: .reading) }.flatMap {
+            try DependantRecord($0, named: fileName)
+        }
+    }
+
+    /// Removes the records and damaged files that go by this name in the list. Returns false if there are none.
+    func removeRecords(named name: String) throws -> Bool {
+        let files = try folder.list().filter { fileName in
+            guard fileName.hasSuffix(DependantRecord.suffix) || fileName.hasSuffix(Cursors.suffix) else { return false }
+            guard fileName.hasSuffix(DependantRecord.suffix), let record = try load(fileName) else {
+                return fileName == name
+            }
+            return name == (record.role == .readModel ? record.title : record.name)
+        }
+        if !files.isEmpty { try folder.removeDurably(where: files.contains) }
+        return !files.isEmpty
+    }
+
+    // MARK: Reading the list
+
+    func list(in view: LogView) throws -> DependantList {
+        var list = DependantList(view: view)
+        // This handle's read models may have got further than they have said so far.
+        let trackers = state.withLock { $0.trackers.compactMap(\.tracker) }
+        for tracker in trackers { tracker.saveIfPossible() }
+        list.records = trackers.compactMap(\.recordInMemory)
+
+        let files = try folder.list()
+        let parked = Dictionary(grouping: files.filter(ParkingLot.isParked)) { $0.prefix { $0 != "." } }
+        for fileName in files where fileName.hasSuffix(Cursors.suffix) || fileName.hasSuffix(DependantRecord.suffix) {
+            guard let file = try unlessMissing({ try folder.open(fileName, for: .reading) }) else { continue }
+            if fileName.hasSuffix(Cursors.suffix) {
+                let own = parked[fileName.dropLast(Cursors.suffix.count)] ?? []
+                list.consumers.append(try consumer(in: file, named: fileName, parkedIn: own, view))
+            } else if let record = try DependantRecord(file, named: fileName) {
+                if record.role != .readModel || isThere(record.detail) { list.records.append(record) }
+            } else {
+                list.damaged.append(fileName)
+            }
+        }
+        list.consumers.sort { $0.name.utf8.lexicographicallyPrecedes($1.name.utf8) }
+        return list
+    }
+
+    /// The rules of every bus that the store or this handle knows. A list that cannot be read refuses only prunes.
+    func tagRules() -> TagRules {
+        let files = (try? folder.list())?.filter { $0.hasSuffix(DependantRecord.suffix) } ?? []
+        let records = files.compactMap { try? load($0) } + keptBuses.compactMap(\.bus?.record)
+        return TagRules(joining: records.map(\.tagRules))
+    }
+
+    /// The cursors and records that are damaged, as paths within the store.
+    static func damagedFiles(in store: Folder) throws -> [String] {
+        try store.cursors.list().filter { fileName in
+            guard fileName.hasSuffix(Cursors.suffix) || fileName.hasSuffix(DependantRecord.suffix),
+                let file = try unlessMissing({ try store.cursors.open(fileName, for: .reading) })
+            else { return false }
+            return try fileName.hasSuffix(Cursors.suffix)
+                ? Cursors(in: store).parse(file, named: fileName) == nil : DependantRecord(file, named: fileName) == nil
+        }.map { "cursors/\($0)" }
+    }
+
+    /// A damaged cursor has lost its name and will start over. It stands at 0, under the name of its file.
+    private func consumer(in file: any File, named fileName: String, parkedIn parkedFiles: [String], _ view: LogView)
+        throws
+        -> DependantList.ConsumerEntry
+    {
+        guard let saved = try Cursors(in: store).parse(file, named: fileName) else {
+            return .init(name: fileName, position: 0, parked: [], firstNeeded: nil)
+        }
+        let parked = try ParkingLot(of: saved.name, among: folder).events(in: view, among: parkedFiles)
+        return .init(
+            name: saved.name, position: saved.position(given: try saved.standing(in: view.log)),
+            parked: parked.map(\.position), firstNeeded: parked.first { $0.record != nil }?.position)
+    }
+
+    /// It does not open the file: closing that again would drop the locks that SQLite holds on it in this process. A file
+    /// that cannot be looked for counts as being there.
+    private func isThere(_ path: String) -> Bool {
+        do {
+            let name = String(path.split(separator: "/").last ?? "")
+            return try unlessMissing { try store.files.list(Folder.parent(of: path)) }?.contains(name) ?? false
+        } catch {
+            return (error as? EventStoreError)?.isNotADirectory != true
+        }
+    }
+}

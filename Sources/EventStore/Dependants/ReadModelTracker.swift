@@ -1,0 +1,117 @@
+/// Keeps one read model's record in the list of dependants up to date.
+///
+/// A read model does not sync its own commits, since a power cut takes its checkpoint back along with its rows. But once
+/// pruning has passed them, those rows are the only copy. So the record moves only after a sync, and that is put off for a
+/// moment, for many commits to share.
+package final class ReadModelTracker: Sendable {
+    private struct State {
+        var record: DependantRecord
+        var isSaved = true
+        var isScheduled = false
+    }
+
+    private static var delay: Duration { .milliseconds(100) }
+
+    private let dependants: Dependants
+    private let sync: @Sendable () throws -> Void
+    private let state: Guarded<State>
+    /// Held for a whole save, and taken before `state`.
+    private let saving = Guarded(())
+
+    /// - Parameters:
+    ///   - path: Nil for tables in memory. They end with their process, so only their own handle's prunes wait for them.
+    ///   - sync: Makes durable all that the read model has committed. Any thread may call it.
+    package init(
+        named name: String, at path: String?, wanting last: Int, among dependants: Dependants,
+        sync: @escaping @Sendable () throws -> Void
+    ) {
+        var record = DependantRecord(role: .readModel, name: name, detail: path ?? "")
+        record.lastWanted = min(last, Limits.position)
+        state = Guarded(State(record: record))
+        self.dependants = dependants
+        self.sync = sync
+        dependants.add(self)
+    }
+
+    deinit { saveIfPossible() }
+
+    var recordInMemory: DependantRecord? {
+        state.withLock { $0.record.detail.isEmpty && $0.record.checkpoint != nil ? $0.record : nil }
+    }
+
+    /// Holds pruning back at the start of a view, from which the read model is about to be built.
+    ///
+    /// - Returns: A way to put the record back as it was, if the build fails.
+    /// - Throws: `.overtaken` if the view is no longer the latest.
+    package func startOver(in view: LogView) throws -> () -> Void {
+        let start = try view.log.checkpoint(at: view.log.historyPoint(at: view.log.prunedThrough()))
+        let (record, earlier) = saving.withLock { _ in
+            state.withLock { state in
+                let earlier = exchange(&state.record.checkpoint, with: start)
+                state.isSaved = true
+                return (state.record, earlier)
+            }
+        }
+        var stored: DependantRecord?
+        if !record.detail.isEmpty {
+            dependants.diagnostics.attempt("Adding to the list of dependants") {
+                stored = try dependants.load(record.fileName)
+                try dependants.save(record)
+            }
+        }
+        let undo = { [self, stored] in
+            state.withLock { $0.record.checkpoint = earlier }
+            guard !record.detail.isEmpty else { return }
+            dependants.diagnostics.attempt("Updating the list of dependants") {
+                if let stored { try dependants.save(stored) } else { try dependants.folder.remove(record.fileName) }
+            }
+        }
+        do {
+            // A prune that read the list a moment too early has stated its intent by the time that it gives up the lock.
+            if !view.isUnderLock { try dependants.lock.holding {} }
+            if try view.log.isOvertaken() { throw EventStoreError.overtaken }
+        } catch {
+            undo()
+            throw error
+        }
+        return undo
+    }
+
+    /// Notes what the read model has committed. The record follows in a moment.
+    package func note(_ checkpoint: Checkpoint, holdingRemovedText: Bool) {
+        let mustSchedule = state.withLock { state in
+            guard state.record.checkpoint != checkpoint || state.record.holdsRemovedText != holdingRemovedText else {
+                return false
+            }
+            state.record.checkpoint = checkpoint
+            state.record.holdsRemovedText = holdingRemovedText
+            state.isSaved = state.record.detail.isEmpty
+            return !state.isSaved && !exchange(&state.isScheduled, with: true)
+        }
+        guard mustSchedule, dependants.usesTimers else { return }
+        Executor.start(after: Self.delay) { [weak self] in
+            self?.state.withLock { $0.isScheduled = false }
+            self?.saveIfPossible()
+        }
+    }
+
+    /// A record that lags only holds pruning back, so a failure is reported, and the next note tries again.
+    package func saveIfPossible() {
+        dependants.diagnostics.attempt("Recording how far a read model has got") {
+            try saving.withLock { _ in
+                guard let record = state.withLock({ $0.isSaved ? nil : $0.record }) else { return }
+                try sync()
+                // Another process that shares the file may have got further.
+                if try dependants.load(record.fileName)?.isAhead(of: record) != true { try dependants.save(record) }
+                state.withLock { $0.isSaved = $0.record == record }
+            }
+        }
+    }
+}
+
+extension DependantRecord {
+    fileprivate func isAhead(of other: DependantRecord) -> Bool {
+        guard let ours = checkpoint, let theirs = other.checkpoint, lastWanted == other.lastWanted else { return false }
+        return ours.queryHash == theirs.queryHash && ours.epoch == theirs.epoch && ours.position > theirs.position
+    }
+}

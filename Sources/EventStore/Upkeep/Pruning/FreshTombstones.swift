@@ -1,0 +1,96 @@
+/// The tombstones of events that are about to go.
+///
+/// It needs bounded memory. If the events have more names than fit, it deals with one range of hashes at a time, and reads
+/// their envelopes again for the next.
+struct FreshTombstones {
+    /// Those with hashes up to a ceiling, in order.
+    struct Batch {
+        let tombstones: [Tombstone]
+        let ceiling: UInt64
+    }
+
+    let log: LogReader
+    let going: Range<Int>
+    /// A retraction leaves only streams' versions behind. For all else, its events never came.
+    let isPruning: Bool
+    /// The streams whose tags get a second tombstone, which names the stream too.
+    var watchedStreams: [[UInt8]] = []
+    /// How the tags begin that get no tombstone.
+    var unkeptTags: [String] = []
+    var namesInMemory = 1 << 20
+
+    func batch(from floor: UInt64) throws -> Batch {
+        var found: [Tombstone.Key: Tombstone] = [:]
+        var ceiling = UInt64.max
+        func add(_ subject: Tombstone.Subject, _ name: Bytes, version: Int = 0, position: Int) {
+            let key = Tombstone.Key(subject, name, store: log.storeID)
+            guard (floor...ceiling).contains(key.hash) else { return }
+            let tombstone = Tombstone(key: key, version: version, position: isPruning ? position : 0)
+            found[key, default: tombstone].merge(tombstone)
+        }
+        let cut = going.upperBound - 1
+        for stream in watchedStreams { stream.withUnsafeBytes { add(.watchedStream, $0, position: cut) } }
+        for prefix in unkeptTags { prefix.withBytes { add(.unkeptTags, $0, position: cut) } }
+
+        var cursor = log.cursor()
+        var next = going.lowerBound
+        while next < going.upperBound {
+            guard let block = try cursor.block(holding: next, withPayload: false, orLostThrough: { next = $0 + 1 })
+            else { continue }
+            let rows = next - block.first..<min(going.upperBound - block.first, block.count)
+            forEachName(in: block, rows: rows) { subject, name, row in
+                add(
+                    subject, name, version: subject == .stream ? block.version(at: row) : 0, position: block.first + row
+                )
+            }
+            while found.count > namesInMemory {
+                ceiling = floor + (ceiling - floor) / 2
+                found = found.filter { $0.key.hash <= ceiling }
+            }
+            next = block.last + 1
+        }
+        return Batch(tombstones: found.values.sorted { $0.key < $1.key }, ceiling: ceiling)
+    }
+
+    private func isKept(tag: Bytes) -> Bool {
+        !tag.starts(with: Tombstone.decisionTagPrefix.utf8) && !unkeptTags.contains { tag.starts(with: $0.utf8) }
+    }
+
+    /// Visits each name of some rows, with the last row that has it.
+    private func forEachName(in block: Block, rows: Range<Int>, _ visit: (Tombstone.Subject, Bytes, Int) -> Void) {
+        var streams = [Bool](repeating: false, count: block.envelope.streamCount)
+        var types = [Bool](repeating: false, count: block.envelope.labelCount)
+        var tags = [Bool](repeating: false, count: block.envelope.tagNameCount)
+        var categories = NameTable()
+        var pairs = Set<Int>()
+        var categoryNumbers = [Int?](repeating: nil, count: streams.count)
+        let watched = watchedStreams.compactMap { $0.withUnsafeBytes(block.envelope.number(ofStream:)) }
+        for row in rows.reversed() {
+            let stream = block.envelope.streams[row]
+            let type = block.envelope.types[row]
+            if !exchange(&streams[stream], with: true) {
+                visit(.stream, block.stream(at: row), row)
+                if isPruning, let category = block.stream(at: row).category, Tombstone.isKept(forCategory: category) {
+                    let known = categories.count
+                    categoryNumbers[stream] = categories.intern(category)
+                    if categories.count > known { visit(.category, category, row) }
+                }
+            }
+            guard isPruning else { continue }
+            if let category = categoryNumbers[stream], pairs.insert(category * types.count + type).inserted {
+                (Array(categories[category]) + block.type(at: row)).withUnsafeBytes { visit(.typeInCategory, $0, row) }
+            }
+            if !exchange(&types[type], with: true) { visit(.type, block.type(at: row), row) }
+            for index in 0..<block.tagCount(at: row)
+            where !exchange(&tags[block.envelope.tags[block.envelope.tagStarts[row] + index]], with: true) {
+                let tag = block.tag(index, at: row)
+                if isKept(tag: tag) { visit(.tag, tag, row) }
+            }
+            guard watched.contains(stream) else { continue }
+            for index in 0..<block.tagCount(at: row) where isKept(tag: block.tag(index, at: row)) {
+                let name = Tombstone.name(ofTag: block.tag(index, at: row), in: block.stream(at: row))
+                name.withUnsafeBytes { visit(.tagInStream, $0, row) }
+            }
+        }
+    }
+}

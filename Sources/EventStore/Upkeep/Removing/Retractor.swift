@@ -1,0 +1,118 @@
+/// What a retraction did.
+public struct Retraction: Hashable, Sendable {
+    /// How many events were removed.
+    public let retracted: Int
+}
+
+/// Removes a range of events as if they had never come. Writers wait meanwhile.
+struct Retractor {
+    let gate: WriteGate
+    let alterer: Alterer
+    let context: ViewContext
+    let dependants: Dependants
+    let positions: ClosedRange<Int>
+
+    private var folder: Folder { gate.log.folder }
+
+    /// How many events it would remove now.
+    func preview(check: (LogView) throws -> Void) throws -> Int {
+        try gate.log.read { log, _ in try count(in: LogView(log: log, context: context), check: check) }
+    }
+
+    /// `check` runs under the lock first, and may refuse by throwing.
+    func retract(progress: ProgressHandler, check: (LogView) throws -> Void) throws -> Int {
+        try gate.withWriter { writer in
+            gate.log.closeSealedSegments()
+            let count = try count(in: view(under: writer), check: check)
+            if count > 0 {
+                try alterer.begin(prepare(with: writer), with: writer)
+                try alterer.finish(with: writer, progress: progress)
+            } else if try reachesLostPositions(in: view(under: writer).log) {
+                // What the repair set aside is all that is left of those events.
+                try folder.setAside.removeDurably()
+            }
+            return count
+        }
+    }
+
+    /// A view keeps its files open, and their room taken, so none is kept while they are replaced.
+    private func view(under writer: LogWriter) -> LogView {
+        LogView(log: gate.log.reader(at: writer.active), context: context, isUnderLock: true)
+    }
+
+    /// Returns the intent, once it is sure that the work can be done.
+    private func prepare(with writer: LogWriter) throws -> Alteration {
+        let log = view(under: writer).log
+        let intent = Alteration(
+            from: positions.lowerBound, through: log.position, epoch: log.epoch.nextBeginning,
+            job: .retract(through: positions.upperBound))
+        let oldest = SegmentPlace(try log.span(holding: 1))
+        let events = try RetractedEvents(of: intent, in: log)
+        // The first segment grows by a tombstone for each stream, and stays so while the others are rewritten.
+        let grown = try events.firstSegment(of: log).byteCount(in: log)
+        let largest = events.places.map { $0.first == 1 ? grown : $0.bytes }.max() ?? 0
+        try folder.requireRoom(toRewrite: [grown, grown - oldest.bytes + largest], for: "The retraction")
+        try alterer.prepare(toRewrite: [oldest] + events.places, for: "The retraction", writer)
+        return intent
+    }
+
+    private func reachesLostPositions(in log: LogReader) throws -> Bool {
+        var cursor = log.cursor()
+        var next = positions.lowerBound
+        while next <= positions.upperBound {
+            let header = try cursor.frame(holding: next, withPayload: false).frame.header
+            if header.kind == .lost { return true }
+            next = header.last + 1
+        }
+        return false
+    }
+
+    private func count(in view: LogView, check: (LogView) throws -> Void) throws -> Int {
+        try view.log.active.requireOwnLog(to: "retract", path: folder.path)
+        let (first, last) = (positions.lowerBound, positions.upperBound)
+        guard first >= 1, last <= view.position else {
+            throw EventStoreError(
+                .invalidInput,
+                "The log has positions 1 to \(view.position), not \(first) to \(last). Nothing was retracted.")
+        }
+        guard try first >= view.firstPosition else {
+            throw EventStoreError(
+                .pruned, "Positions before \(try view.firstPosition) have been pruned, and cannot be retracted.")
+        }
+        for edge in [first - 1, last] {
+            guard case let before = try view.endOfWholeCascades(through: edge), before != edge else { continue }
+            let end = try before + 1 + view.events(.all.after(before).limit(1))[0].cascadeCount
+            throw EventStoreError(
+                .invalidInput,
+                "That would split the cascade at positions \(before + 1) to \(end). Take all of it or none. "
+                    + "Nothing was retracted.")
+        }
+        try check(view)
+
+        let answered = dependants.tagRules().answered
+        var scan = view.scan(.all.after(first - 1).through(last), payloads: false)
+        var count = 0
+        while let run = try scan.next() {
+            count += run.count
+            guard !answered.isEmpty else { continue }
+            try run.forEachEvent { try requireNoRequestLeft(of: $0, taggedWith: answered, in: view) }
+        }
+        return count
+    }
+
+    /// A request whose outcome is taken away would be pending again, and what it did to the world would be done twice.
+    private func requireNoRequestLeft(of event: RecordedEvent, taggedWith prefixes: [String], in view: LogView) throws {
+        guard !event.role.isFromServer else { return }
+        for index in 0..<event.tagCount
+        where prefixes.contains(where: { event.tagBytes(at: index).starts(with: $0.utf8) }) {
+            var scan = view.scan(
+                .tags(event.tagBytes(at: index).text).through(positions.lowerBound - 1), payloads: false)
+            guard let request = try scan.next()?.first, request.role.isFromServer, !request.isErased else { continue }
+            throw EventStoreError(
+                .invalidInput,
+                "The event at position \(event.position) tells what became of the request at position \(request.position), "
+                    + "which would then be carried out again. Nothing was retracted. Retract that request too: its cascade "
+                    + "begins at position \(request.position - request.ordinal).")
+        }
+    }
+}

@@ -1,0 +1,116 @@
+/// Reads every byte of one segment's file, trusting none, and tells the intact frames from the rest.
+struct SegmentInspection {
+    /// What the file should be.
+    struct Expectation {
+        let first: Int
+        let last: Int
+        let store: LogID
+        /// Where to stop, if the segment may go on without a seal.
+        var unsealedLimit: Int?
+        /// The id of the segment after it, if that is known.
+        var nextID: UInt64?
+        /// It is the last segment and its end is not known, so whatever follows position `last` is a torn tail.
+        var isOpenEnded = false
+    }
+
+    let expected: Expectation
+    /// Nil if it is damaged or another segment's.
+    private(set) var header: SegmentHeader?
+    private(set) var seal: Seal?
+    private(set) var damage: [Damage] = []
+    /// The bytes that no intact frame of this log accounts for.
+    private(set) var badBytes: [Range<Int>] = []
+    private var headerChecksum: UInt32?
+    private var isForeign = false
+
+    var name: String { Segment.name(first: expected.first) }
+
+    /// `file` is nil if it is missing. Calls `visit` with each intact frame but the seal, and with its block if it holds events.
+    init(_ file: (any File)?, _ expected: Expectation, visit: (Frame, Block?) throws -> Void) throws {
+        self.expected = expected
+        guard let file else {
+            report(from: expected.first, through: expected.last, "is missing")
+            return
+        }
+        let size = try file.status().size
+        try identify(file, size: size)
+        guard !isForeign else {
+            badBytes = [0..<size]
+            report(from: expected.first, through: expected.last, "belongs to another log")
+            return
+        }
+        try walk(FrameWindow(file, headerChecksum: headerChecksum, limit: expected.unsealedLimit ?? size), visit)
+    }
+
+    private mutating func identify(_ file: any File, size: Int) throws {
+        if let (found, foundChecksum) = try SegmentHeader.read(from: file, named: name) {
+            let seal = try FrameWindow.seal(of: file, headerChecksum: foundChecksum)
+            let namesAnotherSuccessor =
+                seal?.next == expected.last + 1 && expected.nextID ?? seal?.nextID != seal?.nextID
+            isForeign = found.store != expected.store || found.first != expected.first || namesAnotherSuccessor
+            (header, headerChecksum) = (isForeign ? nil : found, foundChecksum)
+        } else {
+            // Each frame repeats the header's checksum, so the first intact one stands in for it.
+            var window = FrameWindow(file, headerChecksum: nil, limit: size)
+            headerChecksum = try window.nextHeader(in: 0..<size)?.header.segmentChecksum
+            badBytes.append(0..<min(size, SegmentHeader.size))
+            report(from: expected.first, through: 0, "has a bad header")
+        }
+    }
+
+    private mutating func walk(_ start: FrameWindow, _ visit: (Frame, Block?) throws -> Void) throws {
+        var window = start
+        var (next, goodOffset, offset) = (expected.first, SegmentHeader.size, SegmentHeader.size)
+        while seal == nil, offset < window.limit, let (header, at) = try window.nextHeader(in: offset..<window.limit) {
+            try Cancellation.check()
+            let frame = try window.frame(header, at: at, withPayload: true)
+            let block = header.kind == .events ? try? Block(whole: frame) : nil
+            offset = at + FrameHeader.size
+            guard header.first >= next, header.last <= expected.last, block != nil || frame.isIntactControlFrame else {
+                continue
+            }
+            if at > goodOffset || header.first > next {
+                if at > goodOffset { badBytes.append(goodOffset..<at) }
+                report(from: next, through: header.first - 1, "fails a checksum")
+            }
+            if header.kind == .seal { seal = Seal(frame) } else { try visit(frame, block) }
+            (next, goodOffset, offset) = (header.last + 1, at + header.frameSize, at + header.frameSize)
+        }
+
+        if goodOffset < window.limit { badBytes.append(goodOffset..<window.limit) }
+        if seal == nil {
+            let endsWell = expected.isOpenEnded || goodOffset >= window.limit && expected.unsealedLimit != nil
+            guard next <= expected.last || !endsWell else { return }
+            return report(from: next, through: expected.last, "is cut short or overwritten")
+        }
+        if goodOffset < window.limit { report(from: next, through: 0, "has bytes after its seal") }
+        if next <= expected.last {
+            damage.append(Damage(file: Segment.name(first: next), from: next, through: expected.last, "is missing"))
+        }
+    }
+
+    /// For damage to a file that the segment names.
+    mutating func add(_ found: Damage?) { if let found { damage.append(found) } }
+
+    mutating func report(from first: Int, through last: Int, _ cause: String) {
+        damage.append(Damage(file: name, from: first, through: last, cause))
+    }
+}
+
+extension Frame {
+    fileprivate var isIntactControlFrame: Bool {
+        guard !header.continuesCommit, !header.leavesCommitOpen, header.payload.storedCount == 0 else { return false }
+        return switch header.kind {
+        case .events: false
+        case .seal: Seal(self) != nil
+        case .lost: isIntact
+        case .retracted: RetractedCommits(self) != nil
+        case .pruned: Cut(self) != nil
+        case .tombstones: header.first == 1 && Tombstone.all(in: self) != nil
+        case .tombstoneFile: header.first == 1 && TombstoneFile(self) != nil
+        case .baseState: header.first == 1 && BaseState(self) != nil
+        case .erase, .repair, .prune, .retract: Alteration(self) != nil
+        case .finished: parseBody { try $0.epoch() } != nil
+        }
+    }
+}

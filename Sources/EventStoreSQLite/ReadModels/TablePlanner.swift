@@ -1,0 +1,169 @@
+import EventStore
+
+/// What the next transaction does first, before it applies `change` and whatever follows that.
+struct TableStep {
+    enum Opening {
+        case nothing
+        /// Make the tables anew, for the events from this position on.
+        case build(start: Int)
+        /// Take these events out of positional tables, and apply what is left of them.
+        case redo([ClosedRange<Int>], pruned: [Change.Erased])
+        /// Take everything out of positional tables.
+        case clear(start: Int)
+        /// Take everything out of positional tables but the rows of pruned events.
+        case clearUnpruned
+    }
+
+    let opening: Opening
+    let change: Change
+    let view: LogView
+
+    /// Whether the tables go back to the first event that the log has.
+    var startsOver: Bool {
+        switch opening {
+        case .build, .clear, .clearUnpruned: true
+        case .nothing, .redo: false
+        }
+    }
+}
+
+/// Works out the next step for a read model's tables, from what their file says and from a view. It changes nothing.
+struct TablePlanner<Tables: TableProjection> {
+    /// The version, the filter, the settings and the schema. Rows that were made with others are of no use.
+    let definition: String
+    /// The names and shapes of the events.
+    let events: String
+    /// Set once the file has held this program's tables. From then on, it does not take them back from another.
+    var hasClaimed = false
+
+    private let positional: (any PositionalTableProjection)?
+    private let filter: TypedFilter<Tables.Event>
+    private let connection: Connection
+    private let registry: Registry
+    private let schema: FileSchema
+    private let diagnostics: Diagnostics
+
+    init(_ tables: Tables, in connection: Connection, registry: Registry, schema: FileSchema, diagnostics: Diagnostics)
+    {
+        let given = tables.filter.unordered
+        positional = tables as? any PositionalTableProjection
+        filter = TypedFilter(given)
+        definition = [
+            "version \(Tables.version)", "filter \(given.fingerprint) \(given.lowerPosition) \(given.upperPosition)",
+            "settings \(tables.settings.debugDescription)", Tables.schema,
+        ].joined(separator: "\n")
+        events = filter.schema.fingerprint
+        self.connection = connection
+        self.registry = registry
+        self.schema = schema
+        self.diagnostics = diagnostics
+    }
+
+    func isOurs(_ entry: Registration) -> Bool { entry.definition == definition && entry.events == events }
+
+    func plan(from saved: Registration?, in view: LogView) throws -> TableStep {
+        guard let saved else { return try rebuilding(nil, in: view, because: "it is new") }
+        if isOurs(saved), let lost = try schema.missing(of: saved.objects) {
+            return try rebuilding(
+                saved, in: view, because: "its \(lost.type) \(lost.name.debugDescription) has been dropped")
+        }
+        if !isOurs(saved) {
+            guard !hasClaimed else {
+                throw EventStoreError(
+                    .invalidInput,
+                    "\(connection.name): Another program has rebuilt the read model \(Tables.name) with another "
+                        + "version, schema or filter. Give each of them its own file.")
+            }
+            guard saved.definition == definition, try !canRebuild(saved, in: view) else {
+                return try rebuilding(saved, in: view, because: "its version, schema, filter or events have changed")
+            }
+            diagnostics.warnOnce(
+                "The events of the read model \(Tables.name) have other names or shapes now. Since the log is pruned, "
+                    + "its rows stay as they were made.")
+        }
+
+        let change = try change(after: saved.checkpoint, in: view)
+        if change.startsOver {
+            let reason = isOurs(saved) ? "the log has another history now" : "its filter takes in other types now"
+            return try rebuilding(saved, in: view, because: reason)
+        }
+        let removed = try change.removed.filter { try mayHaveRows(at: $0, in: view) }
+        let pruned = try change.prunedErasures.filter { erased in
+            try erased.includesCascades
+                || view.mayHavePruned(erased.stream.map(filter.query.stream) ?? filter.query.tags([erased.tag ?? ""]))
+        }
+        if removed.isEmpty, pruned.isEmpty { return TableStep(opening: .nothing, change: change, view: view) }
+        if positional != nil { return TableStep(opening: .redo(removed, pruned: pruned), change: change, view: view) }
+        return try rebuilding(saved, in: view, because: "events that may be its own were erased, retracted or lost")
+    }
+
+    private func change(after checkpoint: Checkpoint, in view: LogView) throws -> Change {
+        do {
+            return try view.change(filter.query, after: checkpoint)
+        } catch let error as EventStoreError where error.kind == .pruned {
+            throw EventStoreError(
+                .pruned,
+                "\(connection.name): The read model \(Tables.name) is at position \(checkpoint.position), but the log is "
+                    + "pruned before position \(try view.firstPosition), so it cannot catch up. Use a new file.")
+        }
+    }
+
+    private func rebuilding(_ saved: Registration?, in view: LogView, because reason: String) throws -> TableStep {
+        let change = try view.change(filter.query, after: nil)
+        guard try registry.checkpoints().allSatisfy({ $0.logID == change.checkpoint.logID }) else {
+            throw EventStoreError(
+                .invalidInput,
+                "\(connection.name) holds tables of another log. Use another file, or move this one away.")
+        }
+        let first = try view.firstPosition
+        // Tables that can be emptied stay, with whatever a user has added to them.
+        let keepsTables =
+            try positional != nil
+            && saved.map { try $0.schema == Tables.schema && schema.missing(of: $0.objects) == nil } == true
+        guard try canRebuild(saved, in: view) else {
+            if let saved, keepsTables, isOurs(saved), try holdsAny(of: change.events) {
+                if try !view.holdsLastAlteration(of: saved.checkpoint) {
+                    diagnostics.warnOnce(
+                        "\(connection.name): The log was restored to before an erase, a retraction or a prune that the "
+                            + "read model \(Tables.name) had seen. If that took out rows before position \(first), they "
+                            + "stay out, since those events are pruned.")
+                }
+                return TableStep(opening: .clearUnpruned, change: change, view: view)
+            }
+            throw EventStoreError(
+                .pruned,
+                "\(connection.name): The read model \(Tables.name) has to be built from the start, since \(reason), but "
+                    + "the log is pruned before position \(first). The file is unchanged. "
+                    + (positional == nil
+                        ? "To give up the rows of the earlier events, let its filter begin after position \(first - 1)."
+                        : "Keep it for the earlier events, and use a new file from here on."))
+        }
+        let start = max(first, filter.query.lowerPosition + 1)
+        return TableStep(opening: keepsTables ? .clear(start: start) : .build(start: start), change: change, view: view)
+    }
+
+    /// Whether the log still holds all that the tables need. Positional ones need only what they have had so far.
+    private func canRebuild(_ saved: Registration?, in view: LogView) throws -> Bool {
+        let start = try positional == nil ? 1 : saved?.start ?? view.firstPosition
+        return try !view.mayHavePruned(filter.query.after(start - 1))
+    }
+
+    /// Two histories that share an event share all before it too.
+    private func holdsAny(of events: [RecordedEvent]) throws -> Bool {
+        try connection.reading {
+            try connection.lend(to: .query) { db in try events.contains { try positional?.holds($0, in: db) == true } }
+        }
+    }
+
+    /// False only if every event there can still be looked at, and is none of ours.
+    private func mayHaveRows(at positions: ClosedRange<Int>, in view: LogView) throws -> Bool {
+        let range = Query.all.after(max(positions.lowerBound - 1, filter.query.lowerPosition))
+            .through(min(positions.upperBound, filter.query.upperPosition))
+        var (scan, count) = (view.scan(range, payloads: false), 0)
+        while let run = try scan.next() {
+            if run.contains(where: filter.query.matches) { return true }
+            count += run.count
+        }
+        return count < range.upperPosition - range.lowerPosition
+    }
+}

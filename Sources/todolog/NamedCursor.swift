@@ -1,0 +1,44 @@
+import EventStore
+import EventStoreCommandLine
+
+/// A named reader's place in the log, as `read` and `forward` keep it.
+struct NamedCursor {
+    /// The last position that has been dealt with.
+    private(set) var position: Int
+
+    private let name: String
+    private let filter: String
+    private let store: Store
+
+    /// Loads the cursor and checks that its filters are the ones given. `--after` starts it anew.
+    init(named name: String, in store: Store, arguments: Arguments) throws {
+        guard !name.isEmpty else { throw Failure("--consumer needs a name") }
+        self.name = name
+        self.store = store
+        filter = try FilterOptions.fingerprint(of: arguments)
+        if let start = try arguments.integer(FilterOptions.after) {
+            let end = try store.view().position
+            guard start <= end else { throw Failure("--after \(start) lies past the end of the log, at \(end)") }
+            position = start
+            try store.save(Cursor(position: start, filter: filter), named: name)
+            return
+        }
+        let saved = try store.cursor(named: name, filter: filter)
+        position = saved?.position ?? 0
+        // A cursor of an earlier version spells out its options.
+        guard let saved, !saved.hasFilter(filter), try !saved.hasFilter(FilterOptions.description(of: arguments)) else {
+            return
+        }
+        throw Failure(
+            "the consumer '\(name)' reads with \(saved.filter.isEmpty ? "no filters" : "the filters \(saved.filter)"), and "
+                + "other filters would skip events; use the same ones, another name, or --after \(position) to reset it"
+        )
+    }
+
+    /// Saves the cursor. Call it only once everything up to there has been handed on.
+    mutating func advance(to position: Int) throws {
+        guard position > self.position else { return }
+        try store.save(Cursor(position: position, filter: filter), named: name)
+        self.position = position
+    }
+}
