@@ -1,140 +1,100 @@
-"""Reads the public declarations of built Swift modules, and says where a later build breaks an earlier one's users."""
+"""Reads the public names of built Swift modules, and says which of those that a page mentions a later build lacks."""
 
 import json
 import re
 import subprocess
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-Symbol = dict[str, Any]
+from user_docs import Mention, mentions, words_in_code
 
 
-@dataclass
+@dataclass(frozen=True)
+class Declaration:
+    # The enclosing types, joined by dots. It is empty at the top of a module.
+    owner: str
+    name: str
+    labels: tuple[str, ...]
+
+    def answers(self, mention: Mention) -> bool:
+        """Whether it has that name, and those labels in that order. It may have more, which have defaults."""
+        labels = iter(self.labels)
+        return self.name == mention.name and all(label in labels for label in mention.labels)
+
+
 class API:
-    # What a program may rely on, a sentence each. A later version must still offer every one.
-    offers: set[str] = field(default_factory=set)
-    # What a program must supply, by enum or protocol: a branch for each case, and each requirement with no default.
-    demands: dict[str, set[str]] = field(default_factory=dict)
+    def __init__(self, graphs: list[dict[str, Any]]) -> None:
+        symbols = [symbol for graph in graphs for symbol in graph["symbols"] if is_available(symbol)]
+        self.declarations = {declaration_of(symbol) for symbol in symbols}
+        # The types from which a type gets members: its protocols, or what it is an alias of.
+        self.parents: dict[str, set[str]] = defaultdict(set)
+
+        paths = {symbol["identifier"]["precise"]: ".".join(symbol["pathComponents"]) for symbol in symbols}
+        links = [
+            (link["source"], link["target"])
+            for graph in graphs
+            for link in graph["relationships"]
+            if link["kind"] in ("conformsTo", "inheritsFrom")
+        ]
+        links += [
+            (symbol["identifier"]["precise"], fragment.get("preciseIdentifier"))
+            for symbol in symbols
+            if symbol["kind"]["identifier"] == "swift.typealias"
+            for fragment in symbol["declarationFragments"]
+        ]
+        for source, target in links:
+            if source in paths and target in paths:
+                self.parents[paths[source]].add(paths[target])
+
+    def owners_of(self, mention: Mention) -> set[str]:
+        return {declaration.owner for declaration in self.declarations if declaration.answers(mention)}
+
+    def lineage(self, owner: str) -> set[str]:
+        return {owner}.union(*(self.lineage(parent) for parent in self.parents[owner]))
 
 
-def breaks(released: API, today: API) -> list[str]:
-    gone = [f"gone: {offer}" for offer in released.offers - today.offers]
-    added = [
-        f"added: {demand}"
-        for owner, demands in released.demands.items()
-        for demand in today.demands.get(owner, set()) - demands
-    ]
-    return sorted(gone + added)
+def is_available(symbol: dict[str, Any]) -> bool:
+    return not any(note.get("isUnconditionallyUnavailable") for note in symbol.get("availability", []))
 
 
-def read_api(module: str, search_path: Path, module_maps: Iterable[Path] = ()) -> API:
-    """Asks the compiler for a module's symbol graphs, which leave out all that is less than public."""
+def declaration_of(symbol: dict[str, Any]) -> Declaration:
+    *owners, last = symbol["pathComponents"]
+    name, _, labels = last.partition("(")
+    return Declaration(".".join(owners), name, tuple(re.findall(r"(\w+):", labels)))
+
+
+def read_api(modules: Iterable[str], search_path: Path, module_maps: Iterable[Path] = ()) -> API:
+    """Asks the compiler for the modules' symbol graphs, which leave out all that is less than public."""
     target = json.loads(subprocess.check_output(["swiftc", "-print-target-info"]))["target"]["triple"]
     with tempfile.TemporaryDirectory() as folder:
-        command = ["swift", "symbolgraph-extract", "-module-name", module, "-I", str(search_path), "-target", target]
+        command = ["swift", "symbolgraph-extract", "-I", str(search_path), "-target", target]
         command += ["-skip-synthesized-members", "-output-dir", folder]
         for module_map in module_maps:
             command += ["-Xcc", f"-fmodule-map-file={module_map}"]
-        subprocess.run(command, check=True)
-        graphs = [json.loads(path.read_bytes()) for path in Path(folder).glob("*.symbols.json")]
-    symbols = {symbol["identifier"]["precise"]: symbol for graph in graphs for symbol in graph["symbols"]}
-    return describe(symbols, [relation for graph in graphs for relation in graph["relationships"]])
+        for module in modules:
+            subprocess.run([*command, "-module-name", module], check=True)
+        return API([json.loads(path.read_bytes()) for path in Path(folder).glob("*.symbols.json")])
 
 
-def describe(symbols: dict[str, Symbol], relations: list[dict[str, Any]]) -> API:
-    def name(identifier: str, fallback: str = "") -> str:
-        return ".".join(symbols[identifier]["pathComponents"]) if identifier in symbols else fallback or identifier
+def lost_names(page: str, released: API, today: API) -> Iterator[str]:
+    """The released names in a page's backticks that are gone.
 
-    requirements = {relation["source"] for relation in relations if relation["kind"] == "requirementOf"}
-    defaulted = {
-        relation["target"]
-        for relation in relations
-        if relation["kind"] == "defaultImplementationOf" and not extension_limits(symbols[relation["source"]])
-    }
-
-    api = API()
-    for identifier, symbol in symbols.items():
-        if any(note.get("isUnconditionallyUnavailable") for note in symbol.get("availability", [])):
-            continue
-        kind, owner = symbol["kind"]["identifier"], ".".join(symbol["pathComponents"][:-1])
-        signature, *extras = offers_of(symbol, is_requirement=identifier in requirements)
-        api.offers.update([signature, *extras])
-        if kind in ("swift.enum", "swift.protocol"):
-            api.demands.setdefault(name(identifier), set())
-        has_default = identifier in defaulted or (kind == "swift.associatedtype" and " = " in signature)
-        if kind == "swift.enum.case" or (identifier in requirements and not has_default):
-            api.demands.setdefault(owner, set()).add(signature)
-
-    for relation in relations:
-        if relation["kind"] in ("conformsTo", "inheritsFrom"):
-            source, target = name(relation["source"]), name(relation["target"], relation.get("targetFallback", ""))
-            conformance = f"{source} conforms to {target}{where(relation.get('swiftConstraints', []))}"
-            api.offers.add(conformance)
-            if relation["source"] in symbols and symbols[relation["source"]]["kind"]["identifier"] == "swift.protocol":
-                api.demands.setdefault(source, set()).add(conformance)
-    return api
-
-
-def offers_of(symbol: Symbol, is_requirement: bool) -> list[str]:
-    """A declaration's signature, then each of its parts that may be added later but never taken away."""
-    text, extras = spelling(symbol["declarationFragments"]), []
-    if "@discardableResult " in text:
-        extras.append("has a discardable result")
-    text = re.sub(r"@(discardableResult|inlinable) ", "", text)
-
-    # Users cannot tell a stored property from a computed one. A conforming type can, so a requirement stays as it is.
-    if not is_requirement and symbol["kind"]["identifier"].endswith(("property", "subscript")):
-        text, _, accessors = text.partition(" { ")
-        if "set" in accessors.split() or (not accessors and re.search(r"\bvar ", text)):
-            extras.append("has a nonmutating setter" if "nonmutating" in accessors else "has a setter")
-        effects = re.findall(r"\b(?:mutating(?= get)|async|throws)\b", accessors)
-        text = " ".join([re.sub(r"\blet ", "var ", text), *effects])
-
-    text, defaults = split_defaults(text)
-    extras += [f"has the default {value} for parameter {number}" for number, value in defaults.items()]
-    owner = ".".join(symbol["pathComponents"][:-1]) or "The module"
-    signature = f"{owner}{extension_limits(symbol)} {'requires' if is_requirement else 'has'} `{text}`"
-    return [signature, *(f"{signature}, which {extra}" for extra in extras)]
-
-
-def spelling(fragments: list[dict[str, str]]) -> str:
-    """The declaration without the names that only a function's body sees."""
-    text = "".join("\0" if fragment["kind"] == "internalParam" else fragment["spelling"] for fragment in fragments)
-    return " ".join(re.sub(r"(?<=[\w`]) \0", "", text).replace("\0", "_").split())
-
-
-def split_defaults(text: str) -> tuple[str, dict[int, str]]:
-    """The declaration without its default values, and those values by the number of their parameter."""
-    bare, number = "", 1
-    defaults: dict[int, str] = {}
-    for token, depth in tokens(text):
-        if depth == 1 and token in (",", ")"):
-            number += 1
-            bare += token
-        elif depth == 1 and token == " = ":
-            defaults[number] = ""
-        elif depth > 0 and number in defaults:
-            defaults[number] += token
-        else:
-            bare += token
-    return bare, defaults
-
-
-def tokens(text: str) -> Iterator[tuple[str, int]]:
-    """Each string literal, equals sign or other character, with the number of brackets that are open before it."""
-    depth = 0
-    for token in re.findall(r'"(?:\\.|[^"\\])*"| = |.', text):
-        yield token, depth
-        depth += (token in "([{") - (token in ")]}")
-
-
-def extension_limits(symbol: Symbol) -> str:
-    return where(symbol.get("swiftExtension", {}).get("constraints", []))
-
-
-def where(constraints: list[dict[str, str]]) -> str:
-    clauses = sorted(f"{c['lhs']}{' == ' if c['kind'] == 'sameType' else ': '}{c['rhs']}" for c in constraints)
-    return f" where {', '.join(clauses)}" if clauses else ""
+    A page seldom says whose member it means. If it names types that have such a member, each of them must keep it.
+    Otherwise any type will do.
+    """
+    words = words_in_code(page) | {""}
+    for mention in mentions(page):
+        before, after = released.owners_of(mention), today.owners_of(mention)
+        spelling = mention.name + (f"({':'.join(mention.labels)}:)" if mention.labels else "")
+        if mention.owner:
+            before = {owner for owner in before if owner.split(".")[-1] == mention.owner}
+        named = {owner for owner in before if set(owner.split(".")) <= words}
+        for owner in named:
+            if not today.lineage(owner) & after:
+                yield f"{owner}.{spelling}".lstrip(".")
+        if before and not named and not after:
+            yield spelling

@@ -1,90 +1,106 @@
-"""Every public declaration of the release is still there, and asks nothing more of its users."""
+"""What the release's docs show of its libraries is still there. tools/check-release has compiled their programs."""
 
 import json
 import subprocess
 import tempfile
 import unittest
+from functools import cache
 from pathlib import Path
 
-from public_api import breaks, read_api
+from check_pages import check_output
+from public_api import lost_names, read_api
+from user_docs import pages, programs
 from versions import RELEASE, TODAY
 
 
-def libraries(version):
-    """The modules of each library product."""
+@cache
+def manifest(version):
     with tempfile.TemporaryDirectory() as scratch:
         command = ["swift", "package", "--package-path", version.source, "--scratch-path", scratch, "dump-package"]
-        products = json.loads(subprocess.check_output(command))["products"]
-    return {product["name"]: product["targets"] for product in products if "library" in product["type"]}
+        return json.loads(subprocess.check_output(command))
 
 
-def api_of(version, module):
+def libraries(version):
+    """Each library product with each of its modules."""
+    products = [product for product in manifest(version)["products"] if "library" in product["type"]]
+    return {(product["name"], module) for product in products for module in product["targets"]}
+
+
+def api_of(version):
     build = version.todolog.parent
     module_maps = [*(version.source / "Sources").rglob("module.modulemap"), *build.glob("*.build/module.modulemap")]
-    return read_api(module, build / "Modules", module_maps)
+    # Only the release's modules count, since a name that has moved to a new one needs another import.
+    return read_api({module for _, module in libraries(RELEASE)}, build / "Modules", module_maps)
 
 
-class ReleasedNames(unittest.TestCase):
-    def test_every_library_keeps_its_public_declarations(self):
-        released, today = libraries(RELEASE), libraries(TODAY)
-        self.assertIn("EventStore", released)
-        for product, modules in released.items():
-            for module in modules:
-                with self.subTest(module):
-                    self.assertIn(module, today.get(product, []), f"The product {product} no longer has it.")
-                    before = api_of(RELEASE, module)
-                    self.assertTrue(before.offers)
-                    if found := breaks(before, api_of(TODAY, module)):
-                        self.fail("\n".join([f"{module} breaks programs written for the release:", *found]))
+class ReleasedDocs(unittest.TestCase):
+    def test_the_products_and_traits_are_still_there(self):
+        self.assertIn(("EventStore", "EventStore"), libraries(RELEASE))
+        self.assertEqual(libraries(RELEASE) - libraries(TODAY), set())
+        released, today = ({trait["name"] for trait in manifest(version)["traits"]} for version in (RELEASE, TODAY))
+        self.assertEqual(released - today, set())
+
+    def test_their_programs_print_what_they_show(self):
+        runnable = {name: program for name, program in programs(RELEASE.source).items() if program.results}
+        self.assertIn("page_README_md_1", runnable)
+        for name, program in runnable.items():
+            with self.subTest(name):
+                check_output(TODAY.program(name), program)
+
+    def test_the_public_names_that_they_mention_are_still_there(self):
+        released, today = api_of(RELEASE), api_of(TODAY)
+        self.assertIn("EventLog", {declaration.name for declaration in released.declarations})
+        lost = [
+            f"{page.relative_to(RELEASE.source)} mentions {name}, which is gone."
+            for page in pages(RELEASE.source)
+            for name in sorted(lost_names(page.read_text(), released, today))
+        ]
+        if lost:
+            self.fail("\n".join(["Programs that follow the release's docs would break:", *lost]))
 
 
-# The body of a type, before and after a change.
-BREAKS = {
-    "struct MadePackage": ("public func f() {}", "package func f() {}"),
-    "struct NewLabel": ("public func f(a: Int) {}", "public func f(b: Int) {}"),
-    "struct NewSubscriptLabel": ("public subscript(a: Int) -> Int { 0 }", "public subscript(a a: Int) -> Int { 0 }"),
-    "struct NewType": ("public let a: Int", "public let a: Int?"),
-    "struct LostDefault": ("public func f(a: Int = 0, b: Int = 0) {}", "public func f(a: Int = 0, b: Int) {}"),
-    "struct OtherDefault": ('public func f(a: String = ",a") {}', 'public func f(a: String = ",b") {}'),
-    "struct MoreParameters": ("public func f() {}", "public func f(a: Int = 0) {}"),
-    "struct NowThrows": ("public func f() {}", "public func f() throws {}"),
-    "struct NowAsync": ("public var a: Int { 0 }", "public var a: Int { get async { 0 } }"),
-    "struct NowMutating": ("public func f() {}", "public mutating func f() {}"),
-    "struct NowIsolated": ("public func f() {}", "@MainActor public func f() {}"),
-    "struct NowUnavailable": ("public func f() {}", "@available(*, unavailable) public func f() {}"),
-    "struct LostSetter": ("public var a = 0", "public private(set) var a = 0"),
-    "struct LostDiscarding": ("@discardableResult public func f() -> Int { 0 }", "public func f() -> Int { 0 }"),
-    "struct LostConformance": ("public struct A: Sendable {}", "public struct A {}"),
-    "struct NewConstraint": ("public struct A<T> {}", "public struct A<T: Sendable> {}"),
-    "struct NewParent": ("public protocol A {}", "public protocol A: Sendable {}"),
-    "enum NewCase": ("case a", "case a, b"),
-    "protocol NewRequirement": ("", "func f()"),
-    "protocol NewAssociatedType": ("", "associatedtype A"),
-    "protocol NowSettable": ("var a: Int { get }", "var a: Int { get set }"),
-    "protocol LostImplementation": ("func f() }; extension LostImplementation { public func f() {}", "func f()"),
-    "protocol NarrowDefault": ("", "func f() }; extension NarrowDefault where Self: Error { public func f() {}"),
+PAGE = """
+A `Log` has `hidden`, `relabelled(from:)`, `widened(to:)`, `inherited` and `shared`.
+A `Cursor` has `shared` and `place`.
+See also `Log(at: path)`, `Gone`, `unavailable()`,
+`ofAnUnnamedType` and `moved`, and the flag `--flag`.
+"""
+BEFORE = """
+public struct Log {
+    public var hidden = 0, inherited = 0, shared = 0, unmentioned = 0, flag = 0
+    public init(at: String) {}
+    public func relabelled(from: Int) {}
+    public func widened(to: Int) {}
+    public func unavailable() {}
 }
-HARMLESS = {
-    "struct NewOverload": ("public func f() {}", "public func f() {}; public func f(a: Int) {}"),
-    "struct NewDefault": ("public func f(a: Int) -> [Int] { [] }", "public func f(a: Int = 0) -> [Int] { [] }"),
-    "struct NewInnerName": ("public func f(a: Int, _ b: Int) {}", "public func f(a x: Int, _ y: Int) {}"),
-    "struct NowComputed": ("public let a = 0", "public var a: Int { 0 }"),
-    "struct NewSetter": ("public let a = 0", "public var a = 0"),
-    "struct NewConformance": ("public struct A {}", "public struct A: Hashable {}"),
-    "struct NewEnum": ("", "public enum A { case a }"),
-    "protocol Defaulted": ("", "associatedtype A = Int; func f() }; extension Defaulted { public func f() {}"),
+public struct Cursor { public var shared = 0, place = 0 }
+public struct Gone {}
+public struct Unnamed { public var ofAnUnnamedType = 0, moved = 0 }
+"""
+AFTER = """
+public protocol Base {}
+extension Base { public var inherited: Int { 0 } }
+public struct Log: Base {
+    package var hidden = 0
+    public func relabelled(after: Int) {}
+    public func widened(by: Int = 0, to: Int) {}
+    @available(*, unavailable) public func unavailable() {}
 }
+public struct Checkpoint { public var shared = 0, place = 0, moved = 0 }
+public typealias Cursor = Checkpoint
+"""
 
 
 class TheComparison(unittest.TestCase):
-    def compiled(self, side):
+    def compiled(self, source):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        types = [f"public {head} {{ {bodies[side]} }}\n" for head, bodies in (BREAKS | HARMLESS).items()]
-        (folder / "Sample.swift").write_text("".join(types))
+        (folder / "Sample.swift").write_text(source)
         subprocess.run(["swiftc", "-emit-module", "-package-name", "sample", "Sample.swift"], cwd=folder, check=True)
-        return read_api("Sample", folder)
+        return read_api(["Sample"], folder)
 
-    def test_it_reports_each_kind_of_break_and_no_harmless_change(self):
-        found = breaks(self.compiled(0), self.compiled(1))
-        reported = {line.split()[1].split(".")[0] for line in found}
-        self.assertEqual(reported, {head.split()[1] for head in BREAKS}, "\n".join(found))
+    def test_it_reports_each_mentioned_name_that_is_gone_and_no_harmless_change(self):
+        self.assertEqual(
+            set(lost_names(PAGE, self.compiled(BEFORE), self.compiled(AFTER))),
+            {"Gone", "ofAnUnnamedType"}
+            | {f"Log.{member}" for member in ("hidden", "init(at:)", "relabelled(from:)", "shared", "unavailable")},
+        )

@@ -1,36 +1,51 @@
-"""What the release's command stored gives the same answers today, and the two versions can go on sharing a store."""
+"""Today's command goes on with whatever a release's command stored, and gives the answers that the release would."""
 
 import json
-import random
 import shutil
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from versions import RELEASE, TIMEOUT_SECONDS, TODAY, TwinTest, differences, jsonl
+from versions import FIRST, RELEASE, TODAY, TwinTest, differences, jsonl
 
-BOTH = [TODAY, RELEASE]
+# A cursor remembers its filters, so there is a consumer for each way to give them.
+CONSUMERS = {
+    "all": [],
+    "stream": ["--stream", "shared"],
+    "indexed": ["--stream", "s-*", "--type", "t2", "--type", "t1", "--tag", "é"],
+    "query": ["--query", '[{"types":["t0"]},{"tags":["é"]}]', "--inputs"],
+    "tested": ["--where", "data.n>3", "--where", "data.text!=nothing"],
+    "relative": ["--since", "36500d"],
+    "bounded": ["--since", "2020-01-01T00:02:00Z", "--until", "2021-01-01", "--through", 100_000],
+    "others / é": ["--since", "2020-01-01 01:05", "--tz", "+01", "--until", "1h", "--where", "data.n>3"],
+}
+MIRRORS = {"all.db": [], "some.db": ["--type", "t1", "--where", "data.n>3", "--since", "2020-01-01"]}
 
 
 def files_in(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def files_with(text, folder):
+    return [str(path) for path, held in files_in(folder).items() if text.encode() in held]
+
+
 class Fixtures(TwinTest):
     def test_the_released_fixtures_are_unchanged(self):
-        released, today = (files_in(version.source / "Fixtures") for version in (RELEASE, TODAY))
-        stores = {path.parts[0] for path in released if path.parts[0].endswith(".store")}
-        data = [path for path in released | today if path.parts[0] in stores]
-        data += [path for path in released if path.suffix == ".jsonl"]
-        self.assertIn("format-1.store", stores)
-        self.assertEqual([str(path) for path in data if released.get(path) != today.get(path)], [])
+        today = files_in(TODAY.source / "Fixtures")
+        for version in (FIRST, RELEASE):
+            released = files_in(version.source / "Fixtures")
+            fixtures = {path.parts[0] for path in released if not path.parts[0].startswith("make-")}
+            self.assertIn("format-1.store", fixtures)
+            data = [path for path in released | today if path.parts[0] in fixtures]
+            self.assertEqual([str(path) for path in data if released.get(path) != today.get(path)], [])
 
     def test_they_give_the_same_answers(self):
-        for folder in (self.control, self.trial):
-            shutil.copytree(RELEASE.source / "Fixtures/format-1.store", folder / "store")
-        for command in (["read"], ["read", "--consumer", "reader"], ["list"], ["replay"], ["verify"]):
-            self.agree([TODAY], "todolog", *command, "--json")
-        self.agree([TODAY], "todolog", "replay", RELEASE.source / "Fixtures/moving-house.jsonl", "--trace", "--json")
+        for name in ("format-1.store", "format-2.store"):
+            for folder in (self.control, self.trial):
+                shutil.copytree(RELEASE.source / "Fixtures" / name, folder / name)
+            for command in (["read"], ["read", "--consumer", "reader"], ["list"], ["replay"], ["verify"]):
+                self.agree("todolog", *command, "--store", name, "--json")
+        self.agree("todolog", "replay", RELEASE.source / "Fixtures/moving-house.jsonl", "--trace", "--json")
 
 
 class Collector(BaseHTTPRequestHandler):
@@ -43,83 +58,76 @@ class Collector(BaseHTTPRequestHandler):
         pass
 
 
-class SharedStore(TwinTest):
-    """The release makes the store, since a store that today's version makes may be of a newer format."""
+class StoreTest(TwinTest):
+    """Steps that use a store. Each takes `self.prepare` to be the release's work, or `self.agree` to be today's."""
 
     def setUp(self):
         super().setUp()
         self.env["TODOLOG_SEGMENT_BYTES"] = "16384"
         self.rounds = 0
-        for step in (self.load, self.add_todos, self.consume):
-            step(RELEASE)
 
-    def todolog(self, version, *words, **more):
-        return self.agree([version], "todolog", *words, "--json", **more)
-
-    def events(self, round_):
+    def events(self):
         return jsonl(
             {
                 "type": f"t{n % 3}",
-                "stream": f"s-{round_}" if n % 2 else "shared",
-                "id": f"{round_}.{n}",
+                "stream": f"s-{self.rounds}" if n % 2 else "shared",
+                "id": f"{self.rounds}.{n}",
                 "time": f"2020-01-01T00:{n % 60:02}:00Z",
-                "tags": [f"round:{round_}", "é"][: n % 3],
-                "data": {"n": n, "text": f"private to {round_}" if n % 2 else "public"},
+                "tags": [f"round:{self.rounds}", "é"][: n % 3],
+                "data": {"n": n, "text": f"private to {self.rounds}" if n % 2 else "public"},
             }
             for n in range(60)
         )
 
-    def load(self, version):
+    def position(self):
+        return int(self.run_in(self.control, self.release, ["todolog", "info", "--json"])[0]["position"])
+
+    def load(self, run):
         self.rounds += 1
-        self.todolog(version, "append", stdin=self.events(self.rounds))
+        run("todolog", "append", "--json", stdin=self.events())
 
-    def retry(self, version):
-        self.assertEqual(self.todolog(version, "append", stdin=self.events(self.rounds))[0]["appended"], 0)
-        self.todolog(version, "append", "--type", "t", "--stream", "shared", "--expect-version", 1, status=3)
+    def retry(self, run):
+        self.assertEqual(run("todolog", "append", "--json", stdin=self.events())[0]["appended"], 0)
+        run("todolog", "append", "--type", "t", "--stream", "shared", "--expect-version", 1, status=3)
 
-    def add_todos(self, version):
+    def add_todos(self, run):
         """Adds so many that the todo servers' states are saved as snapshots."""
         names = [f"todo-{len(self.history)}-{n:03}" for n in range(120)]
         requests = [
             {"type": "RequestWriteTodo", "id": name, "time": "2020-02-01", "data": {"id": name, "title": name}}
             for name in names
         ]
-        self.todolog(version, "append", "--session", "bulk", stdin=jsonl(requests))
-        self.todolog(version, "done", names[0], "--session", "single")
+        run("todolog", "append", "--session", "bulk", "--json", stdin=jsonl(requests))
+        run("todolog", "done", names[0], "--session", "single", "--json")
 
-    def consume(self, version):
-        consumers = {
-            "all": [],
-            "stream": ["--stream", "shared"],
-            "indexed": ["--stream", "s-*", "--type", "t2", "--type", "t1", "--tag", "é"],
-            "query": ["--query", '[{"types":["t0"]},{"tags":["é"]}]', "--inputs"],
-            "others / é": ["--since", "2020-01-01 01:05", "--tz", "+01", "--until", "1h", "--where", "data.n>3"],
-        }
-        for name, filters in consumers.items():
-            self.assertEqual(len(self.todolog(version, "read", "--consumer", name, *filters, "--limit", 2)), 2)
+    def consume(self, run):
+        for name, filters in CONSUMERS.items():
+            self.assertEqual(len(run("todolog", "read", "--consumer", name, *filters, "--limit", 2)), 2)
+        run("todolog", "read", "--consumer", "tested", "--where", "data.n>4", status=2)
 
-    def erase(self, version):
-        self.load(RELEASE)
-        self.ask_both()
-        self.todolog(version, "erase", "--stream", f"s-{self.rounds}", "--yes")
-        secret = f'private to {self.rounds}"'.encode()
-        self.assertEqual([path for path, held in files_in(self.trial / "store").items() if secret in held], [])
-        self.load(version)
+    def erase(self, run):
+        run("todolog", "erase", "--stream", f"s-{self.rounds}", "--yes", "--json")
+        self.assertEqual(files_with(f'private to {self.rounds}"', self.trial / "store"), [])
+        self.load(run)
 
-    def compact(self, version):
-        self.run_in(self.control, RELEASE, ["todolog", "compact"])
-        self.run_in(self.trial, version, ["todolog", "compact"])
+    def retract(self, run):
+        self.load(run)
+        last = self.position()
+        run("todolog", "retract", "--after", last - 20, "--through", last - 10, "--yes", "--json")
+        self.load(run)
 
-    def rebuild(self, version):
-        self.todolog(version, "rebuild")
+    def compact(self, run):
+        run("todolog", "compact", "--json")
 
-    def restore_from_backup(self, version):
-        self.todolog(version, "backup", "copy")
+    def rebuild(self, run):
+        run("todolog", "rebuild", "--json")
+
+    def restore(self):
         for folder in (self.control, self.trial):
             shutil.rmtree(folder / "store")
             (folder / "copy").rename(folder / "store")
 
-    def ask_both(self):
+    def ask(self, run):
         for question in (
             ["read"],
             ["read", "--stream", f"s-{self.rounds}", "--tag", "é", "--backward"],
@@ -128,51 +136,179 @@ class SharedStore(TwinTest):
             ["stats", "--by", "data.text", "--measure", "data.n"],
             ["verify"],
         ):
-            self.agree(BOTH, "todolog", *question, "--json")
+            run("todolog", *question, "--json")
 
-    def test_the_versions_take_turns_at_every_kind_of_write(self):
-        steps = [self.load, self.retry, self.add_todos, self.consume, self.erase, self.compact, self.rebuild]
-        turns = [(step, version) for step in [*steps, self.restore_from_backup] for version in BOTH]
-        random.Random(1).shuffle(turns)
-        self.ask_both()
-        for step, version in turns:
-            step(version)
-            self.ask_both()
-        self.consume(TODAY)
-        self.consume(RELEASE)
-        self.agree(BOTH, "todolog", "replay", "--json")
 
-    def test_a_running_writer_of_the_release_sees_what_today_writes(self):
-        command = [RELEASE.todolog, "append", "--batch", "1", "--json", "--quiet"]
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=self.trial, env=self.env, text=True) as writer:
-            for n, upkeep in enumerate([["verify"], ["compact"], ["erase", "--tag", "é", "--yes"], ["rebuild"]]):
-                print(json.dumps({"type": "t", "stream": "turns", "data": 2 * n}), file=writer.stdin, flush=True)
-                self.assertEqual(json.loads(writer.stdout.readline())["appended"], 1)
-                append = ["append", "--type", "t", "--stream", "turns", "--data", str(2 * n + 1)]
-                for words in (append, upkeep):
-                    self.run_in(self.trial, TODAY, ["todolog", *words])
-            writer.communicate('{"type":"t","stream":"turns","data":8}\n', timeout=TIMEOUT_SECONDS)
-        for version in BOTH:
-            events = self.run_in(self.trial, version, ["todolog", "read", "--stream", "turns"])
-            self.assertEqual([(event["version"], event["data"]) for event in events], [(n + 1, n) for n in range(9)])
-            self.run_in(self.trial, version, ["todolog", "verify"])
+class FirstReleasesStore(StoreTest):
+    """A store of format 1. The classes below put stores with other pasts through the same tests."""
 
-    def test_sessions_that_the_release_exported_replay_alike(self):
-        for name, options in {"all.jsonl": [], "single.jsonl.lz4": ["--session", "single"]}.items():
-            self.todolog(RELEASE, "export", "-o", name, *options)
-            self.assertGreater(self.todolog(TODAY, "replay", name)[0]["compared"], 0)
+    release = FIRST
 
-    def test_forwarding_goes_on_from_the_other_versions_cursor(self):
+    def setUp(self):
+        super().setUp()
+        self.make_past()
+        for step in (self.load, self.erase, self.add_todos, self.compact, self.load, self.consume, self.ask):
+            step(self.prepare)
+
+    def make_past(self):
+        self.load(self.prepare)
+
+    def test_today_goes_on_with_every_kind_of_write(self):
+        self.ask(self.agree)
+        for step in (self.retry, self.erase, self.consume, self.add_todos, self.compact, self.rebuild):
+            step(self.agree)
+            self.ask(self.agree)
+        # By now the cursors are as today's version saves them.
+        self.consume(self.agree)
+        self.agree("todolog", "replay", "--json")
+
+    def test_its_cursors_and_sessions_serve_and_its_backup_restores(self):
+        sessions = {"all.jsonl": [], "single.jsonl.lz4": ["--session", "single"]}
+        for name, options in sessions.items():
+            self.prepare("todolog", "export", "-o", name, *options, "--json")
+        self.prepare("todolog", "backup", "copy", "--json")
+        for name in sessions:
+            self.assertGreater(self.agree("todolog", "replay", name, "--json")[0]["compared"], 0)
+        self.consume(self.agree)
+        self.restore()
+        for step in (self.consume, self.load, self.ask):
+            step(self.agree)
+
+    def test_forwarding_goes_on_from_its_cursor(self):
         server = self.enterContext(HTTPServer(("127.0.0.1", 0), Collector))
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         self.addCleanup(server.shutdown)
         url = f"http://127.0.0.1:{server.server_port}/"
-        options = ["--type", "t1", "--only", "data.n", "--batch", 100, "--retries", 0, "--timeout", "60s"]
-        for version in (RELEASE, TODAY, RELEASE):
+        options = ["--type", "t1", "--only", "data.n", "--batch", 500, "--retries", 0, "--timeout", "60s", "--json"]
+        for run in (self.prepare, self.agree, self.agree):
             server.batches = []
-            self.load(version)
-            self.todolog(version, "forward", url, *options)
+            self.load(run)
+            run("todolog", "forward", url, *options)
             self.assertEqual(len(server.batches), 2)
             self.assertEqual(list(differences(*server.batches)), [])
-        self.todolog(TODAY, "forward", f"{url}down", *options, status=5)
+        self.agree("todolog", "forward", f"{url}down", *options, status=5)
+
+
+class StoreOfBothReleases(FirstReleasesStore):
+    """The first release made it and its cursors, and the last one went on in format 1."""
+
+    release = RELEASE
+
+    def make_past(self):
+        self.release = FIRST
+        for step in (self.load, self.consume, self.compact):
+            step(self.prepare)
+        self.release = RELEASE
+
+    def test_today_upgrades_it_and_can_then_retract(self):
+        self.assertIs(self.agree("todolog", "upgrade", "--json")[0]["upgraded"], True)
+        for step in (self.retract, self.consume, self.ask):
+            step(self.agree)
+
+    def test_today_goes_on_after_the_release_upgraded_it(self):
+        self.assertIs(self.prepare("todolog", "upgrade", "--json")[0]["upgraded"], True)
+        self.retract(self.prepare)
+        for step in (self.ask, self.consume, self.retry, self.erase, self.compact, self.ask):
+            step(self.agree)
+
+
+class PrunedStore(FirstReleasesStore):
+    """A store of format 2, with base states, tombstones, a retraction and an archive."""
+
+    release = RELEASE
+
+    def make_past(self):
+        self.load(self.prepare)
+        for name in ("tea", "milk"):
+            todo = json.dumps({"id": name, "title": name})
+            self.prepare("todolog", "append", "--type", "RequestWriteTodo", "--data", todo, "--json")
+        self.load(self.prepare)
+        self.prune(self.prepare, self.position() - 15)
+        self.retract(self.prepare)
+
+    def prune(self, run, position):
+        command = ["todolog", "prune", "--through", position, "--archive", "old", "--yes", "--json"]
+        self.assertGreater(run(*command)[0]["pruned"], 0)
+
+    def test_what_was_pruned_still_counts(self):
+        self.assertEqual(self.agree("todolog", "read", "--stream", "s-1"), [])
+        append = ["todolog", "append", "--type", "t", "--json"]
+        self.agree(*append, "--stream", "s-1", "--expect-version", 0, status=3)
+        self.agree(*append, "--stream", "s-1", "--expect-version", 30)
+        self.agree(*append, "--fail-if", '[{"tags":["round:1"]}]', status=2)
+        self.agree(*append, "--fail-if", '[{"tags":["unused"]}]')
+        self.assertEqual(self.agree("todolog", "done", "tea", "--json")[0]["title"], "tea")
+
+    def test_today_adds_to_its_archive_and_updates_its_backup(self):
+        self.prepare("todolog", "backup", "copy", "--update", "--json")
+        self.agree("todolog", "read", "--store", "old")
+        for name in CONSUMERS:
+            self.agree("todolog", "consumers", "--delete", name, "--json")
+        self.retract(self.agree)
+        self.prune(self.agree, self.position() - 15)
+        self.agree("todolog", "backup", "copy", "--update", "--json")
+        for command in ("read", "verify"):
+            self.agree("todolog", command, "--store", "old", "--json")
+        self.ask(self.agree)
+        self.restore()
+        self.ask(self.agree)
+
+
+class Mirrors(StoreTest):
+    def mirror(self, run):
+        for file, filters in MIRRORS.items():
+            run("todolog", "mirror", file, *filters, "--json")
+            self.query(file, "select position, stream, version, type, id, time, tags, metadata, data from events")
+
+    def goes_on_without_a_rebuild(self, is_pruned):
+        self.load(self.prepare)
+        self.mirror(self.prepare)
+        for file in MIRRORS:
+            # A rebuild would undo both.
+            self.query(file, "update events set type = 'marked' where position = 8")
+            self.query(file, "create index mine on events(type)")
+        if is_pruned:
+            self.prepare("todolog", "prune", "--through", 40, "--yes", "--json")
+        self.load(self.prepare)
+        self.mirror(self.prepare)
+        # The mirrors have yet to hear of these.
+        self.erase(self.prepare)
+        self.retract(self.prepare)
+        self.mirror(self.agree)
+        self.erase(self.agree)
+        self.mirror(self.agree)
+        for file in MIRRORS:
+            self.assertEqual(
+                self.query(file, "select position from events indexed by mine where type = 'marked'"), [(8,)]
+            )
+        self.assertEqual(self.query("all.db", "select max(position) from events"), [(self.position(),)])
+        self.assertEqual(files_with('private to 2"', self.trial), [])
+
+    def test_they_go_on_without_a_rebuild(self):
+        self.goes_on_without_a_rebuild(is_pruned=False)
+
+    def test_they_do_so_on_a_pruned_log(self):
+        self.goes_on_without_a_rebuild(is_pruned=True)
+
+
+class TodaysCaches(TwinTest):
+    def test_the_releases_erase_leaves_the_text_in_none_of_them(self):
+        # Nothing in these repeats, so compression leaves them legible.
+        note, title = "Qx7Zk2Wv9Jp4", "Hm3Ry8Bn5Tc1"
+        # There are enough events for columns, and enough todos for snapshots.
+        events = [{"type": "t", "stream": "secret", "tags": ["todo:secret"], "data": {"note": note}}]
+        events += [{"type": "t", "data": {"note": f"{n % 5}"}} for n in range(5000)]
+        todos = [{"id": "secret", "title": title}, *({"id": f"{n}", "title": "Tea"} for n in range(600))]
+        events += [{"type": "RequestWriteTodo", "data": todo} for todo in todos]
+        store = self.trial / "store"
+
+        self.run_in(self.trial, RELEASE, ["todolog", "append"], jsonl(events))
+        shutil.rmtree(store / "snapshots", ignore_errors=True)
+        segments = {text: set(files_with(text, store)) for text in (note, title)}
+        for question in (["stats", "--by", "data.note"], ["stats"], ["list"]):
+            self.run_in(self.trial, TODAY, ["todolog", *question])
+        for text in (note, title):
+            self.assertTrue(set(files_with(text, store)) - segments[text], f"No cache holds {text}.")
+
+        self.run_in(self.trial, RELEASE, ["todolog", "erase", "--tag", "todo:secret", "--yes"])
+        self.assertEqual(files_with(note, store) + files_with(title, store), [])

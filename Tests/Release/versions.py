@@ -1,12 +1,14 @@
-"""The release and today's version, as tools/check-release built them, and a way to compare what they answer."""
+"""The releases and today's version, as tools/check-release built them, and a way to compare what they answer."""
 
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import tempfile
 import unittest
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -28,6 +30,8 @@ class Version:
 
 
 WORK = Path(os.environ["RELEASE_FOLDER"])
+FIRST_WORK = Path(os.environ["FIRST_FOLDER"])
+FIRST = Version("the first release", FIRST_WORK / "source", Path(os.environ["FIRST_TODOLOG"]), FIRST_WORK)
 RELEASE = Version("the release", WORK / "source", Path(os.environ["RELEASED_TODOLOG"]), WORK / "released")
 TODAY = Version("today's version", Path(__file__).resolve().parents[2], Path(os.environ["TODOLOG"]), WORK / "today")
 
@@ -35,8 +39,18 @@ TODAY = Version("today's version", Path(__file__).resolve().parents[2], Path(os.
 GENERATED_ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 DAYS = "|".join(f"{datetime.now(UTC) + timedelta(days=offset):%F}" for offset in (0, 1))
 VARYING_TEXT = re.compile(rf"{GENERATED_ID}|(?:{DAYS})(?:T[\d:.]+Z)?")
-# Sizes follow from the layout, and a new store has the newest format.
-VARYING_KEYS = {"digest", "bytes", "bytesBefore", "format", "medianSecondsToComplete"}
+VARYING_KEYS = {"digest", "medianSecondsToComplete"}
+# Sizes and lists of files follow from the layout, and today's version writes the newest format.
+VARYING_KEYS |= {
+    "bytes",
+    "bytesBefore",
+    "copiedBytes",
+    "segmentBytes",
+    "segments",
+    "segmentsToRepack",
+    "caches",
+    "format",
+}
 
 
 def jsonl(values: Iterable[Any]) -> str:
@@ -68,10 +82,12 @@ def parse_line(line: str) -> Any:
 
 
 class TwinTest(unittest.TestCase):
-    """Runs each command twice: by the release in the folder `control`, and by either version in the folder `trial`.
+    """Runs each command twice: by a release in the folder `control`, and by today's version in the folder `trial`.
 
-    No other version ever touches the control, so whatever it answers is what the release's users expect.
+    Today's version never touches the control, so whatever it answers is what the release's users expect.
     """
+
+    release = RELEASE
 
     def setUp(self) -> None:
         folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="todolog-release-"))).resolve()
@@ -80,6 +96,7 @@ class TwinTest(unittest.TestCase):
         self.trial.mkdir()
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("TODOLOG_", "XDG_"))}
         self.env |= {"HOME": str(folder), "TODOLOG_STORE": "store", "no_proxy": "127.0.0.1"}
+        self.env["SWIFT_BACKTRACE"] = "enable=no"
         self.history: list[str] = []
 
     def write(self, name: str, text: str) -> None:
@@ -105,16 +122,29 @@ class TwinTest(unittest.TestCase):
         output = VARYING_TEXT.sub("varies", done.stdout.replace(str(folder), "."))
         return [parse_line(line) for line in output.split("\n") if line]
 
-    def agree(self, versions: Iterable[Version], *words: object, stdin: str = "", status: int = 0) -> list[Any]:
-        """Checks that each version answers in the trial as the release does in the control. Returns that answer."""
-        command = [str(word) for word in words]
-        self.history.append(" ".join(command))
-        expected = self.run_in(self.control, RELEASE, command, stdin, status)
-        for version in versions:
-            self.history[-1] += f"  # {version.name}"
-            if found := list(differences(expected, self.run_in(self.trial, version, command, stdin, status))):
-                self.report(f"In the trial, {version.name} gives another answer:", *found[:10])
+    def prepare(self, *words: object, stdin: str = "", status: int = 0) -> list[Any]:
+        """Has the release run a command in both folders. Returns its answer."""
+        return self.compare(self.release, [str(word) for word in words], stdin, status)
+
+    def agree(self, *words: object, stdin: str = "", status: int = 0) -> list[Any]:
+        """Checks that today's version answers in the trial as the release does in the control. Returns that answer."""
+        return self.compare(TODAY, [str(word) for word in words], stdin, status)
+
+    def compare(self, version: Version, command: list[str], stdin: str, status: int) -> list[Any]:
+        self.history.append(f"{' '.join(command)}  # {version.name}")
+        expected = self.run_in(self.control, self.release, command, stdin, status)
+        if found := list(differences(expected, self.run_in(self.trial, version, command, stdin, status))):
+            self.report(f"In the trial, {version.name} gives another answer:", *found[:10])
         return expected
+
+    def query(self, file: str, statement: str) -> list[Any]:
+        """Runs SQL on a database in both folders, checks that the rows agree, and returns them."""
+        answers = []
+        for folder in (self.control, self.trial):
+            with closing(sqlite3.connect(folder / file, isolation_level=None)) as database:
+                answers.append(database.execute(statement).fetchall())
+        self.assertEqual(answers[0], answers[1], statement)
+        return answers[0]
 
     def report(self, *lines: str) -> None:
         self.fail("\n".join([*lines, "The last commands, ending with this one:", *self.history[-15:]]))
