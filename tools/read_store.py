@@ -26,7 +26,8 @@ FRAME_HEADER = struct.Struct("<4sBBBBIIQQI3I3II")
 DURABLE_END = struct.Struct("<16x16s8xQ16xQ44x")
 MARKER = b"\xf7EVT"
 EVENTS, SEAL = 1, 2
-FORMAT_2, REMOVALS = 1, 2
+FORMAT_2, REMOVALS, TOMBSTONE_FILES, FORGOTTEN_NAMES, MERGED_INTENTS = 1, 2, 16, 32, 64
+KNOWN_FEATURES = FORMAT_2 | REMOVALS | TOMBSTONE_FILES | FORGOTTEN_NAMES | MERGED_INTENTS
 LEAVES_COMMIT_OPEN, COMPACT = 2, 4
 ROLES = ("plain", "input", "derived", "report")
 
@@ -85,7 +86,7 @@ class Segment:
         if not is_record(self.data, b"LOG", SEGMENT_HEADER.size):
             raise Damage(f"{self.name} has a bad header")
         self.store, self.id, self.first, self.features, self.checksum = SEGMENT_HEADER.unpack_from(self.data)
-        if unknown := self.features & ~(FORMAT_2 | REMOVALS):
+        if unknown := self.features & ~KNOWN_FEATURES:
             raise Unreadable(f"{self.name} needs features ({unknown:#x}) that this program lacks")
 
     def frame(self, offset: int) -> Frame | None:

@@ -30,9 +30,15 @@ struct NamedCursor {
             return
         }
         throw Failure(
-            "the consumer '\(name)' reads with \(saved.filter.isEmpty ? "no filters" : "the filters \(saved.filter)"), and "
+            "the consumer '\(name)' reads with \(Self.legible(saved.filter)), and "
                 + "other filters would skip events; use the same ones, another name, or --after \(position) to reset it"
         )
+    }
+
+    /// A fingerprint without the byte counts and the empty lists that only keep it unambiguous.
+    private static func legible(_ filter: String) -> String {
+        guard !filter.isEmpty else { return "no filters" }
+        return "the filters " + filter.replacing(/(types|tags)\(\)/, with: "").replacing(/([(,])\d+:/) { $0.1 }
     }
 
     /// Saves the cursor. Call it only once everything up to there has been handed on.

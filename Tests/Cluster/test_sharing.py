@@ -24,7 +24,8 @@ class SharingTests(CommandTest):
         self.servers.load(self.name, json.dumps(config), messages=[])
 
     def test_the_library_behaves_as_on_one_machine(self):
-        suites = [path.stem for path in (ROOT / "Tests/EventStoreTests/Behaviour").glob("*Tests.swift")]
+        files = (ROOT / "Tests/EventStoreTests/API").rglob("*Tests.swift")
+        suites = [path.stem for path in files if "TestLog()" in path.read_text()]
         tests = [Path(BINARY).with_name("todologPackageTests.xctest"), "--testing-library", "swift-testing"]
         done = subprocess.run(
             [*tests, "--no-parallel", "--filter", rf"^EventStoreTests\.({'|'.join(suites)})/"],

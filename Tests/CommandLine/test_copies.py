@@ -115,7 +115,7 @@ class Mirror(CommandTest):
 
         restore()
         self.append(orders(range(30, 34)), "--batch", 1)
-        self.todolog("prune", "--through", 7, "--yes")
+        self.todolog("prune", "--through", 7, "--yes", "--force")
         self.assertIn("new file", self.complaint("mirror", "copy.db"))
         self.assertEqual(self.table(), expected)
 
@@ -159,6 +159,66 @@ class Mirror(CommandTest):
         self.assertIn("no store", self.complaint("mirror", "new.db", "--store", "missing"))
         self.assertFalse((self.folder / "new.db").exists())
 
+    def test_it_holds_a_prune_back_until_its_file_has_gone(self):
+        self.append(orders(range(3)))
+        self.assert_mirrors()
+        self.todolog("mirror", "complete.db", "--through", 2)
+        self.append(orders(range(3)))
+        listed = self.answer("consumers")["consumers"]
+        self.assertEqual([(it["kind"], it["position"]) for it in listed if "copy.db" in it["name"]], [("readModel", 3)])
+        self.assertEqual(len(self.answer("info")["dependants"]), len(listed))
+        refusal = self.complaint("prune", "--through", 5, "--yes", status=3)
+        self.assertEqual(("copy.db" in refusal, "complete.db" in refusal), (True, False))
+        (self.folder / "copy.db").unlink()
+        self.assertEqual(self.answer("prune", "--through", 5, "--yes")["first"], 6)
+
+    def test_the_users_tables_and_columns_outlast_an_erase_and_a_rebuild(self):
+        self.append(orders(range(9)))
+        self.assert_mirrors()
+        with contextlib.closing(sqlite3.connect(self.folder / "copy.db")) as db:
+            db.executescript("""
+                alter table events add column seen integer;
+                create table notes(event integer references events on delete cascade, text);
+                create table flags(event integer references events);
+                insert into notes select position, 'note ' || position from events;
+                insert into flags select position from events;
+                delete from notes where event < 4;
+            """)
+        own = lambda: (self.sql("select rowid, * from notes"), self.sql("select rowid, * from flags"))  # noqa: E731
+        before = own()
+        self.todolog("erase", "--stream", "order-1", "--yes")
+        self.append(orders([9]))
+        for filters in ([], ["--type", "paid"]):
+            self.assert_mirrors(*filters)
+            self.assertEqual(own(), before)
+
+    def test_a_table_or_a_file_that_was_deleted_comes_back_whole(self):
+        self.append(orders(range(5)))
+        self.assert_mirrors()
+        self.sql("drop table events")
+        self.assert_mirrors()
+        follower = self.spawn("mirror", "copy.db", "--follow")
+        self.append(orders([5]))
+        while len(self.table()) < 6:
+            self.assertIsNone(follower.poll())
+        for path in self.folder.glob("copy.db*"):
+            path.unlink()
+        self.append(orders([6]))
+        self.assertEqual(follower.wait(TIMEOUT_SECONDS), 2)
+        self.assertIn(b"copy.db", follower.stderr.read())
+        self.assert_mirrors()
+
+    def test_a_relative_time_is_refused_before_any_file_is_made(self):
+        self.append(orders([1]))
+        self.assertIn("30d", self.complaint("mirror", "copy.db", "--since", "30d"))
+        self.assertEqual(list(self.folder.glob("copy.db*")), [])
+
+    def test_an_erase_names_it_until_it_has_heard(self):
+        self.append(orders(range(3)))
+        self.assert_mirrors()
+        copies = self.answer("erase", "--stream", "order-1", "--yes")["copies"]
+        self.assertEqual(copies, [str((self.folder / "copy.db").resolve())])
+
     def test_any_name_is_a_file(self):
         self.append(orders([1]))
         for name in (":memory:", "file:x?mode=memory"):
@@ -173,8 +233,8 @@ class Consumers(CommandTest):
         self.read("--consumer", "mailer ✉")
         self.read("--consumer", "audit", "--limit", 1)
         self.append(orders(range(4)))
-        audit = {"name": "audit", "position": 1, "behind": 6, "parked": 0}
-        mailer = {"name": "mailer ✉", "position": 3, "behind": 4, "parked": 0}
+        audit = {"kind": "consumer", "name": "audit", "position": 1, "behind": 6, "parked": 0}
+        mailer = {"kind": "consumer", "name": "mailer ✉", "position": 3, "behind": 4, "parked": 0}
         self.assertEqual(self.answer("consumers"), {"consumers": [audit, mailer]})
         self.assertEqual(self.answer("consumers", "--parked", "audit"), {"parked": []})
         self.todolog("consumers", "--delete", "mailer ✉")

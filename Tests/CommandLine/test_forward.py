@@ -119,7 +119,7 @@ class Forward(CommandTest):
     def test_each_url_has_a_cursor_that_remembers_its_filters(self):
         self.serve()
         self.todolog("forward", self.url, "--where", "data.n>=28")
-        self.assertIn("--where", self.complaint("forward", self.url))
+        self.assertIn('where("data.n>=28")', self.complaint("forward", self.url))
         self.todolog("forward", self.url + "other", "--through", 2)
         self.assert_received([28, 29, 0, 1])
 

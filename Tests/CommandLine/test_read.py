@@ -73,7 +73,7 @@ class Read(CommandTest):
     def test_a_cursor_remembers_its_filters_until_it_is_reset(self):
         consumer = ["--consumer", "c", "--until", "1h"]
         self.assertEqual(self.positions(*consumer, "--type", "odd", "--limit", 2), [1, 3])
-        self.assertIn('--type "odd"', self.complaint("read", *consumer, "--type", "even"))
+        self.assertIn("types(odd) until(", self.complaint("read", *consumer, "--type", "even"))
         self.assertEqual(self.positions(*consumer, "--type", "odd"), [5])
         self.assertEqual(self.positions(*consumer, "--type", "even", "--after", 2), [4, 6])
         self.assertEqual(self.positions(*consumer, "--type", "even"), [])

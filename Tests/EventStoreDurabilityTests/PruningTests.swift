@@ -295,6 +295,44 @@ struct PruningTests {
         try rig.expectUsable(holding: 4601...9000)
     }
 
+    @Test(arguments: ["erase", "retraction"]) func onAFullDiskAPruneMakesRoomForAnInterrupted(job: String) throws {
+        var rig = Rig()
+        rig.segmentBytes = 100_000
+        let store = try rig.open()
+        for first in stride(from: 1, through: 9000, by: 500) {
+            try store.add(first...first + 499, stream: first == 7001 ? "private" : "s")
+        }
+        try store.save(Cursor(position: 1, filter: ""), named: "mailer")
+        rig.before(.create, of: ".tmp") { _ in
+            rig.before(.sync, of: ".log") { _ in rig.before(.create, of: ".tmp") { $0.process.kill() } }
+        }
+        #expect(throws: Death.self) {
+            if job == "erase" { try rig.open().erase(.stream("private")) } else { try rig.open().retract(7001...7500) }
+        }
+        try #require(try rig.open().summary().unfinished == job)
+        rig.disk["/store/reserve"] = nil
+        let used = { [rig] in rig.files().values.reduce(0) { $0 + $1.count } }
+        let capacity = used()
+        rig.disk.beforeCall = { [unowned disk = rig.disk] in if $0.changesDisk { disk.room = capacity - used() } }
+        defer { rig.disk.beforeCall = nil }
+
+        try rig.open().save(Cursor(position: 9000, filter: ""), named: "mailer")
+        #expect(try rig.open().prune(PruneRequest(.through(6000), keeping: [])).pruned == 6000)
+        #expect(try rig.open().summary().unfinished == nil && !rig.holds(secret(7001)))
+        try rig.expectUsable(
+            holding: (6001...9000).compactMap { !(7001...7500).contains($0) ? $0 : job == "erase" ? 0 : nil })
+    }
+
+    @Test func anEraseThatMatchesNothingLeavesWhatARepairSetAside() throws {
+        let rig = try Rig.filled()
+        rig.disk.flipBit(at: rig.frames(of: Rig.segment(51))[0] + 70, of: Rig.segment(51))
+        try rig.open().repair()
+        let before = rig.files()
+        try #require(before.keys.contains { $0.contains("set-aside") })
+        #expect(try rig.open().erase(.stream("mistyped")).erased == 0)
+        #expect(rig.files() == before)
+    }
+
     /// Each event has a stream of its own, so the tombstones take a good part of the room.
     @Test(arguments: [("prune", 300), ("prune", 3000), ("prune", 6000), ("retract", 6000)])
     func withoutRoomInItsOnlySegmentAJobNamesRoomThatIsEnough(job: String, last: Int) throws {

@@ -16,6 +16,7 @@ ENGINE = {
     "Log/LogWriter.swift": "struct LogWriter { let frame = Frame() }",
     "Caches/Index.swift": "// It has no LogWriter.\nstruct Index {}",
     "Read/View.swift": "struct View { let index = Index() }",
+    "Dependants/Cursor.swift": "struct Cursor { let view = View() }",
     "Commit/Pipeline.swift": "struct Pipeline { let writer = LogWriter(), view = View() }",
     "Upkeep/Eraser.swift": "extension Event { func erase() {} }",
     "API/Store.swift": "struct Store { let pipeline = Pipeline() }",

@@ -70,7 +70,7 @@ package final class Store: Sendable {
         alterer = Alterer(log: log, caches: caches, salvager: salvager, now: now)
         var gate = WriteGate(log: log, isReadOnly: options.isReadOnly, finishAlteration: alterer.finishPending)
         compactor = Compactor(gate: gate, caches: caches, segmentBytes: options.segmentBytes)
-        let reserve = ReservedSpace(in: folder, segmentBytes: options.segmentBytes)
+        let reserve = ReservedSpace(in: folder, segmentBytes: options.segmentBytes, sizeLimit: options.retention?.bytes)
         background = BackgroundWork(compactor, reserve: reserve, usesThread: options.worksInBackground)
 
         // Each alteration seals a segment, and those are merged in the background like any others.

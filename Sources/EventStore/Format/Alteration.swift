@@ -3,7 +3,7 @@ package enum EraseTarget: Sendable {
     case stream(String)
     case tag(String)
 
-    var name: String {
+    package var name: String {
         switch self {
         case .stream(let name), .tag(let name): name
         }

@@ -227,6 +227,11 @@ final class LogWriter: @unchecked Sendable {
         try file.rewriteAndSync(size - Seal.frameSize..<size)
     }
 
+    private static var pageBytes: Int { 4096 }
+    /// A segment gets as much spare room as it holds already, within these bounds.
+    static var leastSpareBytes: Int { 2 * pageBytes }
+    private static var mostSpareBytes: Int { 64 * pageBytes }
+
     /// A sync that does not grow the file skips the file system's journal, which nearly halves a small commit's time.
     /// So a small commit that does grow it adds zeros for the next ones to overwrite.
     private func addSpareRoom(to open: inout OpenFiles, afterWriting count: Int) {
@@ -236,8 +241,8 @@ final class LogWriter: @unchecked Sendable {
         guard count < 16 << 10 else { return }
         // A page at a time, because the kernel caches a large write in large pages, which are slower to sync.
         var page = ByteBuffer()
-        page.append(zeros: 4096)
-        for _ in 0..<min(max(end / page.count, 2), 64) {
+        page.append(zeros: Self.pageBytes)
+        for _ in 0..<min(max(end, Self.leastSpareBytes), Self.mostSpareBytes) / Self.pageBytes {
             // Spare room only saves time, so a commit that fits on the disk does not fail for want of it.
             guard (try? open.segment.write(page.bytes, at: open.segmentSize)) != nil else { return }
             open.segmentSize += page.count

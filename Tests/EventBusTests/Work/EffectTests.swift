@@ -27,6 +27,23 @@ private final class Gate: Sendable {
 struct EffectTests {
     let shop = Shopfront()
 
+    @Test func anAnswerIsRetractedOnlyWithItsRequest() async throws {
+        let bus = try await shop.launch()
+        try await bus.send(Shop.pay(order: 1))
+        let asked = try await bus.log.position
+        let runs = Heard<Int>()
+        let handler = charging { request, _ in runs.add(request.order) }
+        try await bus.runDueWork(effects: [handler])
+        let answered = try await bus.log.position
+
+        let other = try await shop.log()
+        let refusal = await #expect(throws: EventStoreError.self) { try await other.retract(asked + 1...answered) }
+        #expect(refusal?.kind == .invalidInput)
+        try await other.retract(1...answered)
+        try await bus.runDueWork(effects: [handler])
+        #expect(runs.all == [1])
+    }
+
     @Test func anEffectRunsAfterItsCommitAndItsAnswerIsAnInput() async throws {
         let (bus, seen) = (try await shop.launch(), Heard<String>())
         try await bus.send(Shop.place(order: 1))

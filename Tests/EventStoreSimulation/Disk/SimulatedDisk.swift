@@ -18,6 +18,8 @@ package final class SimulatedDisk: @unchecked Sendable {
     /// The bytes by which files may still grow.
     package var room = Int.max
     package var defect: Defect?
+    /// The bytes that all processes have written so far.
+    package internal(set) var bytesWritten = 0
 
     /// The shared log that the stores on this disk are caches of, if they are.
     var cluster: SimulatedCluster?

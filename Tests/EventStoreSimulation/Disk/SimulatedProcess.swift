@@ -193,6 +193,7 @@ private final class OpenFile: File, @unchecked Sendable {
         let wanted = shortened(bytes.count)
         let count = allocated > 0 ? min(wanted, allocated) : try process.takeRoom(wanted, for: call)
         disk.files[number].write(Bytes(rebasing: bytes[..<count]), at: offset)
+        disk.bytesWritten += count
         return count
     }
 

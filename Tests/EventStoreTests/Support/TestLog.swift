@@ -3,7 +3,7 @@ import EventStoreJetStream
 import EventStoreTestSupport
 import Foundation
 
-/// A new, empty log, which any number of handles can be opened on. The behaviour tests get theirs only from here.
+/// A new, empty log, which any number of handles can be opened on. The tests of the API get theirs from here.
 ///
 /// If `$TODOLOG_TEST_NODES` lists a cluster's nodes, it is a shared log there, and each handle has a cache of its own.
 struct TestLog: Sendable {

@@ -27,9 +27,11 @@ struct Pruner: Sendable {
         try gate.requireWritable()
         var request = given
         var total = Pruning()
-        if case .bytes(let limit) = request.limit.rule, !reserve.suits(storeOf: limit) { try reserve.release() }
+        let keepsReserve =
+            if case .bytes(let limit) = request.limit.rule { reserve.suits(sizeLimit: limit) } else { true }
+        if !keepsReserve { try reserve.release() }
         try pruneEvenOnAFullDisk(request, addingTo: &total)
-        if total.pruned > 0 { gate.log.diagnostics.attempt("Setting room aside", reserve.restore) }
+        if total.pruned > 0, keepsReserve { gate.log.diagnostics.attempt("Setting room aside", reserve.restore) }
 
         // The events at the cut are packed anew and may come out a little larger, so a size is measured again.
         request.stopsShort = true
@@ -118,7 +120,10 @@ struct Pruner: Sendable {
                 return draft
             }
         } catch let error as EventStoreError where error.isDiskFull {
-            try folder.requireRoom(toRewrite: [first.byteCount(in: log)], for: "A prune through position \(last)")
+            let bytes = try first.byteCount(in: log)
+            let isMostlyNames = try first.tombstoneBytes().written > bytes / 2
+            try folder.requireRoom(
+                toRewrite: [bytes], for: "A prune through position \(last)", remedy: isMostlyNames ? .forgetNames : nil)
             throw error
         }
     }

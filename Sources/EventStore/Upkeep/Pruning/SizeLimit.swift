@@ -3,8 +3,8 @@
 /// Pruned events leave tombstones and base states, which may take more room than the events did. So each candidate is
 /// measured with those, and a size that no cut meets is refused.
 struct SizeLimit {
-    /// The headers, the seals, the cut and the intent that a prune adds.
-    private static var framingBytes: Int { 1024 }
+    /// The headers, the seals, the cut and the intent that a prune adds, and the spare room of the segment that it begins.
+    private static var framingBytes: Int { 1024 + LogWriter.leastSpareBytes }
 
     private let limit: Int
     private let view: LogView
@@ -14,6 +14,8 @@ struct SizeLimit {
     private let indexBytes: Int
     /// All but the caches that a prune discards. No event has to go for their sake.
     private let presentBytes: Int
+    /// The zeros at the end of the active segment. They go with any prune, since that seals it.
+    private let spareBytes: Int
 
     init(_ limit: Int, of view: LogView) throws {
         let folder = view.log.files.folder
@@ -23,12 +25,14 @@ struct SizeLimit {
         segmentBytes = try Segment.byteCount(in: folder)
         indexBytes = try view.context.caches.index.byteCount()
         presentBytes = try otherBytes + segmentBytes + indexBytes + folder.byteCount(where: TombstoneFile.isName)
+        spareBytes = try view.log.active.segment.file.status().size - view.log.active.end.offset
     }
 
     /// - Parameter firstSegment: What the first segment would be after a cut at some position.
     func cut(leaving firstSegment: (_ cut: Int) throws -> FirstSegment) throws -> Int {
         var cut = try view.log.prunedThrough()
-        var excess = presentBytes - limit
+        guard presentBytes > limit else { return cut }
+        var excess = max(presentBytes - spareBytes + Self.framingBytes - limit, 1)
         // Each try that falls short shows that going events free less than they take, so the next one goes further.
         var stride = 1.0
         while excess > 0 {

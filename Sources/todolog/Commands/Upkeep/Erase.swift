@@ -37,18 +37,22 @@ private enum Erase {
             let count = try store.erasure(of: target, includingCascades: arguments.has(cascades)).erased
             throw Failure("this would erase \(count.counting("event")) for good; add --yes to do it")
         }
-        let (app, isWhole) = (call.app, arguments.has(cascades))
+        let app = call.app
         let erasure = try Progress.show("Erasing") { progress in
             try store.erase(
-                target, includingCascades: isWhole, amending: app.amendments(target),
+                target, includingCascades: arguments.has(cascades), amending: app.amendments(target),
                 progress: { progress.update(done: Int($0 * 100), of: 100) }
             ) { view in
                 guard let (name, tag) = try app.partlyRemoved(target.query, view) else { return }
                 throw Failure("that would erase only part of the history of \(name); erase all of it with --tag \(tag)")
             }
         }
-        let (count, left) = (erasure.erased, erasure.leftInCascades)
-        if count == 0, !erasure.reachedPruned { Console.warn("no event with content matches") }
+        let count = erasure.erased
+        let left = erasure.leftInCascades
+        if count == 0, !erasure.reachedPruned {
+            Console.warn(
+                "no event with content has \(arguments.has(stream) ? "the stream" : "the tag") '\(target.name)'")
+        }
         if left > 0 {
             Console.warn(
                 "\(left.counting("other event")) of the same cascades may repeat the text; --cascades takes them too")
