@@ -310,7 +310,7 @@ struct PruningTests {
             if job == "erase" { try rig.open().erase(.stream("private")) } else { try rig.open().retract(7001...7500) }
         }
         try #require(try rig.open().summary().unfinished == job)
-        rig.disk["/store/reserve"] = nil
+        rig.disk["/store/reserve"]?.removeSubrange(8192...)
         let used = { [rig] in rig.files().values.reduce(0) { $0 + $1.count } }
         let capacity = used()
         rig.disk.beforeCall = { [unowned disk = rig.disk] in if $0.changesDisk { disk.room = capacity - used() } }

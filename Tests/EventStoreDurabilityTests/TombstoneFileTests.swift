@@ -32,6 +32,13 @@ struct TombstoneFileTests {
         }
     }
 
+    @Test func aViewWhoseFileALaterPruneHasMergedFindsNoDamage() throws {
+        let rig = try Self.pruned()
+        let view = try rig.open().view()
+        try rig.open().prune(PruneRequest(.through(25), keeping: []))
+        #expect(failure { try view.version(of: "s1") }?.kind == .pruned)
+    }
+
     @Test func aBackupHasThemAndAnUpdateDropsTheOldOnes() throws {
         let rig = try Self.pruned()
         try rig.open().backup(to: "/backup")

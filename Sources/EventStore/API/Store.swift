@@ -302,7 +302,10 @@ package final class Store: Sendable {
     @discardableResult package func prune(_ given: PruneRequest, isPreview: Bool = false) throws -> Pruning {
         var request = given
         request.kept += options.retention?.keeping ?? []
-        return try isPreview ? pruner.preview(request) : pruner.prune(request)
+        guard !isPreview else { return try pruner.preview(request) }
+        // An index that has yet to be saved would take the folder past the size a moment later.
+        if case .bytes = request.limit.rule { background.finish() }
+        return try pruner.prune(request)
     }
 
     /// `check` runs under the lock first, and may refuse by throwing. Returns how many events went, or with `isPreview`

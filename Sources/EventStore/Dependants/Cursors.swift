@@ -39,9 +39,10 @@ struct Cursors {
 
     static var suffix: String { ".cursor" }
 
-    private let folder: Folder
+    private let store: Folder
+    private var folder: Folder { store.cursors }
 
-    init(in store: Folder) { folder = store.cursors }
+    init(in store: Folder) { self.store = store }
 
     /// Nil if the consumer has none. A damaged cursor has lost its filter, and comes back with `filter`.
     func load(_ name: String, filter: String, in view: LogView) throws -> Cursor? {
@@ -81,7 +82,7 @@ struct Cursors {
             output.append(counted: cursor.filter)
             point.write(to: &output)
         }
-        try folder.replace(fileName, with: record.bytes)
+        try ReservedSpace.lending(in: store) { try folder.replace(fileName, with: record.bytes) }
     }
 
     /// Returns false if there was none.

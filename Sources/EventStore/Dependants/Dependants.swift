@@ -49,7 +49,7 @@ package final class Dependants: Sendable {
         guard try load(record.fileName) != record else { return }
         if try folder.size(of: record.fileName) == 0 { try folder.createDurably() }
         let encoded = record.encoded()
-        try folder.replace(record.fileName, with: encoded.bytes)
+        try ReservedSpace.lending(in: store) { try folder.replace(record.fileName, with: encoded.bytes) }
     }
 
     /// Nil if the file is missing or damaged.

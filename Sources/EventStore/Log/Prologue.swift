@@ -57,7 +57,7 @@ final class Prologue: Sendable {
         let key = Tombstone.Key(subject, name, store: segment.header.store)
         var found = try ownPages.find(key)
         for pages in filedPages {
-            guard var older = try pages.find(key) else { continue }
+            guard var older = try find(key, inFile: pages) else { continue }
             if let found { older.merge(found) }
             found = older
         }
@@ -74,6 +74,17 @@ final class Prologue: Sendable {
         try hasEveryTombstone
             && (lastPosition(of: .stream, stream) == 0
                 || lastPosition(of: .watchedStream, stream) == cut.point.position)
+    }
+
+    /// A file is opened when it is first needed. By then a later prune may have replaced this segment, and merged the file
+    /// into another.
+    private func find(_ key: Tombstone.Key, inFile pages: TombstonePages) throws -> Tombstone? {
+        do {
+            return try pages.find(key)
+        } catch let error as EventStoreError where error.kind == .damaged {
+            if try segment.file.status().isLinked { throw error }
+            throw EventStoreError(prunedWhileReading: cut.point.position + 1)
+        }
     }
 
     private static func parse<Value>(_ place: Place, in segment: Segment, with parse: (Frame) -> Value?) throws -> Value

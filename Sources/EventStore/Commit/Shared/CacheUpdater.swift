@@ -68,7 +68,7 @@ struct CacheUpdater: Sendable {
     }
 
     private func lastSequence(by deadline: Deadline) throws -> Int {
-        let cached = try end(of: gate.log.reader())
+        let cached = try gate.log.read { cache, _ in try end(of: cache) }
         let last = try link.log.lastSequence(creatingIfMissing: false, within: deadline.attemptLimit)
         guard last >= cached.sequence else {
             guard last > 0, try link.fetch(1...1, by: deadline)[0].base.log == cached.log else { throw link.anotherLog }

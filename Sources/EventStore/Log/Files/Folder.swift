@@ -131,20 +131,10 @@ package struct Folder: Sendable {
 
 extension Folder {
     /// Replaces a small file, so that a power cut leaves the whole new one or the old one.
-    ///
-    /// A full disk has no room for a second copy, so then the old one is overwritten. That can tear, which its checksum
-    /// would show. The alternative is a cursor that cannot move, and so holds back the prune that would make room.
     func replace(_ name: String, with record: Bytes) throws {
-        do {
-            let draft = try draft(name)
-            try draft.append(record)
-            try draft.publishDurably()
-        } catch let error as EventStoreError where error.isDiskFull {
-            guard let file = try unlessMissing({ try open(name, for: .writing) }) else { throw error }
-            try file.write(record, at: 0)
-            try file.truncate(to: record.count)
-            try file.sync()
-        }
+        let draft = try draft(name)
+        try draft.append(record)
+        try draft.publishDurably()
     }
 }
 

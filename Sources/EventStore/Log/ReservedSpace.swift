@@ -1,5 +1,5 @@
 /// A file that holds nothing, and keeps a little room on the disk. Pruning is the way out of a full disk, and it must
-/// write before it can delete.
+/// write before it can delete. So must a consumer or a read model that holds the prune back.
 struct ReservedSpace: Sendable {
     static var fileName: String { "reserve" }
 
@@ -10,6 +10,8 @@ struct ReservedSpace: Sendable {
     private static var tombstoneFactor: Int { 4 }
     /// It takes no more than one part in this many of a size that the store is to keep to.
     private static var partsOfLimit: Int { 8 }
+    /// Two blocks of most disks. Any store that has a cursor keeps at least this much.
+    private static var loanBytes: Int { 8 << 10 }
 
     private let folder: Folder
     private let size: Int
@@ -32,13 +34,35 @@ struct ReservedSpace: Sendable {
         guard try folder.size(of: Self.fileName) < size, try Segment.byteCount(in: folder) >= leastLogBytes else {
             return
         }
-        var content = ByteBuffer(capacity: size + 8)
-        FileKind.reserve.writePreamble(to: &content)
-        // Some file systems store zeros in no room.
-        let seed = folder.files.random()
-        while content.count < size { content.append(littleEndian: XXHash.hash(UInt64(content.count), seed: seed)) }
-        try folder.open(Self.fileName, for: .creating).write(content.bytes, at: 0)
+        try Self.grow(to: size, in: folder)
     }
 
     func release() throws { try folder.removeDurably { $0 == Self.fileName } }
+
+    /// Runs work that replaces one small file. On a full disk, it lends that work the room for the second copy.
+    static func lending(in store: Folder, to work: () throws -> Void) throws {
+        let size = try store.size(of: fileName)
+        // The file only saves trouble later, so nothing fails for want of it.
+        defer { try? grow(to: max(size, loanBytes), in: store) }
+        do {
+            try work()
+        } catch let error as EventStoreError where error.isDiskFull {
+            guard let file = try unlessMissing({ try store.open(fileName, for: .writing) }) else { throw error }
+            try file.truncate(to: max(size - loanBytes, 0))
+            try work()
+        }
+    }
+
+    private static func grow(to size: Int, in store: Folder) throws {
+        let present = try store.size(of: fileName)
+        guard present < size else { return }
+        var content = ByteBuffer(capacity: size - present)
+        if present == 0 { FileKind.reserve.writePreamble(to: &content) }
+        // Some file systems store zeros in no room.
+        let seed = store.files.random()
+        while present + content.count < size {
+            content.append(littleEndian: XXHash.hash(UInt64(content.count), seed: seed))
+        }
+        try store.open(fileName, for: .creating).write(content.bytes, at: present)
+    }
 }
