@@ -34,7 +34,8 @@ package struct Address: Sendable, CustomStringConvertible, CustomReflectable {
             (1...128).contains(name.count), name.allSatisfy({ $0.isNamePart })
         else { throw Self.mistake("must end in a name of up to 128 letters, digits, - and _") }
 
-        var (nodes, login) = ([Node](), Login?.none)
+        var nodes = [Node]()
+        var login = Login?.none
         for item in rest[..<slash].split(separator: ",", omittingEmptySubsequences: false) {
             var (place, isItemTLS) = Self.droppingScheme(item) ?? (item, isTLS)
             guard isItemTLS == isTLS else { throw Self.mistake("mixes nats:// and tls://") }
@@ -43,12 +44,16 @@ package struct Address: Sendable, CustomStringConvertible, CustomReflectable {
                 guard nodes.isEmpty || given == login else {
                     throw Self.mistake("has a login that is not the first node's (write a comma in one as %2C)")
                 }
-                (login, place) = (given, place[at...].dropFirst())
+                login = given
+                place = place[at...].dropFirst()
             }
             let node = try Self.node(place)
             if !nodes.contains(node) { nodes.append(node) }
         }
-        (self.name, self.nodes, self.login, self.isTLS) = (String(name), nodes, login, isTLS)
+        self.name = String(name)
+        self.nodes = nodes
+        self.login = login
+        self.isTLS = isTLS
     }
 
     private static func droppingScheme(_ text: Substring) -> (rest: Substring, isTLS: Bool)? {
@@ -57,9 +62,11 @@ package struct Address: Sendable, CustomStringConvertible, CustomReflectable {
     }
 
     private static func node(_ text: Substring) throws -> Node {
-        var (host, port) = (text, Int?(4222))
+        var host = text
+        var port = Int?(4222)
         if let colon = text.lastIndex(of: ":"), text.last != "]" {
-            (host, port) = (text[..<colon], Int(text[colon...].dropFirst()))
+            host = text[..<colon]
+            port = Int(text[colon...].dropFirst())
         }
         guard let port, (1...65535).contains(port) else { throw mistake("has a port that is not from 1 to 65535") }
         let isIPv6 = host.first == "[" && host.last == "]"

@@ -45,14 +45,17 @@ final class Selection: Sendable {
 
     /// Calls `take` from several threads, in any order.
     func forEachBatch(_ needs: Needs, _ take: @Sendable (Batch) throws -> Void) throws {
-        let (query, stripes, tests) = (query.types(needs.types), stripes, analysis.filter.tests)
+        let query = query.types(needs.types)
+        let stripes = stripes
+        let tests = analysis.filter.tests
         let tested = (tests + needs.tests).map(\.field)
         let attributes = needs.attributes.union((needs.required + tested).map(Attribute.field))
         for name in attributes.map(\.columnName) + [Stripe.spanName] { saved.willNeed(name) }
 
         if query.namesTypes || attributes.contains(where: \.isChangedByUpcasts) { try warnOfOldEvents(among: query) }
 
-        let (testedFields, requiredFields) = (FieldWatch(tested), FieldWatch(needs.required))
+        let testedFields = FieldWatch(tested)
+        let requiredFields = FieldWatch(needs.required)
         let numbers = (tests + needs.tests).compactMap { UnreadNumbers(comparedBy: $0, analysis) }
         _ = try stripes.mapInParallel(threads: Self.stripesAtOnce) { first in
             let stripe = Stripe(

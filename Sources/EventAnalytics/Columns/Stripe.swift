@@ -93,12 +93,14 @@ struct Stripe {
     }
 
     private func rows(of run: EventRun) -> Rows {
-        let (start, end) = (run[0].position - first, run[run.count - 1].position - first + 1)
+        let start = run[0].position - first
+        let end = run[run.count - 1].position - first + 1
         return end - start == run.count ? Rows(start..<end) : Rows(picks: run.map { UInt32($0.position - first) })
     }
 
     private func rows(matching query: Query) throws -> Rows {
-        var (scan, picks) = (scan(query, for: []), [UInt32]())
+        var scan = scan(query, for: [])
+        var picks = [UInt32]()
         while let run = try scan.next() { run.forEachEvent { picks.append(UInt32($0.position - first)) } }
         return Rows(picks: picks)
     }
@@ -114,7 +116,8 @@ struct Stripe {
             $0.rowCount == 3 ? $0.numbers(at: Rows(0..<3)) : nil
         }
         let covered = span?[0] ?? 0
-        var (earliest, latest) = (span?[1] ?? Self.farFuture, span?[2] ?? -Self.farFuture)
+        var earliest = span?[1] ?? Self.farFuture
+        var latest = span?[2] ?? -Self.farFuture
         if covered < rowCount {
             guard covered > 0 || saved.canSave && rowCount >= tuning.rowsWorthSaving,
                 query.upperPosition - query.lowerPosition >= (rowCount - covered) / 4
@@ -126,7 +129,8 @@ struct Stripe {
             while let run = try scan.next() {
                 run.forEachEvent { event in
                     let time = Int(event.time.microseconds)
-                    (earliest, latest) = (min(earliest, time), max(latest, time))
+                    earliest = min(earliest, time)
+                    latest = max(latest, time)
                 }
             }
             var builder = ColumnBuilder()
@@ -152,11 +156,13 @@ struct Stripe {
         of attributes: Set<Attribute>, origin: Int, _ take: (Batch) throws -> Void, from next: () throws -> Run?
     ) throws {
         let readers = attributes.map { AttributeReader($0) }
-        var (origin, count) = (origin, 0)
+        var origin = origin
+        var count = 0
         func flush() throws {
             let columns = Dictionary(uniqueKeysWithValues: readers.map { ($0.attribute, $0.finish(rows: count)) })
             try take(Batch(origin: origin, columns: columns, rows: Rows(0..<count)))
-            (origin, count) = (origin + count, 0)
+            origin += count
+            count = 0
         }
         while let run = try next() {
             guard run.count > 0 else { continue }

@@ -12,7 +12,8 @@ extension Analysis {
             return try view.state(of: Counters())
         }
         let selection = try Selection(self)
-        let (types, days) = (KeyTable([.field(.type)]), KeyTable([.period(.day, zone)]))
+        let types = KeyTable([.field(.type)])
+        let days = KeyTable([.period(.day, zone)])
         let total = Guarded(Counters())
         try selection.forEachBatch(Selection.Needs(attributes: [.time, .isInput, .field(.type)])) { batch in
             var counters = Counters(times: batch.times())

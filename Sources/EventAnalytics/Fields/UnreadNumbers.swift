@@ -11,14 +11,18 @@ final class UnreadNumbers: Sendable {
     private let currencies = Guarded<Set<Unicode.Scalar>>([])
 
     init(measuring field: Field, _ analysis: Analysis) {
-        (self.field, mark, doubts) = (field, analysis.decimalMark, NumberDoubt.ofStrings)
+        self.field = field
+        mark = analysis.decimalMark
+        doubts = NumberDoubt.ofStrings
         doubtAbout = { [mark] in $0.doubt(with: mark) }
     }
 
     /// Nil if the test is not of numbers.
     init?(comparedBy test: FieldTest, _ analysis: Analysis) {
         guard !test.doubts.isEmpty else { return nil }
-        (field, mark, doubts) = (test.field, analysis.decimalMark, test.doubts)
+        field = test.field
+        mark = analysis.decimalMark
+        doubts = test.doubts
         doubtAbout = { test.doubt(about: $0) }
     }
 

@@ -42,7 +42,8 @@ extension Analysis {
 
     /// Counts events by key, with percentiles, or for just the greatest groups.
     public func groups(_ grouping: Grouping) throws -> [EventGroup] {
-        let (plan, selection) = (try GroupPlan(grouping, in: self), try Selection(self))
+        let plan = try GroupPlan(grouping, in: self)
+        let selection = try Selection(self)
         var list = GroupList()
         try Slice.forEach(within: tuning.keyBytes) { try plan.addGroups(of: selection, in: $0, to: &list) }
         guard list.groups.isEmpty, plan.parts.isEmpty else { return plan.best(of: list) }

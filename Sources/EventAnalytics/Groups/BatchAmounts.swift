@@ -50,7 +50,8 @@ struct BatchAmounts {
 
     /// How often each group has each number.
     func histogram(by groups: BatchKeys) -> Distribution.Histogram {
-        var (pairs, counts) = (PairTable(), [Int]())
+        var pairs = PairTable()
+        var counts = [Int]()
         for event in codes.indices where groups[event] != BatchKeys.none {
             let pair = pairs.number(groups[event], codes[event])
             if pair == counts.count { counts.append(0) }

@@ -79,16 +79,21 @@ private struct DistinctValues {
         counts.extend(to: groups.numbers.reduce(0) { $1 == BatchKeys.none ? $0 : max($0, Int($1) + 1) }, with: 0)
         var added = [Int](repeating: 0, count: groups.numbers.count)
         for event in values.codes.indices {
-            let (group, value) = (groups[event], values[event])
+            let group = groups[event]
+            let value = values[event]
             guard group != BatchKeys.none, value != BatchKeys.none else { continue }
             let place = places.number(group, value >> 6)
             if place == words.count { words.append(0) }
-            let (word, bit) = (words[place], UInt64(value & 63))
+            let word = words[place]
+            let bit = UInt64(value & 63)
             added[Int(groups.codes[event])] &+= Int(truncatingIfNeeded: ~word &>> bit & 1)
             words[place] = word | 1 &<< bit
         }
         for (group, count) in zip(groups.numbers, added) where count > 0 { counts[Int(group)] += count }
     }
 
-    mutating func forgetValues() { (places, words) = (PairTable(), []) }
+    mutating func forgetValues() {
+        places = PairTable()
+        words = []
+    }
 }

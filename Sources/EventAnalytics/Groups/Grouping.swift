@@ -41,7 +41,11 @@ public struct Grouping: Sendable {
         top: Int? = nil,
         sortedBy: Figure? = nil
     ) {
-        (self.keys, self.unique, self.measure) = (keys, unique, measure)
-        (self.percentiles, self.top, self.sortedBy) = (percentiles, top, sortedBy)
+        self.keys = keys
+        self.unique = unique
+        self.measure = measure
+        self.percentiles = percentiles
+        self.top = top
+        self.sortedBy = sortedBy
     }
 }

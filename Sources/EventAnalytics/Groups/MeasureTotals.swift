@@ -42,7 +42,8 @@ struct MeasureTotals: Sendable {
         count += other.count
         wholes += other.wholes
         fractions += other.fractions
-        (least, greatest) = (min(least, other.least), max(greatest, other.greatest))
+        least = min(least, other.least)
+        greatest = max(greatest, other.greatest)
         guard !other.otherExtremes.isEmpty else { return }
         otherSum.add(other.otherSum)
         widenOtherExtremes(to: other.otherExtremes)
@@ -63,7 +64,8 @@ struct MeasureTotals: Sendable {
         if ofMean, count == 0 { return -Double.infinity ... -Double.infinity }
         guard otherExtremes.isEmpty else { return -Double.infinity ... .infinity }
         let divisor = Double(ofMean ? count : 1)
-        let (whole, fraction) = (Double(wholes) / divisor, Double(fractions) / 1e18 / divisor)
+        let whole = Double(wholes) / divisor
+        let fraction = Double(fractions) / 1e18 / divisor
         let slack = (abs(whole) + abs(fraction)) * 1e-12
         return whole + fraction - slack...whole + fraction + slack
     }
@@ -78,8 +80,11 @@ extension MeasureTotals.Everyday {
     /// Nil for text that is no everyday number, or has an exponent.
     init?(_ text: Bytes) {
         let sign = text.first == UInt8(ascii: "-") ? -1 : 1
-        var (whole, fraction, unit) = (0, 0, DecimalSum.base)
-        var (sawDigit, sawPoint) = (false, false)
+        var whole = 0
+        var fraction = 0
+        var unit = DecimalSum.base
+        var sawDigit = false
+        var sawPoint = false
         for byte in text.dropFirst(sign < 0 ? 1 : 0) {
             let digit = Int(byte &- UInt8(ascii: "0"))
             if byte == UInt8(ascii: "."), !sawPoint {
@@ -101,7 +106,8 @@ extension MeasureTotals.Everyday {
 
     /// Cuts off the decimals that do not fit. All numbers that are too large become one, beyond every everyday number.
     init(near number: JSONNumber) {
-        let (sign, wholeDigits) = (number.isNegative ? -1 : 1, number.digits.count + number.exponent)
+        let sign = number.isNegative ? -1 : 1
+        let wholeDigits = number.digits.count + number.exponent
         func part(_ places: Range<Int>) -> Int {
             places.reduce(0) { $0 * 10 + (number.digits.indices.contains($1) ? Int(number.digits[$1] & 0xF) : 0) }
         }

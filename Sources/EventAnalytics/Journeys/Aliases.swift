@@ -48,7 +48,8 @@ final class Aliases: Sendable {
     {
         let earliest = Guarded<[Moment]>([])
         try selection.forEachBatch(needs) { batch in
-            let (keys, times) = (try pairs.keys(of: batch), batch.times())
+            let keys = try pairs.keys(of: batch)
+            let times = batch.times()
             var firstEvents = [Int](repeating: -1, count: keys.numbers.count)
             for (event, code) in keys.codes.enumerated() {
                 let first = firstEvents[Int(code)]

@@ -38,7 +38,8 @@ extension Analysis {
         let journeys = try Journeys(
             in: self, actor: actor, labelledBy: parts + steps.flatMap(\.tests).map(KeyPart.test))
 
-        var (groupKeys, stepsOfLabels) = ([[JSON]](), [[Int]]())
+        var groupKeys = [[JSON]]()
+        var stepsOfLabels = [[Int]]()
         let funnels = try journeys.count(types: steps.map(\.type)) {
             let groups = LabelGroups(journeys.labels, keyCount: keys.count) {
                 stepsOfLabels.append(steps.filled(by: $0))

@@ -33,7 +33,8 @@ extension Analysis {
         let parts = try keys.map { try KeyPart(named: $0, zone: zone) } + [.period(period, zone)]
         var journeys = try Journeys(in: self, actor: actor, labelledBy: parts)
         journeys.isLeftOut = try streamsFromBeforeCut(actor: actor)
-        var (groups, periods) = (LabelGroups?.none, [Int]())
+        var groups = LabelGroups?.none
+        var periods = [Int]()
         let counters = try journeys.count {
             groups = LabelGroups(journeys.labels, keyCount: keys.count) { periods += $0.map(\.integer) }
             return Returns(periods: periods)
@@ -41,7 +42,8 @@ extension Analysis {
         guard let groups, let last = periods.max() else { return [] }
 
         // A label is a key and a period, so the label of an actor's first event stands for its cohort.
-        var (rows, cells) = (Array(repeating: [Int](), count: periods.count), 0)
+        var rows = Array(repeating: [Int](), count: periods.count)
+        var cells = 0
         for counter in counters {
             for (cell, actors) in counter.actors.enumerated() {
                 let label = Int(counter.cells[cell].first)

@@ -32,7 +32,8 @@ extension Analysis {
         let counters = try Journeys(in: self, actor: actor, labelledBy: []).count {
             VisitCounter(gap: Int(clamping: gap.attoseconds / 1_000_000_000_000))
         }
-        let (durations, events) = (Array(counters.map(\.durations).joined()), Array(counters.map(\.events).joined()))
+        let durations = Array(counters.map(\.durations).joined())
+        let events = Array(counters.map(\.events).joined())
         return Visits(
             count: events.count, actors: counters.reduce(0) { $0 + $1.actors },
             medianDuration: durations.medianDuration,

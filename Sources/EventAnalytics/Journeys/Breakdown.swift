@@ -28,12 +28,15 @@ struct LabelGroups: Sendable {
                 return Bytes(
                     rebasing: table[label].prefix(values.prefix(keyCount).reduce(0) { $0 + $1.text.count + 2 }))
             }
-            var (groups, keys, previous) = ([Int](repeating: 0, count: starts.count), [[JSON]](), Bytes?.none)
+            var groups = [Int](repeating: 0, count: starts.count)
+            var keys = [[JSON]]()
+            var previous = Bytes?.none
             for label in KeyOrder.sort(starts) {
                 if previous?.hasSameBytes(as: starts[label]) != true {
                     keys.append(parts.json(of: starts[label], scratch: &scratch))
                 }
-                (groups[label], previous) = (keys.count - 1, starts[label])
+                groups[label] = keys.count - 1
+                previous = starts[label]
             }
             return (groups, keys)
         }

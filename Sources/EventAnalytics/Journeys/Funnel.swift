@@ -40,13 +40,15 @@ struct Funnel: JourneyCounter {
     ///   - steps: For each label, the steps that it fits.
     ///   - groups: For each label, its group.
     init(stepCount: Int, window: Duration?, steps: [[Int]], groups: [Int]) {
-        (self.stepCount, self.groups) = (stepCount, groups)
+        self.stepCount = stepCount
+        self.groups = groups
         self.window = window.map { $0 < .zero ? -1 : Int(clamping: $0.attoseconds / 1_000_000_000_000) }
         fits = steps.flatMap { fitting in (0..<stepCount).map { fitting.contains($0) ? 1 : 0 } }
         hasCandidates = Array(repeating: false, count: stepCount)
         tried = hasCandidates
         starts = Array(repeating: 0, count: stepCount + 1)
-        (chosen, best) = (starts, starts)
+        chosen = starts
+        best = starts
     }
 
     mutating func add(_ acts: UnsafeBufferPointer<Act>) {

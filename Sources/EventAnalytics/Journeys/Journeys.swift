@@ -53,14 +53,16 @@ struct Journeys {
         }
 
         let failure = Guarded<(any Error)?>(nil)
-        var (blank, counters) = (Counter?.none, [Counter]())
+        var blank = Counter?.none
+        var counters = [Counter]()
         try Slice.forEach(within: selection.analysis.tuning.keyBytes) { slice in
             let actors = KeyTable(
                 [actor, alias].compactMap { $0.map(KeyPart.field) }, slice: slice,
                 renaming: renaming(after: aliases?.renaming ?? KeyTable.leavingOutEmpty, noting: failure))
             let pieces = try gather(needs, by: actors)
             if let error = failure.withLock({ $0 }) { throw error }
-            let (start, actorCount) = (try blank ?? makeCounter(), actors.count)
+            let start = try blank ?? makeCounter()
+            let actorCount = actors.count
             blank = start
             counters += try Array(0..<Self.piles).mapInParallel { pile in
                 var counter = start
@@ -155,7 +157,9 @@ private struct Piece: Sendable {
             }
             filled = total
         }
-        (origin, self.acts, self.ends) = (batch.origin, acts, ends)
+        origin = batch.origin
+        self.acts = acts
+        self.ends = ends
     }
 
     subscript(pile: Int) -> ArraySlice<Act> { acts[(pile == 0 ? 0 : ends[pile - 1])..<ends[pile]] }
@@ -165,7 +169,7 @@ extension [Int] {
     /// Returns the sum of the counts.
     fileprivate mutating func turnCountsIntoStarts() -> Int {
         var total = 0
-        for index in indices { (self[index], total) = (total, total + self[index]) }
+        for index in indices { total += exchange(&self[index], with: total) }
         return total
     }
 

@@ -12,10 +12,12 @@ struct StepPattern: Sendable {
         self.text = text
         let bytes = Array(text.utf8)
         guard let start = Self.startOfTests(in: bytes), try !analysis.logHasType(text) else {
-            (type, tests) = (text, [])
+            type = text
+            tests = []
             return
         }
-        var (rest, tests) = (bytes[start...], [FieldTest]())
+        var rest = bytes[start...]
+        var tests = [FieldTest]()
         while !rest.isEmpty {
             guard start > 0, let end = Self.closingBracket(in: rest) else {
                 throw EventStoreError(
@@ -26,7 +28,8 @@ struct StepPattern: Sendable {
             tests.append(test)
             rest = rest[end...].dropFirst()
         }
-        (type, self.tests) = (String(decoding: bytes[..<start], as: UTF8.self), tests)
+        type = String(decoding: bytes[..<start], as: UTF8.self)
+        self.tests = tests
     }
 
     /// The bracket that is open at the first sign of a test. Earlier ones, as in `items[3]`, are part of the type.
@@ -43,7 +46,9 @@ struct StepPattern: Sendable {
     /// Where the bracket that starts `text` closes. Those in double quotes or after a backslash do not count.
     private static func closingBracket(in text: ArraySlice<UInt8>) -> Int? {
         guard text.first == UInt8(ascii: "[") else { return nil }
-        var (depth, isQuoted, isEscaped) = (0, false, false)
+        var depth = 0
+        var isQuoted = false
+        var isEscaped = false
         for index in text.indices {
             switch Unicode.Scalar(text[index]) {
             case _ where isEscaped: isEscaped = false
@@ -75,7 +80,8 @@ extension Selection {
                 .emptyStep, "the log has events of the type '\(type)', but none that is selected fits '\(step)'")
         }
         var everything = analysis
-        (everything.filter, everything.onWarning) = (EventFilter(), { _ in })
+        everything.filter = EventFilter()
+        everything.onWarning = { _ in }
         let known = try everything.groups(by: ["type"]).compactMap(\.key[0].string)
         let hint = Suggestion.closest(to: type, among: known).map { "; did you mean \($0)?" } ?? ""
         warn(.emptyStep, "no event has the type '\(type)'\(hint)")

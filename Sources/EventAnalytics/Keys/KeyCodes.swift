@@ -31,15 +31,23 @@ struct KeyCodes {
         for part in parts.dropFirst() { combine(with: KeyCodes(part, in: batch)) }
     }
 
-    private init(events: Int) { (codes, limit, meaning) = (Array(repeating: 0, count: events), 1, .nothing) }
+    private init(events: Int) {
+        codes = Array(repeating: 0, count: events)
+        limit = 1
+        meaning = .nothing
+    }
 
     private init(_ part: KeyPart, in batch: Batch) {
         switch part {
         case .field(let field):
-            (codes, limit, meaning) = (batch.codes(of: field), batch[field].valueCount, .values(batch[field]))
+            codes = batch.codes(of: field)
+            limit = batch[field].valueCount
+            meaning = .values(batch[field])
         case .test(let test):
             let passes = batch[test.field].map { UInt32(test.matches($0) ? 1 : 0) }
-            (codes, limit, meaning) = (batch.codes(of: test.field).map { passes[Int($0)] }, 2, .integers([0, 1]))
+            codes = batch.codes(of: test.field).map { passes[Int($0)] }
+            limit = 2
+            meaning = .integers([0, 1])
         case .period(let period, let zone):
             var calendar = PeriodCoder(period, in: zone)
             var codes: [UInt32] = []
@@ -47,12 +55,18 @@ struct KeyCodes {
             for page in batch.rows.pages(of: 2048) {
                 codes += batch[.time].numbers(at: page).map { calendar.code(at: $0) }
             }
-            (self.codes, limit, meaning) = (codes, calendar.periods.count, .integers(calendar.periods))
+            self.codes = codes
+            limit = calendar.periods.count
+            meaning = .integers(calendar.periods)
         }
     }
 
     /// For a key of one field, when only its counts are wanted.
-    init(withoutEventsOf column: StoredColumn) { (codes, limit, meaning) = ([], column.valueCount, .values(column)) }
+    init(withoutEventsOf column: StoredColumn) {
+        codes = []
+        limit = column.valueCount
+        meaning = .values(column)
+    }
 
     /// For each code, how many events have it.
     func counts() -> [UInt32] {
@@ -83,11 +97,13 @@ struct KeyCodes {
         if limit * next.limit <= Self.largestProduct {
             let radix = UInt32(next.limit)
             codes = codes.indices.map { codes[$0] &* radix &+ next.codes[$0] }
-            (limit, meaning) = (limit * next.limit, .product(meaning, next.meaning, radix: next.limit))
+            limit *= next.limit
+            meaning = .product(meaning, next.meaning, radix: next.limit)
         } else {
             var pairs = PairTable()
             codes = codes.indices.map { UInt32(truncatingIfNeeded: pairs.number(codes[$0], next.codes[$0])) }
-            (limit, meaning) = (pairs.count, .pairs(meaning, next.meaning, pairs))
+            limit = pairs.count
+            meaning = .pairs(meaning, next.meaning, pairs)
         }
     }
 
@@ -117,7 +133,10 @@ private struct PeriodCoder {
     private var known = 0..<0
     private var lastCode: UInt32 = 0
 
-    init(_ period: Period, in zone: Zone) { (self.period, self.zone) = (period, zone) }
+    init(_ period: Period, in zone: Zone) {
+        self.period = period
+        self.zone = zone
+    }
 
     @inline(__always) mutating func code(at time: Int) -> UInt32 {
         if !known.contains(time) { move(to: time) }

@@ -60,7 +60,8 @@ enum KeyOrder {
 
     @inline(never) private static func precedes(_ left: Bytes, _ right: Bytes) -> Bool {
         for offset in stride(from: 0, to: min(left.count, right.count), by: 8) {
-            let (first, second) = (word(of: left, at: offset), word(of: right, at: offset))
+            let first = word(of: left, at: offset)
+            let second = word(of: right, at: offset)
             if first != second { return first < second }
         }
         return left.count < right.count

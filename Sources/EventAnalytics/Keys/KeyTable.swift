@@ -41,7 +41,10 @@ final class KeyTable: Sendable {
     }
 
     init(_ parts: [KeyPart], slice: Slice = .whole, bytesEach: Int = 0, renaming rename: Renaming? = nil) {
-        (self.parts, self.slice, self.bytesEach, self.rename) = (parts, slice, bytesEach, rename)
+        self.parts = parts
+        self.slice = slice
+        self.bytesEach = bytesEach
+        self.rename = rename
     }
 
     var count: Int { state.withLock { $0.keys.count } }
@@ -52,7 +55,8 @@ final class KeyTable: Sendable {
         let coded: KeyCodes
         let counts: [UInt32]
         if onlyCounts, let column {
-            (coded, counts) = (KeyCodes(withoutEventsOf: column), column.counts(at: batch.rows))
+            coded = KeyCodes(withoutEventsOf: column)
+            counts = column.counts(at: batch.rows)
         } else {
             coded = KeyCodes(parts, in: batch)
             counts = coded.counts()
@@ -75,7 +79,8 @@ final class KeyTable: Sendable {
     /// Renames keys, and leaves out those that this table does not hold.
     private func admit(_ keys: [Bytes], of codes: [Int]) -> (codes: [Int], keys: [Bytes]) {
         guard rename != nil || slice.count > 1 else { return (codes, keys) }
-        let (rename, slice) = (rename ?? { $0 }, slice)
+        let rename = rename ?? { $0 }
+        let slice = slice
         var admitted: (codes: [Int], keys: [Bytes]) = ([], [])
         admitted.codes.reserveCapacity(codes.count)
         admitted.keys.reserveCapacity(codes.count)

@@ -44,7 +44,8 @@ final class Observer: Sendable {
         types: [String]?, onError: @escaping @Sendable (any Error) -> Void,
         handler: @escaping @Sendable (Event, RecordedEvent) -> Void
     ) {
-        let (filter, names) = (TypedFilter<Event>(.types(types ?? [])), Event.schema.names)
+        let filter = TypedFilter<Event>(.types(types ?? []))
+        let names = Event.schema.names
         self.types = types.map { Set($0.flatMap(names.storedTypes(meaning:)) + names.wildcardTypes) }
         self.onError = onError
         let codec = EventCodec<Event>()

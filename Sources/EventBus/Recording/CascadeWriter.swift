@@ -94,6 +94,8 @@ struct CascadeWriter<Outcome> {
 extension PendingInputs.Entry {
     fileprivate init(_ input: NewEvent, at origin: Message.Origin) {
         self.init(input, position: origin.position, version: origin.version, recorded: origin.recorded)
-        (event.id, event.time, event.lineage) = (origin.request, origin.time, .input)
+        event.id = origin.request
+        event.time = origin.time
+        event.lineage = .input
     }
 }

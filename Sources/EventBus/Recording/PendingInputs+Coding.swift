@@ -23,14 +23,17 @@ extension PendingInputs.Entry {
             return JSON(checked)
         }
         var event = NewEvent(type: try reader.countedText(), stream: try reader.countedText(), id: try name())
-        (event.data, event.metadata, event.time) = (try json(), try json(), try reader.timestamp())
+        event.data = try json()
+        event.metadata = try json()
+        event.time = try reader.timestamp()
         for _ in 0..<(try reader.u32()) { event.tags.append(try reader.countedText()) }
         event.schemaVersion = try reader.u64()
         event.isErased = try reader.read() as UInt8 == 1
         guard let role = Role(rawValue: try reader.read()) else { throw Malformed() }
         event.lineage = Lineage(role: role, cause: try reader.u32(), sender: try reader.countedText())
         self.init(event, position: try reader.u64(), version: try reader.u64(), recorded: try reader.timestamp())
-        (request, ordinal) = (try name(), try reader.u32())
+        request = try name()
+        ordinal = try reader.u32()
     }
 
     func write(to output: inout ByteBuffer) {

@@ -45,7 +45,8 @@ package final class PendingInputs {
             self.init(
                 NewEvent(copying: record), position: record.position, version: record.version,
                 recorded: record.recorded)
-            (request, ordinal) = (record.request, record.ordinal)
+            request = record.request
+            ordinal = record.ordinal
         }
 
         package var record: RecordedEvent {

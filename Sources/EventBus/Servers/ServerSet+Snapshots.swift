@@ -32,7 +32,8 @@ extension ServerSet: Fold {
             var length = Int64(part.count)
             if let twin = parts.firstIndex(where: { sameBytes(buffer[$0], buffer[part]) }) {
                 buffer.truncate(to: start)
-                (part, length) = (parts[twin], -Int64(twin + 1))
+                part = parts[twin]
+                length = -Int64(twin + 1)
             }
             withUnsafeBytes(of: length.littleEndian) { buffer.overwrite(at: header, with: $0) }
             parts.append(part)
@@ -71,7 +72,8 @@ extension ServerSet: Fold {
             for member in initialServers.map({ $0.boxed(on: streams) }) {
                 state.truncate()
                 try member.pack(into: &state)
-                let (type, filter) = (member.identity, member.filter)
+                let type = member.identity
+                let filter = member.filter
                 key += "\n\(member.name) \(member.version) \(type.name) \(type.shape) \(XXHash.hash(state.bytes))"
                 key += " \(filter.fingerprint) \(filter.lowerPosition) \(filter.upperPosition)"
             }

@@ -41,7 +41,8 @@ struct EffectRun: Sendable {
         case .success(let answer): return WorkInput(try bus.input(answer), about: entry, needs: .pending)
         case .failure(let thrown): error = thrown
         }
-        let (now, failures) = (bus.log.clock.now, entry.failures + 1)
+        let now = bus.log.clock.now
+        let failures = entry.failures + 1
         if Task.isCancelled { return try progress(WorkEvents.effectInterrupted, due: now, failures: entry.failures) }
         let what = "Attempt \(failures) of \(handler.attempts) at the \(request.type) of position \(request.position)"
         bus.diagnostics.report(Diagnostic(.backgroundFailure, "\(what) failed: \(error)", error: error))

@@ -16,7 +16,8 @@ extension Work {
             event = NewEvent(
                 type: WorkEvents.timerSet, stream: try streams.stream(of: input, type: type),
                 data: try JSON(encoding: timer), tags: input.eventTags)
-            (id, schema) = (WorkID(timer: key), Event.schema)
+            id = WorkID(timer: key)
+            schema = Event.schema
         case .cancellation(let key):
             event = NewEvent(
                 type: WorkEvents.timerCancelled, stream: cause.event.stream, data: try JSON(encoding: ["key": key]))

@@ -64,11 +64,14 @@ package struct WorkLedger: Sendable {
     }
 
     private mutating func take(_ record: RecordedEvent, about id: WorkID) throws {
-        let (type, position) = (record.type, record.position)
+        let type = record.type
+        let position = record.position
         if WorkEvents.isProgress(type) {
             guard var entry = entries[id], !record.isErased else { return }
             let progress = try record.data.decode(WorkEvents.Progress.self)
-            (entry.revision, entry.due, entry.failures) = (position, progress.due, progress.failures)
+            entry.revision = position
+            entry.due = progress.due
+            entry.failures = progress.failures
             put(entry)
         } else if !record.role.isFromServer || record.isErased || type == WorkEvents.timerCancelled {
             // An input is the outcome. An erased request has nothing left to send, and still replaces an earlier one.
@@ -85,7 +88,8 @@ package struct WorkLedger: Sendable {
     private mutating func put(_ entry: Entry) {
         // Timers that are moved or cancelled long before their time would otherwise fill the lines with old places.
         if placeCount > 2 * entries.count + 64 {
-            (lines, placeCount) = ([:], 0)
+            lines = [:]
+            placeCount = 0
             for kept in entries.values { line(up: kept) }
         }
         entries[entry.id] = entry
@@ -104,7 +108,9 @@ package struct WorkLedger: Sendable {
         in queue: Queue, at now: Timestamp, limit: Int, skipping isSkipped: (Entry) -> Bool = { _ in false }
     ) -> (entries: [Entry], next: Timestamp?) {
         guard var line = lines.removeValue(forKey: queue) else { return ([], nil) }
-        var (found, passed, next) = ([Entry](), [DueHeap.Place](), Timestamp?.none)
+        var found = [Entry]()
+        var passed = [DueHeap.Place]()
+        var next = Timestamp?.none
         while found.count < limit, next == nil, let place = line.removeFirst() {
             guard let entry = entries[place.id], entry.revision == place.revision else {
                 placeCount -= 1
@@ -149,8 +155,11 @@ package struct WorkLedger: Sendable {
         reset()
         while !rest.isEmpty {
             let due = Timestamp(microseconds: try number())
-            let (request, revision, failures) = (try count(), try count(), try count())
-            let (tagCount, typeCount) = (try count(), try count())
+            let request = try count()
+            let revision = try count()
+            let failures = try count()
+            let tagCount = try count()
+            let typeCount = try count()
             guard let id = WorkID(tag: try part(tagCount)) else { throw malformed }
             let type = String(decoding: try part(typeCount), as: UTF8.self)
             let queue = id.isTimer ? Queue.timers : .effects(type: type)
@@ -158,5 +167,9 @@ package struct WorkLedger: Sendable {
         }
     }
 
-    mutating func reset() { (entries, lines, placeCount) = ([:], [:], 0) }
+    mutating func reset() {
+        entries = [:]
+        lines = [:]
+        placeCount = 0
+    }
 }

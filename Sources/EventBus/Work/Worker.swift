@@ -65,7 +65,8 @@ final class Worker: Sendable {
         try await withThrowingDiscardingTaskGroup { group in
             while true {
                 try Task.checkCancellation()
-                let (seen, wasIdle) = (news.count, load.withLock { $0.running.isEmpty })
+                let seen = news.count
+                let wasIdle = load.withLock { $0.running.isEmpty }
                 let agenda = try await look()
                 try await fire(agenda.timers)
                 for run in try await claim(agenda.effects) {
@@ -79,7 +80,8 @@ final class Worker: Sendable {
     }
 
     private func look() async throws -> Agenda {
-        let (now, load) = (bus.log.clock.now, load.withLock { $0 })
+        let now = bus.log.clock.now
+        let load = load.withLock { $0 }
         let agenda = try await bus.dispatcher.inspect { [handlers] servers in
             var agenda = Agenda()
             var room = handlers.map(\.concurrency)

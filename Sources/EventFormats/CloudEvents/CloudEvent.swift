@@ -62,9 +62,11 @@ package enum CloudEvent {
         if payload != nil { taken.insert("data_base64") }
         // Under a content type other than JSON, the data must be a string. Without one, it is JSON.
         let needsJSON = payload.map { ![.string, .null].contains(JSONSlice(validated: $0).kind) } ?? false
-        var (attributes, rest): ([Row.Member], [Row.Member]) = ([], [])
+        var attributes: [Row.Member] = []
+        var rest: [Row.Member] = []
         for member in members {
-            let (name, value) = (member.key.string ?? "", member.value)
+            let name = member.key.string ?? ""
+            let value = member.value
             let fits =
                 fault(ofAttribute: name, value) == nil && (value.kind != .string || value.withText(isAllowedText))
                 && !(needsJSON && name == "datacontenttype" && value.string.map(declaresJSON) == false)

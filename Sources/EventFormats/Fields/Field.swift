@@ -10,7 +10,10 @@ package struct Field: Hashable, Sendable, CustomStringConvertible {
         /// A string's unescaped text, or the JSON of any other value.
         package let text: Bytes
 
-        package init(kind: JSONSlice.Kind, text: Bytes) { (self.kind, self.text) = (kind, text) }
+        package init(kind: JSONSlice.Kind, text: Bytes) {
+            self.kind = kind
+            self.text = text
+        }
 
         /// A string with escapes is spelled out at the end of `scratch`.
         @inline(__always)
@@ -24,7 +27,10 @@ package struct Field: Hashable, Sendable, CustomStringConvertible {
     package let path: JSONPath
 
     /// The whole of a root.
-    package init(root: Root) { (self.root, path) = (root, JSONPath("")) }
+    package init(root: Root) {
+        self.root = root
+        path = JSONPath("")
+    }
 
     package init(_ text: String) throws {
         let parts = text.splitOnce(at: ".")

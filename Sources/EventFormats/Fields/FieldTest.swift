@@ -140,7 +140,10 @@ package struct FieldTest: Sendable {
         guard var digits = cursor.number(digits: 1...15) else { return nil }
         var divisor = 1
         if cursor.take(".") {
-            while let digit = cursor.number(digits: 1...1) { (digits, divisor) = (digits * 10 + digit, divisor * 10) }
+            while let digit = cursor.number(digits: 1...1) {
+                digits = digits * 10 + digit
+                divisor *= 10
+            }
         }
         return cursor.isAtEnd ? Double(sign * digits) / Double(divisor) : nil
     }

@@ -20,10 +20,12 @@ package struct FilterWatch {
     ///   - readsParts: Whether the reader takes the log in parts. It will often meet one without a rare field, so only a
     ///     likely slip counts then.
     package init(_ filter: EventFilter, fields: [Field] = [], readsParts: Bool) {
-        (self.filter, self.readsParts) = (filter, readsParts)
+        self.filter = filter
+        self.readsParts = readsParts
         unseen = UnseenFields(filter.tests.map(\.field) + fields)
         for (index, test) in filter.tests.enumerated() where !test.doubts.isEmpty && test.field.needsPayload {
-            let (state, doubts) = (Guarded<(hasMet: Bool, warning: Warning?)>((false, nil)), test.doubts)
+            let state = Guarded<(hasMet: Bool, warning: Warning?)>((false, nil))
+            let doubts = test.doubts
             unread.append(state)
             self.filter.tests[index].onUnrelated = { value in
                 guard !state.withLock({ $0.hasMet }), let doubt = test.doubt(about: value), doubts.contains(doubt)

@@ -10,7 +10,8 @@ struct TypedAmount {
     init?(_ text: Bytes) {
         guard !text.contains(where: \.isLetter) else { return nil }
         var rest = text.text.unicodeScalars.map(Self.narrowed)[...]
-        var (signs, currencies) = ([Unicode.Scalar](), [Unicode.Scalar]())
+        var signs = [Unicode.Scalar]()
+        var currencies = [Unicode.Scalar]()
         func take(_ scalar: Unicode.Scalar) -> Bool {
             let isCurrency = scalar.properties.generalCategory == .currencySymbol
             if isCurrency { currencies.append(scalar) }
@@ -30,7 +31,8 @@ struct TypedAmount {
             trim()
         }
         guard signs.count <= 1, currencies.count <= 1 else { return nil }
-        (plain, currency) = (String(String.UnicodeScalarView(signs + rest)), currencies.first)
+        plain = String(String.UnicodeScalarView(signs + rest))
+        currency = currencies.first
     }
 
     private static func narrowed(_ scalar: Unicode.Scalar) -> Unicode.Scalar {

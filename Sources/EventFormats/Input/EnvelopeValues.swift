@@ -71,7 +71,12 @@ extension Row {
     mutating func rearrangeAsCloudEvent(_ keys: KeyMap) throws {
         let event = try whole()
         try CloudEvent.check(event)
-        (type, stream, id, time, tags, metadata) = (nil, nil, nil, nil, nil, nil)
+        type = nil
+        stream = nil
+        id = nil
+        time = nil
+        tags = nil
+        metadata = nil
         data = event.member("data") ?? JSONSlice(validated: Bytes(start: ("null" as StaticString).utf8Start, count: 4))
         others.removeAll(keepingCapacity: true)
         let attributes: [String: EnvelopeKey] = ["type": .type, "source": .stream, "id": .id, "time": .time]

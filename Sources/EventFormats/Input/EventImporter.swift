@@ -108,7 +108,8 @@ package final class EventImporter {
     }
 
     private func load(rowsOf start: some RowReader, fractionRead: () -> Double?) throws {
-        var (reader, row) = (start, Row())
+        var reader = start
+        var row = Row()
         // Only readers that are classes have findings, so the copy sees what `reader` does.
         collectFindings = start.moveFindings
         defer { collectFindings = nil }

@@ -24,7 +24,8 @@ package final class InputBatch: @unchecked Sendable {
         requests.removeAll(keepingCapacity: true)
         files.removeAll(keepingCapacity: true)
         ids.removeAll()
-        (inputCount, times) = (0, TimeSpan())
+        inputCount = 0
+        times = TimeSpan()
     }
 
     /// Takes note of the event that was added last.
@@ -53,12 +54,16 @@ struct Findings {
 
 /// The earliest and the latest of some times.
 struct TimeSpan {
-    private var (earliest, latest) = (Timestamp(microseconds: .max), Timestamp(microseconds: .min))
+    private var earliest = Timestamp(microseconds: .max)
+    private var latest = Timestamp(microseconds: .min)
 
     var range: ClosedRange<Timestamp>? { earliest <= latest ? earliest...latest : nil }
 
     @inline(__always)
     mutating func include(_ time: Timestamp?) {
-        if let time { (earliest, latest) = (min(earliest, time), max(latest, time)) }
+        if let time {
+            earliest = min(earliest, time)
+            latest = max(latest, time)
+        }
     }
 }

@@ -15,7 +15,8 @@ final class NestedRowReader: RowReader {
     /// Whether the innermost array or object has had no item yet.
     private var isAtStart = false
     private var hasRows = false
-    private var (objects, objectsWithoutRows) = (0, 0)
+    private var objects = 0
+    private var objectsWithoutRows = 0
 
     /// The members beside the path in the current object, as JSON, if rows inherit them.
     private var inherited: [(key: String, member: [UInt8])] = []
@@ -41,7 +42,9 @@ final class NestedRowReader: RowReader {
             }
             if open.isEmpty {
                 guard try json.findObject() else { return false }
-                (objects, hasRows, inherited) = (objects + 1, false, [])
+                objects += 1
+                hasRows = false
+                inherited = []
                 enterObject(lookingFor: Array(path.utf8))
             }
             while try findRow() {
@@ -90,7 +93,8 @@ final class NestedRowReader: RowReader {
         if rest.elementsEqual(name.utf8) {
             hasRows = true
             guard first != "[" else {
-                (isInArray, isAtStart) = (true, true)
+                isInArray = true
+                isAtStart = true
                 return json.skipByte()
             }
             let value = try json.scanValue()

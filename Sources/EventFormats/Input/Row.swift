@@ -41,7 +41,13 @@ struct Row {
     /// - Parameter ordinary: The bits of the envelope keys to leave among the others.
     @inline(__always)
     mutating func scan(_ text: Bytes, ordinary: UInt8) throws(JSONError) {
-        (type, stream, id, time, tags, metadata, data) = (nil, nil, nil, nil, nil, nil, nil)
+        type = nil
+        stream = nil
+        id = nil
+        time = nil
+        tags = nil
+        metadata = nil
+        data = nil
         if !others.isEmpty { others.removeAll(keepingCapacity: true) }
         var taken = ordinary
         var scanner = JSONScanner(text)

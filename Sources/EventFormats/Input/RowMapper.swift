@@ -47,7 +47,10 @@ struct RowMapper: ~Copyable {
     var unmatchedPaths: [InputProblem] { paths.unmatched }
 
     mutating func begin(file: String, isTable: Bool) {
-        (self.file, readsTable, rowsBeforeFile, loneWrapper) = (file, isTable, rowCount, nil)
+        self.file = file
+        readsTable = isTable
+        rowsBeforeFile = rowCount
+        loneWrapper = nil
         times = TimeColumn(parser)
     }
 
@@ -101,13 +104,15 @@ struct RowMapper: ~Copyable {
         var stream = try row.stream?.name(.stream, isCell: readsTable, in: &streamText) ?? defaults.stream
         var isRequest = false
         if defaults.allowsRequests(in: stream), let requests = options.requests, requests.includes(type) {
-            (stream, isRequest) = (defaults.requestStream, true)
+            stream = defaults.requestStream
+            isRequest = true
         }
         if stream == nil { findings.defaultStreams += 1 }
         let metadata = try metadata(of: row)
         let data = data(of: row)
         if isRequest { try options.requests?.check(type, data) }
-        let (id, time) = (try id(of: row), try time(of: row, line: line))
+        let id = try id(of: row)
+        let time = try time(of: row, line: line)
         try batch.events.append(
             type: type, stream: stream ?? Defaults.lastResortStream, id: id, time: time,
             tags: try tags.read(row.tags, isCell: readsTable), metadata: metadata, data: data,

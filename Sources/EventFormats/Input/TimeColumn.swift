@@ -32,7 +32,10 @@ struct TimeColumn {
 
     private mutating func read(text: Bytes) throws -> Timestamp {
         let reading = try parser.read(text)
-        if !hasDoubted, let doubt = parser.doubt(about: reading, of: text) { (self.doubt, hasDoubted) = (doubt, true) }
+        if !hasDoubted, let doubt = parser.doubt(about: reading, of: text) {
+            self.doubt = doubt
+            hasDoubted = true
+        }
         guard reading.spelling == .dayFirst || reading.spelling == .monthFirst else { return reading.time }
         let first = order ?? (reading.spelling, text.excerpt)
         order = first

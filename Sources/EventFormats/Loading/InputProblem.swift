@@ -79,7 +79,9 @@ package struct InputProblem: Error, CustomStringConvertible {
     package let refusal: EventStoreError?
 
     package init(_ wording: Wording, at place: InputPlace? = nil, refusal: EventStoreError? = nil) {
-        (self.wording, self.place, self.refusal) = (wording, place, refusal)
+        self.wording = wording
+        self.place = place
+        self.refusal = refusal
     }
 
     package func message(naming name: (LoadSetting) -> String) -> String {

@@ -59,7 +59,8 @@ package final class Load {
         let read: @Sendable (@escaping EventImporter.Delivery) throws -> Void = {
             [input, rules, onProgress, checkCancellation] deliver in
             let importer = EventImporter(rules, deliver: deliver)
-            (importer.onProgress, importer.checkCancellation) = (onProgress, checkCancellation)
+            importer.onProgress = onProgress
+            importer.checkCancellation = checkCancellation
             switch input {
             case .files(let paths): try paths.forEach(importer.load(path:))
             case .bytes(let bytes, let name): try importer.load(MemorySource(bytes, name: name))

@@ -55,7 +55,9 @@ public struct LoadOptions: Sendable {
             stream: String, includes: @escaping @Sendable (Bytes) -> Bool,
             check: @escaping @Sendable (Bytes, Bytes) throws -> Void
         ) {
-            (self.stream, self.includes, self.check) = (stream, includes, check)
+            self.stream = stream
+            self.includes = includes
+            self.check = check
         }
     }
 

@@ -34,7 +34,8 @@ struct IdentifiedRows: ~Copyable {
 extension InputBatch {
     /// A warning about a row that would be skipped as a duplicate of an event with another time.
     func duplicateWithAnotherTime(_ verdicts: [Verdict], in view: LogView) throws -> InputProblem? {
-        var (ofStored, ofEarlierRows): ([(position: Int, row: Int)], [Int]) = ([], [])
+        var ofStored: [(position: Int, row: Int)] = []
+        var ofEarlierRows: [Int] = []
         for (number, row) in ids.rows.enumerated() where row.time != nil {
             guard case .duplicate(let position) = verdicts[row.index] else { continue }
             if let position { ofStored.append((position, number)) } else { ofEarlierRows.append(number) }

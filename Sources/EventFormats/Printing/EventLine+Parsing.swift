@@ -57,7 +57,8 @@ private struct PrintedEvent {
             metadata: Self.noMetadata)
         event.schemaVersion = try schema == nil ? 1 : number(schema, "schema")
         event.isErased = erased?.bool == true
-        var (request, ordinal): (String?, Int) = (nil, 0)
+        var request: String? = nil
+        var ordinal: Int = 0
         if role.isFromServer {
             (request, ordinal) = try takeLineage(into: &event, role: role)
         } else {

@@ -40,11 +40,12 @@ final class GzipSource: ByteSource {
 
     private func unpack(into space: UnsafeMutableRawBufferPointer) throws -> Int {
         let input = packed.bytes.assumingMemoryBound(to: UInt8.self)
-        let (offered, room) = (UInt32(clamping: input.count), UInt32(clamping: space.count))
-        (stream.pointee.next_in, stream.pointee.avail_in) = (UnsafeMutablePointer(mutating: input.baseAddress), offered)
-        (stream.pointee.next_out, stream.pointee.avail_out) = (
-            space.assumingMemoryBound(to: UInt8.self).baseAddress, room
-        )
+        let offered = UInt32(clamping: input.count)
+        let room = UInt32(clamping: space.count)
+        stream.pointee.next_in = UnsafeMutablePointer(mutating: input.baseAddress)
+        stream.pointee.avail_in = offered
+        stream.pointee.next_out = space.assumingMemoryBound(to: UInt8.self).baseAddress
+        stream.pointee.avail_out = room
         let result = inflate(stream, Z_NO_FLUSH)
         guard [Z_OK, Z_STREAM_END, Z_BUF_ERROR].contains(result) else {
             let reason = stream.pointee.msg.map { String(cString: $0) } ?? "error \(result)"

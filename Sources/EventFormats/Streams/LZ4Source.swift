@@ -26,7 +26,8 @@ final class LZ4Source: ByteSource {
     func read(into space: UnsafeMutableRawBufferPointer) throws -> Int {
         while true {
             let input = packed.bytes
-            var (used, made) = (input.count, space.count)
+            var used = input.count
+            var made = space.count
             let wanted = try checked(LZ4F_decompress(context, space.baseAddress, &made, input.baseAddress, &used, nil))
             packed.consume(used)
             if used > 0 || made > 0 { isInsideFrame = wanted != 0 }

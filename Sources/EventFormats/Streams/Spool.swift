@@ -7,7 +7,8 @@ struct Spool: ~Copyable {
     private var buffer = ByteBuffer()
     private var file: Descriptor?
     /// Where taking back has got to: in the buffer, or in the file.
-    private var (offset, window): (Int, InputWindow?) = (0, nil)
+    private var offset: Int = 0
+    private var window: InputWindow? = nil
 
     mutating func add(_ record: Bytes, line: Int) throws {
         buffer.append(littleEndian: line)

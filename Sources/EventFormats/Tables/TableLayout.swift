@@ -57,7 +57,8 @@ struct TableLayout {
         splitter = RecordSplitter(separator: separator)
         let records = Array(try Self.sample(text, isFinal: isFinal, splitter: splitter).dropFirst(skipsFirst ? 1 : 0))
         guard let index = Self.headerIndex(in: records, wanted: wanted) else { return nil }
-        let (found, rows) = (records[index], records[(index + 1)...])
+        let found = records[index]
+        let rows = records[(index + 1)...]
         let width = found.cells.count
         let hasWanted = wanted.areAll(among: found.names)
         let agreeing = rows.count { $0.cells.count == width }
@@ -87,7 +88,9 @@ struct TableLayout {
 
     /// The first records that are not blank.
     private static func sample(_ text: Bytes, isFinal: Bool, splitter: RecordSplitter) throws -> [Record] {
-        var (records, cells, start): ([Record], [RecordSplitter.Cell], Int) = ([], [], 0)
+        var records: [Record] = []
+        var cells: [RecordSplitter.Cell] = []
+        var start: Int = 0
         let decoder = LenientDecoder()
         while start < text.count, records.count < sampleRecords {
             let rest = Bytes(rebasing: text[start...])

@@ -23,7 +23,8 @@ final class TableRowReader: RowReader {
     private var hasWarnedOfCascades = false
     private var notes: [String] = []
     private var warnings: [Wording] = []
-    private var (rows, repeatedHeaders) = (0, 0)
+    private var rows = 0
+    private var repeatedHeaders = 0
 
     private struct Column {
         let name: String
@@ -34,7 +35,8 @@ final class TableRowReader: RowReader {
     init(_ window: InputWindow, line firstLine: Int, rules: RowRules) throws {
         self.window = window
         ordinary = rules.keys.ordinary
-        let (wanted, options) = (NeededColumns(by: rules), rules.options)
+        let wanted = NeededColumns(by: rules)
+        let options = rules.options
         let layout = try Self.layout(of: window, line: firstLine, wanted: wanted, options: options)
         isOwnOutput = options.jsonColumns.contains("data") && layout.names.joined(separator: ",") == CSV.eventHeader
         jsonColumns =
@@ -89,7 +91,8 @@ final class TableRowReader: RowReader {
         }
         findings.notes += notes.map { "\(window.name): \($0)" }
         findings.warnings += warnings.map { InputProblem($0, at: InputPlace(file: window.name)) }
-        (notes, warnings) = ([], [])
+        notes = []
+        warnings = []
         if !hasWarnedOfEncoding, let warning = decoder.warning(about: window.name) {
             findings.warnings.append(warning)
             hasWarnedOfEncoding = true
@@ -110,7 +113,8 @@ final class TableRowReader: RowReader {
             ["", ".gz", ".lz4"].contains { name.hasSuffix(kind + $0) }
         }
         while true {
-            let (text, isFinal) = (window.bytes, window.isFinal)
+            let text = window.bytes
+            let isFinal = window.isFinal
             if options.format != .csv && options.delimiter == .detected {
                 try OtherForms.refuse(text, at: InputPlace(file: window.name, line: line), isFinal: isFinal)
             }
@@ -125,7 +129,8 @@ final class TableRowReader: RowReader {
     }
 
     private static func distinctKeys(for names: [String]) -> [String] {
-        var (taken, seen) = (Set(names), Set<String>())
+        var taken = Set(names)
+        var seen = Set<String>()
         return names.enumerated().map { index, name in
             if !name.isEmpty, seen.insert(name).inserted { return name }
             var key = "\(name.isEmpty ? "column" : name)_\(index + 1)"

@@ -26,8 +26,12 @@ extension UnsafeRawBufferPointer {
     /// How many line feeds there are.
     @inline(__always)
     var lineBreaks: Int {
-        var (breaks, start) = (0, 0)
-        while let found = firstIndex(ofByte: 0x0A, from: start) { (breaks, start) = (breaks + 1, found + 1) }
+        var breaks = 0
+        var start = 0
+        while let found = firstIndex(ofByte: 0x0A, from: start) {
+            breaks += 1
+            start = found + 1
+        }
         return breaks
     }
 

@@ -20,7 +20,8 @@ package enum Suggestion {
                 if i > 0, j > 0, mine == other[j - 1], theirs == one[i - 1] { best = min(best, older[j - 1] + 1) }
                 row.append(best)
             }
-            (older, previous) = (previous, row)
+            older = previous
+            previous = row
         }
         return previous[other.count]
     }

@@ -31,7 +31,8 @@ final class TextPattern: Sendable {
 
     /// The C library reads Perl's `\d` as a plain `d`, and `[\w]` as two characters, with no complaint.
     private static func foreignEscape(in source: String) -> Character? {
-        var (rest, isInBrackets) = (source[...], false)
+        var rest = source[...]
+        var isInBrackets = false
         while let character = rest.popFirst() {
             switch character {
             case "[" where isInBrackets && rest.first == ":": rest = rest.drop { $0 != "]" }.dropFirst()

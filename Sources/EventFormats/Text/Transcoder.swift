@@ -11,7 +11,8 @@ final class Transcoder {
             throw EventStoreError.invalid(
                 "iconv knows no encoding '\(encoding)'; names look like windows-1251 or shift_jis")
         }
-        (self.encoding, self.handle) = (encoding, handle)
+        self.encoding = encoding
+        self.handle = handle
     }
 
     deinit { iconv_close(handle) }
@@ -21,7 +22,8 @@ final class Transcoder {
         var from =
             input.isEmpty ? nil : UnsafeMutablePointer(mutating: input.assumingMemoryBound(to: CChar.self).baseAddress)
         var to = space.assumingMemoryBound(to: CChar.self).baseAddress
-        var (left, room) = (input.count, space.count)
+        var left = input.count
+        var room = space.count
         let isInvalid = iconv(handle, &from, &left, &to, &room) < 0 && formats_errno() == EILSEQ
         return (input.count - left, space.count - room, isInvalid)
     }

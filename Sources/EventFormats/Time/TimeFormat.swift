@@ -13,7 +13,10 @@ struct TimeFormat {
     private let wantsFourDigitYear: Bool
 
     init(_ pattern: String) throws {
-        var (kept, halfDay, letters, isAfterPercent) = ("", "", "", false)
+        var kept = ""
+        var halfDay = ""
+        var letters = ""
+        var isAfterPercent = false
         for character in pattern {
             kept.append(character)
             halfDay += (isAfterPercent ? Self.twelveHourForms[character] : nil) ?? String(character)

@@ -19,7 +19,10 @@ package struct TimeParser: Sendable {
 
     package static let utc = TimeParser(zone: .utc, format: TimeFormat?.none)
 
-    private init(zone: Zone, format: TimeFormat?) { (self.zone, self.format) = (zone, format) }
+    private init(zone: Zone, format: TimeFormat?) {
+        self.zone = zone
+        self.format = format
+    }
 
     /// `pattern` is for strptime. RFC 3339 is understood beside it.
     package init(zone: Zone, pattern: String? = nil) throws {
@@ -79,9 +82,11 @@ package struct TimeParser: Sendable {
             }
             time = parsed
         } else if let clock = try WallClock(spelled: text) {
-            (time, spelling) = (clock.timestamp(in: zone), clock.spelling)
+            time = clock.timestamp(in: zone)
+            spelling = clock.spelling
         } else if !Self.looksLikeCompactDate(text), let unix = Timestamp(unix: text) {
-            (time, spelling) = (unix, .unix)
+            time = unix
+            spelling = .unix
         } else {
             throw InputProblem(
                 "\(text.excerpt) is not a valid time such as 2026-03-01T14:00:00Z; \(.timeFormat(nil)) reads other spellings"

@@ -58,7 +58,8 @@ package struct Zone: Sendable {
     package func offset(atSeconds seconds: Int) -> Int {
         var seconds = seconds
         if let cycleStart, seconds > cycleStart { seconds = cycleStart + (seconds - cycleStart) % Self.cycleSeconds }
-        var (low, high) = (0, periods.count)
+        var low = 0
+        var high = periods.count
         while high - low > 1 {
             let middle = (low + high) / 2
             if periods[middle].start <= seconds { low = middle } else { high = middle }
@@ -79,7 +80,8 @@ package struct Zone: Sendable {
     ///
     /// An hour that the clocks repeat or skip is read with the offset from before the change, as RFC 5545 does.
     package func seconds(atLocal local: Int) -> Int {
-        let (before, after) = (offset(atSeconds: local - 86_400), offset(atSeconds: local + 86_400))
+        let before = offset(atSeconds: local - 86_400)
+        let after = offset(atSeconds: local + 86_400)
         let isPastChange = offset(atSeconds: local - before) != before && offset(atSeconds: local - after) == after
         return local - (isPastChange ? after : before)
     }

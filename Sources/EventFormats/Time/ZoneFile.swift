@@ -58,9 +58,11 @@ struct ZoneFile {
         init?(from rest: inout ArraySlice<UInt8>, timeBytes: Int) {
             guard rest.count >= 44, rest.starts(with: "TZif".utf8) else { return nil }
             let counts = Self.integers(rest.dropFirst(20), count: 6, size: 4, stride: 4)
-            let (flags, leaps, changes, types, letters) = (
-                counts[0] + counts[1], counts[2], counts[3], counts[4], counts[5]
-            )
+            let flags = counts[0] + counts[1]
+            let leaps = counts[2]
+            let changes = counts[3]
+            let types = counts[4]
+            let letters = counts[5]
             let length = 44 + changes * (timeBytes + 1) + types * 6 + letters + leaps * (timeBytes + 4) + flags
             guard counts.allSatisfy({ $0 >= 0 }), length <= rest.count else { return nil }
             let body = rest.dropFirst(44)
@@ -97,7 +99,10 @@ struct DaylightRule {
                 cursor.take("."), let weekday = cursor.number(digits: 1...1),
                 let time = cursor.take("/") ? DaylightRule.seconds(&cursor) : 7200
             else { return nil }
-            (self.month, self.week, self.weekday, secondOfDay) = (month, week, weekday, time)
+            self.month = month
+            self.week = week
+            self.weekday = weekday
+            secondOfDay = time
         }
 
         func localSeconds(in year: Int) -> Int {
@@ -122,7 +127,8 @@ struct DaylightRule {
         standard = -west
         summer = -(Self.seconds(&cursor) ?? west - 3600)
         guard let start = Change(&cursor), let end = Change(&cursor) else { return nil }
-        (self.start, self.end) = (start, end)
+        self.start = start
+        self.end = end
     }
 
     /// The offset of a zone with no summer time, such as `JST-9`.

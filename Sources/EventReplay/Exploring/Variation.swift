@@ -93,7 +93,8 @@ final class Variation: StepSource {
             else { return nil }
             lead = max(lead, timer.due - (place.event.time ?? now))
             var input = try WorkEvents.input(of: timer.request)
-            (input.id, input.lineage) = (place.event.id, .input)
+            input.id = place.event.id
+            input.lineage = .input
             return input
         case .answer(let recorded):
             let equals = pending.filter { $0.value.type == recorded.type && $0.value.data == recorded.data }

@@ -20,7 +20,9 @@ struct Variations {
         /// Takes what the app's types made of the event.
         mutating func take(_ read: NewEvent) {
             if read.stream != event.stream { isInOwnStream = false }
-            (event.type, event.schemaVersion, event.data) = (read.type, read.schemaVersion, read.data)
+            event.type = read.type
+            event.schemaVersion = read.schemaVersion
+            event.data = read.data
             event.stream = read.stream
             values = read.data.sites(at: []).filter { $0.kind != .key }
         }
@@ -121,7 +123,8 @@ struct Variations {
             let start = dice.below(inputs.count)
             return start..<min(inputs.count, start + 1 + dice.below(2) * dice.below(4))
         }
-        let (part, other) = (stretch(of: inputs), dice.below(inputs.count))
+        let part = stretch(of: inputs)
+        let other = dice.below(inputs.count)
         switch change {
         case .drop:
             if part.count < inputs.count { inputs.removeSubrange(part) }
@@ -160,7 +163,8 @@ struct Variations {
 
     /// Leaves the input alone if its type refuses the value.
     private func set(valueAt index: Int, of input: inout Input, to text: String) {
-        var (event, count) = (input.event, 0)
+        var event = input.event
+        var count = 0
         event.data = event.data.rewriting(at: []) { site in
             guard site.kind != .key else { return nil }
             count += 1

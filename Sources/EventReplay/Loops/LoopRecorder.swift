@@ -93,9 +93,11 @@ public final class LoopRecorder<State: RecordableState>: Sendable {
     private func begin(with state: State) {
         intake.withLock { intake in
             do {
-                let (data, now) = (try JSON(encoding: state), log.clock.now)
+                let data = try JSON(encoding: state)
+                let now = log.clock.now
                 let start = NewEvent(type: LoopEntry.started, stream: stream, data: data, time: now, tags: tags)
-                (intake.backlog.events, intake.backlog.last) = ([start], state)
+                intake.backlog.events = [start]
+                intake.backlog.last = state
                 intake.keeper.add(start, at: now)
             } catch {
                 intake.backlog.failure = error

@@ -17,7 +17,8 @@ struct PageWindow {
     /// The recorded steps in the window.
     func read(from session: Session) throws -> [Step] {
         let source = try session.open()
-        var (found, index): ([Step], Int) = ([], 0)
+        var found: [Step] = []
+        var index: Int = 0
         while index < steps.upperBound, let step = try source.next() {
             if steps.contains(index) { found.append(step) }
             index += 1

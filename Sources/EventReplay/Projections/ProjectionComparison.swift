@@ -120,7 +120,8 @@ private struct Race<Old: Projection, New: Projection> {
     /// Tries all the waiting events at once. If the states then differ, halving finds the event that parts them.
     private mutating func catchUp() throws {
         if waiting.count > 1 { result.isExhaustive = false }
-        var (rest, count) = (waiting[...], waiting.count)
+        var rest = waiting[...]
+        var count = waiting.count
         waiting = []
         while !rest.isEmpty, result.difference == nil {
             let tried = rest.prefix(count)
@@ -132,9 +133,12 @@ private struct Race<Old: Projection, New: Projection> {
             }
             let found = try difference(after: tried.last)
             if found != nil, let before {
-                (states, rest, count) = (before, tried, tried.count / 2)
+                states = before
+                rest = tried
+                count = tried.count / 2
             } else {
-                (result.difference, rest) = (found, rest.dropFirst(count))
+                result.difference = found
+                rest = rest.dropFirst(count)
                 result.events += tried.count
             }
         }

@@ -8,7 +8,8 @@ final class ReadAhead: StepSource {
     private let channel = Channel<[Step]>(capacity: 4)
     private let checksToEnd: Bool
     private var parcels: [[Step]] = []
-    private var (parcelIndex, stepIndex) = (0, 0)
+    private var parcelIndex = 0
+    private var stepIndex = 0
 
     /// - Parameter checksToEnd: Whether the producer can find a fault at the end that spoils what came before.
     init(checksToEnd: Bool, _ produce: @escaping Producer) {
@@ -21,12 +22,14 @@ final class ReadAhead: StepSource {
     func next() throws -> Step? {
         while true {
             if parcelIndex == parcels.count {
-                (parcelIndex, stepIndex) = (0, 0)
+                parcelIndex = 0
+                stepIndex = 0
                 // Freeing played steps on the thread that made them spares both threads the allocator's lock.
                 guard let more = try channel.receive(returning: exchange(&parcels, with: [])) else { return nil }
                 parcels = more
             } else if stepIndex == parcels[parcelIndex].count {
-                (parcelIndex, stepIndex) = (parcelIndex + 1, 0)
+                parcelIndex += 1
+                stepIndex = 0
             } else {
                 defer { stepIndex += 1 }
                 return parcels[parcelIndex][stepIndex]

@@ -16,7 +16,8 @@ struct RecordedLines {
     func read(_ emit: (Step) throws -> Void) throws {
         if promised != nil { _ = try lines.nextWithText() }
         var assembler = StepAssembler()
-        var (count, lastInput) = (0, 0)
+        var count = 0
+        var lastInput = 0
         // Until a response turns up, these may be a log's inputs alone.
         var holdsResponses = promised != nil
         func pass(_ step: Step?) throws {

@@ -57,7 +57,8 @@ enum Disguise: CaseIterable {
         guard !text.isUUID else {
             return text.matchingCase(of: withUnsafeBytes(of: (dice.next(), dice.next())) { DerivedID.uuid(from: $0) })
         }
-        let (consonants, vowels) = (Array("bdfghklmnprstvwz"), Array("aeiou"))
+        let consonants = Array("bdfghklmnprstvwz")
+        let vowels = Array("aeiou")
         let word = String((0..<4).flatMap { _ in [dice.pick(consonants), dice.pick(vowels)] })
         if let scheme = ["https://", "http://"].first(where: text.hasPrefix) { return "\(scheme)\(word).example/" }
         let parts = text.split(separator: "@", omittingEmptySubsequences: false)

@@ -107,8 +107,10 @@ struct Redactor {
         var entry = Entry(record: record, event: NewEvent(copying: record))
         if var read = try read(record) {
             entry.followsItsData = read.stream == record.stream
-            (read.stream, read.tags) = (record.stream, record.tags.filter { !read.tags.contains($0) })
-            (entry.event, entry.isTyped) = (read, true)
+            read.stream = record.stream
+            read.tags = record.tags.filter { !read.tags.contains($0) }
+            entry.event = read
+            entry.isTyped = true
         }
         entry.isTypeKnown = entry.isTyped || servers.knows(record)
 
@@ -175,7 +177,8 @@ struct Redactor {
         if entry.isTyped,
             let read = try explaining("\(event.type) at position \(record.position)", { try reader.read(event) })
         {
-            (event.data, event.tags) = (read.data, event.tags + read.tags)
+            event.data = read.data
+            event.tags += read.tags
             if entry.followsItsData { event.stream = read.stream }
         }
         return RecordedEvent(
@@ -220,14 +223,15 @@ extension StandIns {
         for (old, new) in zip(original.events, played.events) where old.type == new.type || old.ordinal == 0 {
             link(old.id, to: new.id)
             // A new id may show in no response, but only in a report or a state.
-            let (oldContext, newContext) = (
-                original.context(of: old, bus: bus.old), played.context(of: new, bus: bus.new)
-            )
-            var (number, misses) = (0, 0)
+            let oldContext = original.context(of: old, bus: bus.old)
+            let newContext = played.context(of: new, bus: bus.new)
+            var number = 0
+            var misses = 0
             while misses < 4 {
                 let id = oldContext.newID(number)
                 if hasMet(id) { link(id, to: newContext.newID(number)) }
-                (number, misses) = (number + 1, hasMet(id) ? 0 : misses + 1)
+                number += 1
+                misses = hasMet(id) ? 0 : misses + 1
             }
         }
         for (old, new) in zip(original.responses, played.responses) where old.type == new.type {

@@ -20,7 +20,8 @@ struct CascadeComparison {
         let shared = min(recorded.responses.count, replayed.count - 1)
         let surplus = replayed.count - 1 - recorded.responses.count
         for index in 0..<shared {
-            let (old, new) = (recorded.responses[index], replayed[index + 1])
+            let old = recorded.responses[index]
+            let new = replayed[index + 1]
             guard !Self.isIdentical(old, new.event), let change = try difference(old, new) else { continue }
             // Between cascades of unequal length, another type most likely means that an event came or went here.
             if change.path == ["type"], surplus != 0 { return unmatched(at: index, isExtra: surplus > 0) }
@@ -41,7 +42,8 @@ struct CascadeComparison {
     }
 
     private func difference(_ old: RecordedEvent, _ new: Message) throws -> JSONChange? {
-        let (before, after) = (try fields(of: old, as: current(old, like: new)), fields(of: new.record, as: nil))
+        let before = try fields(of: old, as: current(old, like: new))
+        let after = fields(of: new.record, as: nil)
         for (before, after) in zip(before, after) {
             if let change = JSONChange.first(from: before.value, to: after.value) { return change.inside(before.name) }
         }

@@ -29,7 +29,8 @@ struct EventReader {
     func read(_ event: NewEvent) throws -> NewEvent? {
         if let data = try Self.workData(of: event) {
             var work = event
-            (work.data, work.tags) = (data, [])
+            work.data = data
+            work.tags = []
             return work
         }
         let record = RecordedEvent(event, position: 0, version: 0, recorded: event.time ?? Timestamp(microseconds: 0))
@@ -95,7 +96,8 @@ extension ReducerServer: LoopReading {
             return try event.passing(through: State.Event.self, as: record)
         }
         var state = event
-        (state.data, state.tags) = (try JSON(encoding: event.data.decode(State.self)), [])
+        state.data = try JSON(encoding: event.data.decode(State.self))
+        state.tags = []
         return state
     }
 }

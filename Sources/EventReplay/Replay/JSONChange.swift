@@ -52,7 +52,8 @@ package struct JSONChange {
                 collect(value, nil, at: path() + [JSON(key)], into: &changes)
             }
         case .array:
-            let (old, new) = (Array(before.elements), Array(after.elements))
+            let old = Array(before.elements)
+            let new = Array(after.elements)
             for index in Array(new.indices) + old.indices.dropFirst(new.count).reversed() {
                 collect(
                     index < old.count ? old[index] : nil, index < new.count ? new[index] : nil,

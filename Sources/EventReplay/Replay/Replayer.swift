@@ -27,7 +27,8 @@ package final class Replayer {
 
         package func seekingFaults(_ invariants: [Invariant]) -> Plan {
             var plan = self
-            (plan.invariants, plan.reportsRunaway) = (invariants, true)
+            plan.invariants = invariants
+            plan.reportsRunaway = true
             return plan
         }
     }
@@ -164,7 +165,8 @@ package final class Replayer {
         guard !early, plan.compares, plan.trustedFrom > 0, header.servers.contains(where: { $0.ending != nil })
         else { return nil }
         let comparison = FinalStateComparison(header.servers, try servers.states(), at: nextPosition - 1)
-        (tally.divergence, tally.comparedFinalState) = (comparison.divergence, comparison.isComplete)
+        tally.divergence = comparison.divergence
+        tally.comparedFinalState = comparison.isComplete
         return nil
     }
 
@@ -188,7 +190,10 @@ package final class Replayer {
         } else {
             versions.note(step.first.version + responses, of: step.first.streamBytes)
         }
-        if isFatal { (tally.survivedFatalInput, tally.fatalResponses) = (true, responses) }
+        if isFatal {
+            tally.survivedFatalInput = true
+            tally.fatalResponses = responses
+        }
         guard plan.compares, !step.isBare, !isFatal else {
             tally.unchecked += responses
             return Turn(recorded: step, treatment: .rerun, messages: messages)

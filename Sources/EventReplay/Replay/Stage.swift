@@ -59,7 +59,8 @@ struct Stage {
     func record(_ steps: [Step], endsFatally: Bool) throws -> Session {
         let survived = Session(header: header, steps: endsFatally ? steps.dropLast() : steps)
         let recording = try survived.rerecorded(on: given)
-        var (header, played) = (recording.header, try recording.steps())
+        var header = recording.header
+        var played = try recording.steps()
         if endsFatally, let fatal = steps.last {
             var event = NewEvent(copying: fatal.first)
             if fatal.isBare { event.lineage = .input }

@@ -100,7 +100,8 @@ public struct CrashedSession: Sendable, Identifiable {
 
     /// A loop's events are committed behind it, so the log may have got the first of the kept ones after all.
     private func committedPart(in view: LogView) throws -> (through: Int, rest: ArraySlice<PendingInputs.Entry>) {
-        var (through, rest) = (crash.heading.after, crash.survived[...])
+        var through = crash.heading.after
+        var rest = crash.survived[...]
         guard crash.fatal.position == 0 else { return (through, rest) }
         for record in try view.events(Query.stream(stream).after(through).limit(2 * rest.count + 1))
         where record.role == .input {
@@ -161,7 +162,8 @@ private struct Tail {
     private mutating func add(_ events: [RecordedEvent]) {
         for event in events {
             if let step = assembler.add(event) { steps.append(step) }
-            (position, versions[Array(event.stream.utf8)]) = (event.position, event.version)
+            position = event.position
+            versions[Array(event.stream.utf8)] = event.version
         }
     }
 

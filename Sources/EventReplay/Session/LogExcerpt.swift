@@ -31,7 +31,8 @@ package struct LogExcerpt: Sendable {
 
     /// Every event between the positions, and the rest of any cascade that they cut.
     package init(_ view: LogView, after: Int = 0, through: Int = .max) throws {
-        let (after, through) = (min(max(after, try view.firstPosition - 1), view.position), min(through, view.position))
+        let after = min(max(after, try view.firstPosition - 1), view.position)
+        let through = min(through, view.position)
         self.view = view
         self.after = try view.cascade(holding: after + 1).lowerBound - 1
         self.through = try after < through ? view.cascade(holding: through).upperBound : self.after
@@ -109,7 +110,8 @@ package struct LogExcerpt: Sendable {
 
     private func survey(stream: String) throws -> (events: Int, contents: Contents) {
         var source = events(stream: stream, payloads: false)
-        var (count, contents) = (0, Contents())
+        var count = 0
+        var contents = Contents()
         let ours = self.streams ?? BusStreams(stream, of: [])
         var streams = NameTable()
         while let event = try source.next() {

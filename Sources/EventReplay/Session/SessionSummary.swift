@@ -43,14 +43,17 @@ public struct SessionSummary: Hashable, Sendable {
 
     private init(name: String, beginningWith event: RecordedEvent) {
         self.name = name
-        (from, through) = (event.position, event.position)
-        (first, last) = (event.time, event.time)
+        from = event.position
+        through = event.position
+        first = event.time
+        last = event.time
     }
 
     private mutating func add(_ event: RecordedEvent) {
         events += 1
         if !event.role.isFromServer { inputs += 1 }
         through = event.position
-        (first, last) = (min(first, event.time), max(last, event.time))
+        first = min(first, event.time)
+        last = max(last, event.time)
     }
 }

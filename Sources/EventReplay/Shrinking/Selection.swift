@@ -24,7 +24,8 @@ final class Selection: StepSource {
 
     /// The ids of the inputs about work that these steps ask for. Other work was pending before them.
     static func outcomes(among steps: [Step]) -> Set<String> {
-        var (requested, outcomes): (Set<WorkID>, Set<String>) = ([], [])
+        var requested: Set<WorkID> = []
+        var outcomes: Set<String> = []
         for step in steps {
             if let work = step.work, requested.contains(work) { outcomes.insert(step.first.id) }
             requested.formUnion(step.responses.compactMap(WorkID.init(of:)))

@@ -134,7 +134,10 @@ private struct Outline: Equatable {
     let type: String
     let data: JSON
 
-    init(_ event: RecordedEvent) { (type, data) = (event.type, event.data) }
+    init(_ event: RecordedEvent) {
+        type = event.type
+        data = event.data
+    }
 }
 
 /// A selection that makes the servers run away shows another fault, not the one being sought.

@@ -65,7 +65,8 @@ public struct Scenario<Event: DomainEvent>: Sendable {
     public func advance(by duration: Duration) throws -> Scenario {
         guard duration >= .zero else { throw Failure(description: "A scenario's clock cannot go back.") }
         return try acting { next, set in
-            var (events, firedAtOnce) = ([RecordedEvent](), 0)
+            var events = [RecordedEvent]()
+            var firedAtOnce = 0
             while let timer = next.ledger.due(in: .timers, at: time + duration, limit: 1).entries.first,
                 let request = next.requests.removeValue(forKey: timer.request)
             {

@@ -62,7 +62,8 @@ private struct ExploreCommand {
     }
 
     private func print(_ exploration: Exploration) throws {
-        let (output, inputs) = (call.output, try exploration.failure?.session.inputs() ?? [])
+        let output = call.output
+        let inputs = try exploration.failure?.session.inputs() ?? []
         guard !call.wantsJSON else {
             let failure = exploration.failure.map {
                 JSON.object($0.fault.members + [("inputs", .number(inputs.count))])

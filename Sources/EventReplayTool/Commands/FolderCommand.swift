@@ -9,7 +9,8 @@ struct FolderCommand {
     let call: Invocation
 
     func run(_ paths: [String]) throws -> ExitCode {
-        var (failed, unreadable) = (0, 0)
+        var failed = 0
+        var unreadable = 0
         for path in paths {
             let outcome = Result { try Progress.show("Replaying \(path)") { _ in try report(on: path) } }
             switch outcome {
@@ -34,7 +35,8 @@ struct FolderCommand {
     }
 
     private func print(_ outcome: Result<ReplayReport, any Error>, of path: String) throws {
-        let (output, file) = (call.output, [(key: "file", value: JSON.string(path))])
+        let output = call.output
+        let file = [(key: "file", value: JSON.string(path))]
         switch outcome {
         case .success(let report) where call.wantsJSON:
             try output.line(json: .object(file + report.members))

@@ -38,7 +38,8 @@ struct Pace {
         let seconds = min(max(0, (time - last.recorded) / .seconds(1) / factor), longestSeconds)
         self.last = (max(time, last.recorded), last.due + seconds)
         if seconds >= Self.announcedSeconds {
-            let (whole, minutes) = (Int(seconds), Int(seconds) / 60)
+            let whole = Int(seconds)
+            let minutes = Int(seconds) / 60
             let wait = minutes < 2 ? whole.counting("second") : minutes.counting("minute")
             Console.note("Waiting \(wait) for the next input. --max-gap shortens such pauses.")
         }

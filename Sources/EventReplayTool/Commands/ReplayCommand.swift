@@ -85,7 +85,9 @@ private struct ReplayCommand {
     private var servers: [any Server] { missing.isEmpty ? app.allServers : [] }
 
     init(_ app: App, _ call: Invocation) throws {
-        (self.app, self.call, arguments) = (app, call, call.arguments)
+        self.app = app
+        self.call = call
+        arguments = call.arguments
         try Self.check(arguments)
         pace = try Pace(arguments)
         timer = try ShrinkTimer(arguments)

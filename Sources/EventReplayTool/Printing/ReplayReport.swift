@@ -98,9 +98,8 @@ struct ReplayReport {
     }
 
     private func print(_ fault: SessionFault) throws {
-        let (input, what) = (
-            fault.input, fault.kind == .trap ? "Trapped" : fault.kind == .runaway ? "Ran away" : "Broke an invariant"
-        )
+        let input = fault.input
+        let what = fault.kind == .trap ? "Trapped" : fault.kind == .runaway ? "Ran away" : "Broke an invariant"
         try print(paragraph: [style.red("\(what) at position \(input.position): ") + fault.message.escapingControls])
         try print(paragraph: ["  input     " + "\(input.type) \(Divergence.show(input.data))".escapingControls])
     }

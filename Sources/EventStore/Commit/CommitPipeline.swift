@@ -7,8 +7,10 @@ package final class AppendRequest: Sendable {
     let lastTry: LastTry?
 
     package init(batch: EventBatch, conditions: [Condition], skipsConflicts: Bool = false, lastTry: LastTry? = nil) {
-        (self.batch, self.conditions) = (batch, conditions)
-        (self.skipsConflicts, self.lastTry) = (skipsConflicts, lastTry)
+        self.batch = batch
+        self.conditions = conditions
+        self.skipsConflicts = skipsConflicts
+        self.lastTry = lastTry
     }
 }
 
@@ -121,7 +123,8 @@ final class CommitPipeline: @unchecked Sendable {
     }
 
     private func beginTransaction(on view: LogView) throws -> Transaction {
-        let (end, now) = (view.log.active.end, now())
+        let end = view.log.active.end
+        let now = now()
         guard Timestamp.range.contains(now) else {
             throw EventStoreError(.invalidInput, "The clock is outside the years 0 to 9999. Nothing was written.")
         }

@@ -41,7 +41,8 @@ extension Transaction {
         var finder = EventFinder(view)
         var id = ByteBuffer()
         for index in start..<batch.count {
-            let (row, stream) = (batch.rows[index], batch.stream(at: index))
+            let row = batch.rows[index]
+            let stream = batch.stream(at: index)
             let given = batch.id(of: batch.rows[index - Int(row.ordinal)])
             guard !given.isEmpty else { continue }
             var found: Int?
@@ -116,12 +117,15 @@ private struct IDSearch {
     private let mayRepeat: [Bool]
     private let earlier = IDTable()
     /// What the index has said of a stretch of rows.
-    private var (asked, mayBeInLog) = (0..<0, [Bool]())
+    private var asked = 0..<0
+    private var mayBeInLog = [Bool]()
     /// The position after the last event that was found, if the row before this one was found.
     private var expected: Int?
 
     init(_ batch: EventBatch, in transaction: Transaction) {
-        (self.batch, self.transaction, finder) = (batch, transaction, EventFinder(transaction.view))
+        self.batch = batch
+        self.transaction = transaction
+        finder = EventFinder(transaction.view)
         keys = transaction.view.keys.ids(of: batch)
         mayRepeat = Self.mayRepeat(keys)
     }
@@ -136,7 +140,8 @@ private struct IDSearch {
 
     mutating func verdict(at index: Int, skippingConflicts: Bool) throws -> Verdict {
         let row = batch.rows[index]
-        let (id, stream) = (batch.id(of: row), batch.stream(of: row))
+        let id = batch.id(of: row)
+        let stream = batch.stream(of: row)
         let (position, isSame): (Int?, Bool)
         if let stored = try storedEvent(at: index, withID: id, in: stream) {
             position = stored.position
@@ -146,9 +151,11 @@ private struct IDSearch {
                     ?? repeats(row, type: stored.typeBytes, data: stored.isErased ? nil : stored.dataBytes)
             }
         } else if let other = transaction.stagedIDs.row(withID: id, in: stream) {
-            (position, isSame) = (transaction.view.position + 1 + other, repeats(row, other, of: transaction.staged))
+            position = transaction.view.position + 1 + other
+            isSame = repeats(row, other, of: transaction.staged)
         } else if mayRepeat[index], let other = earlier.add(index, of: batch) {
-            (position, isSame) = (nil, repeats(row, other, of: batch))
+            position = nil
+            isSame = repeats(row, other, of: batch)
         } else {
             return .fresh
         }

@@ -47,7 +47,8 @@ package final class Transaction {
     /// Stages whole cascades of a batch. If this throws, the transaction must be given up.
     package func stage(_ batch: EventBatch, _ range: Range<Int>) throws {
         if staged.count == 0 && range.count == batch.count && batch.isPacked {
-            (staged, isBorrowed) = (batch, true)
+            staged = batch
+            isBorrowed = true
         } else {
             ownStaged()
             staged.append(batch, range)
@@ -81,7 +82,8 @@ package final class Transaction {
         }
         if freshFrom < batch.count { try stage(batch, freshFrom..<batch.count) }
         endCommit()
-        (receipt.position, receipt.version) = (position, try lastVersion(of: batch, verdict: verdicts.last))
+        receipt.position = position
+        receipt.version = try lastVersion(of: batch, verdict: verdicts.last)
         return receipt
     }
 
@@ -139,7 +141,8 @@ package final class Transaction {
         guard isBorrowed else { return }
         let copy = EventBatch()
         copy.append(staged, 0..<staged.count)
-        (staged, isBorrowed) = (copy, false)
+        staged = copy
+        isBorrowed = false
     }
 
     private func assignVersions() throws {

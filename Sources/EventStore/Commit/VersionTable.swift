@@ -12,7 +12,11 @@ final class VersionTable {
     @exclusivity(unchecked) private var streams = NameTable()
     @exclusivity(unchecked) private var versions: [Int] = []
 
-    init(at end: LogEnd) { (base, position, epoch) = (end.position, end.position, end.epoch) }
+    init(at end: LogEnd) {
+        base = end.position
+        position = end.position
+        epoch = end.epoch
+    }
 
     /// False too once the table has grown too large to keep.
     func describes(_ end: LogEnd) -> Bool {

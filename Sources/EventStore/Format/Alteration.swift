@@ -100,7 +100,8 @@ extension Alteration {
     init?(_ frame: Frame) {
         guard frame.header.kind.isIntent else { return nil }
         let parsed = frame.parseBody { reader in
-            let (epoch, from) = (try reader.epoch(), try reader.u64())
+            let epoch = try reader.epoch()
+            let from = try reader.u64()
             guard epoch.isUnfinished else { throw Malformed() }
             let job = try Job(frame.header, from: from, &reader)
             var alteration = Alteration(from: from, through: frame.header.first - 1, epoch: epoch, job: job)
@@ -117,7 +118,8 @@ extension Alteration.Job {
     fileprivate init(_ header: FrameHeader, from first: Int, _ reader: inout ByteReader) throws {
         switch header.kind {
         case .erase:
-            let (selector, name) = (try reader.read() as UInt8, try reader.countedText())
+            let selector = try reader.read() as UInt8
+            let name = try reader.countedText()
             guard selector == 1 || selector == 2 else { throw Malformed() }
             self = .erase(selector == 1 ? .stream(name) : .tag(name))
         case .prune, .retract:

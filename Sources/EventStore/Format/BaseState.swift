@@ -57,11 +57,15 @@ extension BaseState {
     /// Nil if the frame is not intact.
     init?(_ frame: Frame) {
         let parsed = frame.parseBody { reader in
-            let (name, bus, filter) = (try reader.countedText(), try reader.countedText(), try reader.countedText())
-            let (initial, stream) = (try JSON(parsing: reader.countedText()), try reader.countedText())
+            let name = try reader.countedText()
+            let bus = try reader.countedText()
+            let filter = try reader.countedText()
+            let initial = try JSON(parsing: reader.countedText())
+            let stream = try reader.countedText()
             let types = try reader.textList()
             let skippedTypes = try reader.textList()
-            let (version, shape) = (Int(try reader.read() as Int64), try reader.read() as UInt64)
+            let version = Int(try reader.read() as Int64)
+            let shape = try reader.read() as UInt64
             let state = try reader.packedRest()
             return BaseState(
                 owner: Owner(name: name, bus: bus, version: version, filter: filter, types: types, initial: initial),

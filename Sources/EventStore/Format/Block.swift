@@ -17,7 +17,11 @@ final class Block: @unchecked Sendable {
     @exclusivity(unchecked) var hiddenRows: Set<Int>?
 
     /// Its events have no data until their payload is unpacked.
-    init(_ envelope: Envelope) { (self.envelope, first, count) = (envelope, envelope.first, envelope.count) }
+    init(_ envelope: Envelope) {
+        self.envelope = envelope
+        first = envelope.first
+        count = envelope.count
+    }
 
     convenience init(envelopeOf frame: Frame) throws(Malformed) { self.init(try Envelope(frame)) }
 
@@ -51,7 +55,8 @@ final class Block: @unchecked Sendable {
 
     private func unpackInPlace(_ order: Slices.Order, of frame: borrowing Frame) throws(Malformed) {
         let target = allocatePayload(frame.header.payload.rawCount, after: envelope.names)
-        let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
+        let data = envelope.dataCounts
+        let metadata = envelope.metadataCounts
         payloadStarts = try envelope.slices.unpack(order, of: frame, into: target, namesCount: envelope.names.count) {
             data[$0] &+ metadata[$0]
         }
@@ -61,9 +66,11 @@ final class Block: @unchecked Sendable {
     private func unpackAside(
         _ order: Slices.Order, picks: Picks, storedLead: Bytes?, fetch: Fetch
     ) throws {
-        let (data, metadata) = (envelope.dataCounts, envelope.metadataCounts)
+        let data = envelope.dataCounts
+        let metadata = envelope.metadataCounts
         func size(_ row: Int) -> Int { data[row] &+ metadata[row] }
-        let (extent, total) = (envelope.slices.extent(of: order), picks.reduce(0) { $0 + size($1) })
+        let extent = envelope.slices.extent(of: order)
+        let total = picks.reduce(0) { $0 + size($1) }
         guard total <= extent.rawCount else { throw Malformed() }
         let dictionaryCount = envelope.names.count + envelope.slices.leadCount
         try Scratch.with(dictionaryCount + extent.rawCount + extent.stored.count) { room in

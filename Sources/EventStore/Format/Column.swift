@@ -103,7 +103,8 @@ package struct Column {
     ///
     /// A run of equal numbers is a row of bits that equals itself when moved by one number.
     @inline(__always) func endOfRun(from start: Int, before end: Int) -> Int {
-        var (bit, lastBit) = (start &* width, (end &- 1) &* width)
+        var bit = start &* width
+        let lastBit = (end &- 1) &* width
         while bit < lastBit {
             let differences = (word(atBit: bit) ^ word(atBit: bit &+ width)) | 1 << 56
             bit &+= differences.trailingZeroBitCount
@@ -163,8 +164,12 @@ package struct Column {
     /// It is inlined so that each division is by a constant, which is many times faster.
     @inline(__always)
     private static func write(_ values: UnsafeBufferPointer<Int>, scale: Int, to output: inout ByteBuffer) {
-        var (base, top) = (values.first ?? 0, values.first ?? 0)
-        for value in values { (base, top) = (min(base, value), max(top, value)) }
+        var base = values.first ?? 0
+        var top = values.first ?? 0
+        for value in values {
+            base = min(base, value)
+            top = max(top, value)
+        }
         let needed = Int.bitWidth - ((top - base) / scale).leadingZeroBitCount
         let width = needed > 56 ? 64 : needed
         output.append(UInt8(min(width, 63)) | (base != 0 ? 0x40 : 0) | (scale != 1 ? 0x80 : 0))
@@ -173,7 +178,9 @@ package struct Column {
         guard width > 0 else { return }
         let byteCount = (values.count * width + 7) / 8
         output.append(atMost: byteCount + padding) { room in
-            var (pending, pendingBits, offset) = (UInt64(0), 0, 0)
+            var pending = UInt64(0)
+            var pendingBits = 0
+            var offset = 0
             for value in values {
                 pending |= UInt64(truncatingIfNeeded: (value &- base) / scale) &<< pendingBits
                 room.storeBytes(of: pending.littleEndian, toByteOffset: offset, as: UInt64.self)

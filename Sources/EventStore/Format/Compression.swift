@@ -22,9 +22,8 @@ enum Codec: UInt8 {
         guard lz4.allows(stored: stored.count, raw: target.count), dictionaryCount <= Int32.max else {
             throw Malformed()
         }
-        let (needed, output) = (
-            Int32(min(wanted, target.count)), target.assumingMemoryBound(to: CChar.self).baseAddress
-        )
+        let needed = Int32(min(wanted, target.count))
+        let output = target.assumingMemoryBound(to: CChar.self).baseAddress
         let unpacked = lz4_unpack_prefix(
             stored.characters, Int32(stored.count), output, needed,
             Int32(target.count), output.map { $0 - dictionaryCount }, Int32(dictionaryCount))
@@ -117,8 +116,10 @@ final class Compressor {
     }
 
     private func compress(_ content: Bytes, into room: UnsafeMutableRawBufferPointer) -> Int {
-        let (source, target) = (content.characters, room.assumingMemoryBound(to: CChar.self).baseAddress)
-        let (count, capacity) = (Int32(content.count), Int32(room.count))
+        let source = content.characters
+        let target = room.assumingMemoryBound(to: CChar.self).baseAddress
+        let count = Int32(content.count)
+        let capacity = Int32(room.count)
         return switch effort {
         case .fast: Int(LZ4_compress_fast_continue(fast, source, target, count, capacity, 1))
         case .thorough: Int(LZ4_compress_HC_continue(thorough, source, target, count, capacity))
@@ -141,7 +142,8 @@ extension ByteBuffer {
 extension ByteReader {
     /// Reads what `append(packing:)` wrote, which must be all that is left.
     mutating func packedRest() throws -> SharedBytes {
-        let (raw, stored) = (try u64(), try bytes(rest.count))
+        let raw = try u64()
+        let stored = try bytes(rest.count)
         guard Codec(stored: stored.count, raw: raw).allows(stored: stored.count, raw: raw) else { throw Malformed() }
         let content = SharedBytes(capacity: raw)
         try content.buffer.append(atMost: raw) { room in

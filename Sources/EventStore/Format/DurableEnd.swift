@@ -28,9 +28,9 @@ extension LogEnd {
     mutating func write(_ unplaced: Frame, headerChecksum: UInt32, durable: Int, to output: inout ByteBuffer) {
         var frame = unplaced
         precondition(frame.header.first == position + 1, "a frame is out of order")
-        (frame.header.segmentChecksum, frame.header.previousChecksum, frame.header.durable) = (
-            headerChecksum, lastChecksum, durable
-        )
+        frame.header.segmentChecksum = headerChecksum
+        frame.header.previousChecksum = lastChecksum
+        frame.header.durable = durable
         frame.write(at: offset, to: &output)
         pass(frame.header)
     }
@@ -42,7 +42,9 @@ extension LogEnd {
 
     /// Moves past a frame. What only its contents tell is left to `learn`.
     mutating func pass(_ header: FrameHeader) {
-        (offset, position, lastChecksum) = (offset + header.frameSize, header.last, header.checksum)
+        offset += header.frameSize
+        position = header.last
+        lastChecksum = header.checksum
         guard header.kind == .events else { return }
         blocks += 1
         rawBytes += header.envelope.rawCount + header.payload.rawCount
@@ -66,7 +68,8 @@ extension LogEnd {
     }
 
     mutating func learn(from commit: Commit) {
-        (recorded, sequence) = (commit.recorded, commit.sequence)
+        recorded = commit.recorded
+        sequence = commit.sequence
     }
 }
 
@@ -122,8 +125,11 @@ struct DurableEnd {
     /// Nil if it is empty, torn or damaged.
     static func parse(_ bytes: Bytes) throws -> DurableEnd? {
         try FileKind.durableEnd.parse(bytes, from: fileName) { reader in
-            let (store, bootID) = (try LogID(&reader), try reader.read() as UInt64)
-            let (segment, headerChecksum, flags) = (try reader.u64(), try reader.read() as UInt32, try reader.u32())
+            let store = try LogID(&reader)
+            let bootID = try reader.read() as UInt64
+            let segment = try reader.u64()
+            let headerChecksum = try reader.read() as UInt32
+            let flags = try reader.u32()
             let end = LogEnd(
                 offset: try reader.u64(), position: try reader.u64(), epoch: try reader.epoch(),
                 recorded: try reader.timestamp(), sequence: try reader.u64(), lastChecksum: try reader.read(),

@@ -47,7 +47,8 @@ final class Envelope: @unchecked Sendable {
     /// - Parameter slabs: Where to put an envelope that is to be kept for many reads. That needs the frame's payload too,
     ///   and throws unless it is cut into slices.
     init(_ frame: borrowing Frame, keptIn slabs: Slabs? = nil) throws(Malformed) {
-        let (header, count) = (frame.header, frame.header.count)
+        let header = frame.header
+        let count = header.count
         guard header.kind == .events, count <= Self.eventLimit, header.payload.rawCount < Offsets.limit,
             header.envelope.matches(frame.envelope)
         else { throw Malformed() }
@@ -58,7 +59,8 @@ final class Envelope: @unchecked Sendable {
         let moments = Int(Timestamp.range.lowerBound.microseconds)..<Int(Timestamp.range.upperBound.microseconds) + 1
         let large = Int(ByteReader.numberLimit)
 
-        (first, self.count) = (header.first, count)
+        first = header.first
+        self.count = count
         streamCount = try reader.count(atMost: count)
         labelCount = try reader.count(atMost: 2 * count)
         tagNameCount = try reader.count(atMost: min(Limits.tags * count, rawCount))
@@ -119,7 +121,8 @@ final class Envelope: @unchecked Sendable {
             let room = spelled.bytes.part(from: namesCount + leadCount, count: hintsCount)
             streamHints = StreamHints(names: names, starts: nameStarts, in: room)
         } else {
-            (dictionary, streamHints) = (nil, StreamHints())
+            dictionary = nil
+            streamHints = StreamHints()
         }
 
         self.nameStarts = nameStarts

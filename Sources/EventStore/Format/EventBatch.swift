@@ -54,7 +54,9 @@ package final class EventBatch: @unchecked Sendable {
         arena.truncate()
         rows.removeAll(keepingCapacity: true)
         packedBlocks.removeAll()
-        (hasIDs, hasCascades, schemas) = (false, false, [])
+        hasIDs = false
+        hasCascades = false
+        schemas = []
     }
 
     /// Compresses the events now, on this thread, which leaves less to do under the lock.
@@ -122,7 +124,8 @@ package final class EventBatch: @unchecked Sendable {
             row.start += shift
             rows.append(row)
         }
-        (hasIDs, hasCascades) = (hasIDs || other.hasIDs, hasCascades || other.hasCascades)
+        hasIDs = hasIDs || other.hasIDs
+        hasCascades = hasCascades || other.hasCascades
     }
 
     /// Copies a stored event exactly, but for its content if `erasing`. A generated id stays generated.
@@ -130,7 +133,8 @@ package final class EventBatch: @unchecked Sendable {
         var row = Row(start: arena.count, time: block.time(at: index), role: block.role(at: index))
         row.isErased = erasing || block.isErased(at: index)
         row.schemaVersion = UInt32(block.schemaVersion(at: index))
-        (row.ordinal, row.cause) = (UInt16(block.ordinal(at: index)), UInt16(block.cause(at: index)))
+        row.ordinal = UInt16(block.ordinal(at: index))
+        row.cause = UInt16(block.cause(at: index))
         row.typeCount = UInt16(copy(block.type(at: index)))
         row.streamCount = UInt16(copy(block.stream(at: index)))
         row.idCount = UInt16(block.envelope.withGivenID(at: index) { copy($0) })
@@ -177,7 +181,8 @@ package final class EventBatch: @unchecked Sendable {
         guard previous.ordinal < Limits.cascadeEvents else {
             throw EventStoreError(.invalidInput, "One input sets off at most \(Limits.cascadeEvents) events.")
         }
-        (row.ordinal, row.cause) = (previous.ordinal + 1, UInt16(cause))
+        row.ordinal = previous.ordinal + 1
+        row.cause = UInt16(cause)
         hasCascades = true
     }
 
@@ -214,7 +219,8 @@ package final class EventBatch: @unchecked Sendable {
             throw EventStoreError(
                 .invalidInput, "The event has \(data.count + kept.count) bytes, and the limit is 16 MiB.")
         }
-        (row.dataCount, row.metadataCount) = (copy(data), copy(kept))
+        row.dataCount = copy(data)
+        row.metadataCount = copy(kept)
     }
 
     @inline(__always) private func copy(_ bytes: Bytes) -> UInt32 {

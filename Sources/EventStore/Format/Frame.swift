@@ -56,7 +56,8 @@ extension Frame {
     /// The same gap, for only some of its positions.
     func narrowed(to positions: Range<Int>) -> Frame {
         var part = self
-        (part.header.first, part.header.count) = (positions.lowerBound, positions.count)
+        part.header.first = positions.lowerBound
+        part.header.count = positions.count
         return part
     }
 

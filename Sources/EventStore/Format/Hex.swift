@@ -54,7 +54,10 @@ struct CanonicalUUID {
         room.storeBytes(of: front.x, toByteOffset: 0, as: UInt64.self)
         room.storeBytes(of: UInt32(truncatingIfNeeded: front.y), toByteOffset: 9, as: UInt32.self)
         room.storeBytes(of: UInt32(truncatingIfNeeded: back.x), toByteOffset: 19, as: UInt32.self)
-        (room[8], room[13], room[18], room[23]) = (0x2D, 0x2D, 0x2D, 0x2D)
+        room[8] = UInt8(ascii: "-")
+        room[13] = UInt8(ascii: "-")
+        room[18] = UInt8(ascii: "-")
+        room[23] = UInt8(ascii: "-")
     }
 
     @inline(__always) func write(storedTo output: inout ByteBuffer) {

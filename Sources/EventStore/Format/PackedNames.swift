@@ -51,7 +51,8 @@ struct PackedNames {
     private func forEachRun<Failure>(_ body: (_ stem: Int, _ form: Int, Range<Int>) throws(Failure) -> Void)
         throws(Failure)
     {
-        var (start, stemEnd) = (0, 0)
+        var start = 0
+        var stemEnd = 0
         while start < count {
             if start == stemEnd { stemEnd = stems.endOfRun(from: start, before: count) }
             let end = tailForms.endOfRun(from: start, before: stemEnd)
@@ -70,11 +71,13 @@ struct PackedNames {
         _ count: Int, withStem stem: Bytes, form: Int, tails: Bytes, to start: UnsafeMutableRawPointer
     ) {
         @inline(__always) func forEachName(_ spellTail: (UnsafeRawPointer, UnsafeMutableRawPointer) -> Void) {
-            var (tail, target) = (tails.baseAddress.unsafelyUnwrapped, start)
+            var tail = tails.baseAddress.unsafelyUnwrapped
+            var target = start
             for _ in 0..<count {
                 copyWords(of: stem, to: target)
                 spellTail(tail, target + stem.count)
-                (tail, target) = (tail + storedSize(of: form), target + (stem.count &+ spelledSize(of: form)))
+                tail = tail + storedSize(of: form)
+                target = target + (stem.count &+ spelledSize(of: form))
             }
         }
         guard form > mostDigits else {
@@ -108,7 +111,8 @@ struct PackedNames {
 struct NamePacker: ~Copyable {
     private var stems = NameTable()
     private var tails = ByteBuffer()
-    private var (stemNumbers, tailForms) = ([Int](), [Int]())
+    private var stemNumbers = [Int]()
+    private var tailForms = [Int]()
 
     mutating func removeAll() {
         stems.removeAll()
@@ -148,7 +152,8 @@ struct NamePacker: ~Copyable {
             return CanonicalUUID.textSize
         }
         // The digits are found from the end, so each goes in above the one after it.
-        var (count, value) = (0, UInt128(0))
+        var count = 0
+        var value = UInt128(0)
         while count < min(name.count, PackedNames.mostDigits), case let digit = name[name.count &- 1 &- count],
             Hex.isLowerCaseDigit(digit)
         {

@@ -8,7 +8,10 @@ struct PayloadPacker: ~Copyable {
     /// The caller puts the block's names here. Data tends to repeat its stream and tags, so they make a good dictionary.
     var text = ByteBuffer()
     private let compressor: Compressor
-    private var (numbers, storedCounts, rawCounts, checksums) = ([Int](), [Int](), [Int](), [Int]())
+    private var numbers = [Int]()
+    private var storedCounts = [Int]()
+    private var rawCounts = [Int]()
+    private var checksums = [Int]()
 
     init(effort: Compressor.Effort) { compressor = .ofThread(effort) }
 
@@ -16,7 +19,8 @@ struct PayloadPacker: ~Copyable {
     mutating func pack(_ payloads: [Bytes], streams: [Int], types: [Int], into output: inout ByteBuffer)
         -> FrameHeader.Part
     {
-        let (namesCount, origin) = (text.count, output.count)
+        let namesCount = text.count
+        let origin = output.count
         chooseSlices(for: payloads, streams: streams, types: types)
         let slices = gather(payloads)
         storedCounts = [compressor.pack(slices[0], dictionary: text[0..<namesCount], into: &output)]
@@ -61,7 +65,9 @@ struct PayloadPacker: ~Copyable {
 
     /// Appends the payloads to `text`, slice after slice, and returns each slice.
     private mutating func gather(_ payloads: [Bytes]) -> [Bytes] {
-        let (origin, numbers, rawCounts) = (text.count, numbers, rawCounts)
+        let origin = text.count
+        let numbers = numbers
+        let rawCounts = rawCounts
         var ends = Offsets(count: rawCounts.count) { rawCounts[$0] }
         text.append(atMost: ends.end) { room in
             for (payload, number) in zip(payloads, numbers) {

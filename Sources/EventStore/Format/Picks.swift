@@ -34,7 +34,10 @@ struct Picks: RandomAccessCollection, Sendable {
     }
 
     mutating func reverse() {
-        if count > 1 { (list, range) = (reversed().map(UInt16.init), indices) }
+        if count > 1 {
+            list = reversed().map(UInt16.init)
+            range = indices
+        }
     }
 
     /// Nothing may be appended afterwards.
@@ -47,6 +50,7 @@ struct Picks: RandomAccessCollection, Sendable {
             rows += range.lazy.map(UInt16.init)
         }
         rows.append(UInt16(row))
-        (range, list) = (rows.indices, consume rows)
+        range = rows.indices
+        list = consume rows
     }
 }

@@ -11,7 +11,8 @@ struct Placement {
     var leavesCommitOpen = false
 
     func frames(effort: Compressor.Effort, allowing layout: BlockLayout = .compact) -> [Frame] {
-        var (nextCommit, alreadyPlaced) = (0, 0)
+        var nextCommit = 0
+        var alreadyPlaced = 0
         var frames: [Frame] = []
         for block in batch.blocks(effort: effort, allowing: layout) {
             var header = FrameHeader(kind: .events, first: first + block.rows.lowerBound, count: block.rows.count)
@@ -25,7 +26,10 @@ struct Placement {
                 table.append(piece)
                 unplaced -= piece.count
                 alreadyPlaced += piece.count
-                if alreadyPlaced == commits[nextCommit].count { (nextCommit, alreadyPlaced) = (nextCommit + 1, 0) }
+                if alreadyPlaced == commits[nextCommit].count {
+                    nextCommit += 1
+                    alreadyPlaced = 0
+                }
             }
             header.leavesCommitOpen = nextCommit == commits.count ? leavesCommitOpen : alreadyPlaced > 0
             frames.append(frame(header, block, commits: table, effort: effort))
@@ -36,7 +40,8 @@ struct Placement {
     private func frame(
         _ started: FrameHeader, _ block: PackedBlock, commits: [Commit], effort: Compressor.Effort
     ) -> Frame {
-        let (packed, payloadEnd) = (block.bytes.buffer.bytes, block.payload.storedCount)
+        let packed = block.bytes.buffer.bytes
+        let payloadEnd = block.payload.storedCount
         var raw = ByteBuffer(capacity: packed.count - payloadEnd + 16 * block.rows.count + 128)
         raw.append(packed.part(from: payloadEnd, count: block.namesStart - payloadEnd))
         let now = now ?? commits[0].recorded

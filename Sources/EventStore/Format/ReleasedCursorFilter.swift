@@ -5,7 +5,10 @@ extension Query {
     /// Nil for any other text, and for a filter that no query can express.
     init?(releasedCursorFilter text: String) {
         guard text.hasPrefix("--") else { return nil }
-        var (query, types, tags, rest) = (Query.all, [String](), [String](), text[...])
+        var query = Query.all
+        var types = [String]()
+        var tags = [String]()
+        var rest = text[...]
         while !rest.isEmpty {
             let option = rest.prefix { $0 != " " }
             rest = rest.dropFirst(option.count + 1)
@@ -34,7 +37,8 @@ extension Query {
     /// A value is JSON, except that an apostrophe is escaped. It ends at the first blank before which it is whole.
     private static func takeValue(from rest: inout Substring) -> JSON? {
         for end in rest.indices.filter({ rest[$0] == " " }) + [rest.endIndex] {
-            var (text, isEscaped) = ("", false)
+            var text = ""
+            var isEscaped = false
             for character in rest[..<end] {
                 if isEscaped && character == "'" { text.removeLast() }
                 text.append(character)

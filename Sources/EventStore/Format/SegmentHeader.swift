@@ -69,7 +69,8 @@ struct SegmentHeader {
                 first: try reader.u64(), generation: try reader.u64(), epoch: try reader.epoch(),
                 recorded: try reader.timestamp(), sequence: try reader.u64(),
                 features: Features(rawValue: try reader.read()))
-            let (unknown, _) = (header.features.subtracting(.known).rawValue, try reader.u32())
+            let unknown = header.features.subtracting(.known).rawValue
+            let _ = try reader.u32()
             guard unknown == 0 else {
                 throw EventStoreError(
                     .unsupportedFormat,

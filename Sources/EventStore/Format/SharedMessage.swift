@@ -31,7 +31,9 @@ struct SharedMessage {
             output.append(u64: sequence)
             base.point.write(to: &output)
             for var frame in frames {
-                (frame.header.segmentChecksum, frame.header.previousChecksum, frame.header.durable) = (0, 0, 0)
+                frame.header.segmentChecksum = 0
+                frame.header.previousChecksum = 0
+                frame.header.durable = 0
                 frame.write(at: 0, to: &output)
             }
         }
@@ -46,7 +48,8 @@ extension SharedMessage {
     /// Appends that share a message become one commit, so that no crash leaves a cache with half of a message.
     init(_ placement: Placement, after base: SharedEnd) {
         var commit = placement.commits[0]
-        (commit.count, commit.sequence) = (placement.versions.count, base.sequence + 1)
+        commit.count = placement.versions.count
+        commit.sequence = base.sequence + 1
         var whole = placement
         whole.commits = [commit]
         self.init(base: base, frames: whole.frames(effort: .fast, allowing: .plain), commit: commit)
@@ -58,7 +61,9 @@ extension SharedMessage {
         bytes.withUnsafeBytes { owner.buffer.append($0) }
         let name = "Message \(sequence) of \(logName)"
         let parsed = try FileKind.message.parse(owner.buffer.bytes, from: name) { reader in
-            let (log, claimed, point) = (try LogID(&reader), try reader.u64(), try HistoryPoint(&reader))
+            let log = try LogID(&reader)
+            let claimed = try reader.u64()
+            let point = try HistoryPoint(&reader)
             guard log != .none, claimed == sequence, reader.rest.isEmpty == (sequence == 1) else { throw Malformed() }
             return try Self(
                 after: SharedEnd(log: log, sequence: sequence - 1, point: point), framesFrom: &reader, in: owner)
@@ -71,7 +76,8 @@ extension SharedMessage {
     }
 
     private init(after base: SharedEnd, framesFrom reader: inout ByteReader, in owner: SharedBytes) throws {
-        var (frames, commit) = ([Frame](), Commit?.none)
+        var frames = [Frame]()
+        var commit = Commit?.none
         while !reader.rest.isEmpty {
             guard let header = FrameHeader(try reader.bytes(FrameHeader.size), at: 0) else { throw Malformed() }
             let frame = Frame(header: header, body: try reader.bytes(header.frameSize - FrameHeader.size), owner: owner)

@@ -7,7 +7,10 @@ struct Slices {
 
     private var count = 1
     /// Each event's slice, and then three things about each slice. A payload in one piece needs none of them.
-    private var (numbers, storedCounts, rawCounts, checksums) = (Column(), Column(), Column(), Column())
+    private var numbers = Column()
+    private var storedCounts = Column()
+    private var rawCounts = Column()
+    private var checksums = Column()
 
     init() {}
 
@@ -39,7 +42,9 @@ struct Slices {
         private let isCutShort: Bool
 
         fileprivate init(slices: Choice, rows: Int, of eventCount: Int) {
-            (self.slices, self.rows, isCutShort) = (slices, rows, rows < eventCount)
+            self.slices = slices
+            self.rows = rows
+            isCutShort = rows < eventCount
         }
 
         /// One past the last slice that is wanted.
@@ -129,11 +134,15 @@ struct Slices {
 
     /// The unpacked size of the ordered slices, and the part of the stored payload that holds them, but for the lead.
     func extent(of order: Order) -> (rawCount: Int, stored: Range<Int>) {
-        var (rawCount, first, last, offset) = (0, Int?.none, 0, 0)
+        var rawCount = 0
+        var first = Int?.none
+        var last = 0
+        var offset = 0
         for number in 0..<order.endOfSlices {
             if order.slices.has(number) { rawCount &+= rawCounts[number] }
             if order.slices.has(number), number > 0 {
-                (first, last) = (first ?? offset, offset &+ storedCounts[number])
+                first = first ?? offset
+                last = offset &+ storedCounts[number]
             }
             offset &+= storedCounts[number]
         }
@@ -151,13 +160,15 @@ struct Slices {
         dictionaryCount: Int, into target: UnsafeMutableRawBufferPointer, size: (Int) -> Int
     ) throws(Malformed) -> Offsets {
         var starts = Offsets(zeros: order.rows)
-        var (copied, storedStart) = (0, -stored.origin)
+        var copied = 0
+        var storedStart = -stored.origin
         for number in 0..<order.endOfSlices {
             defer { storedStart &+= storedCounts[number] }
             guard order.slices.has(number) else { continue }
             var used = 0
             numbers.forEachIndex(of: number, among: 0..<order.rows) { row in
-                (starts[row], used) = (used, used &+ size(row))
+                starts[row] = used
+                used = used &+ size(row)
             }
             let text = room.part(from: dictionaryCount - (number == 0 ? leadCount : 0), count: rawCounts[number])
             guard order.allows(used, of: text.count) else { throw Malformed() }
@@ -169,7 +180,8 @@ struct Slices {
                 guard numbers[row] == number else { return }
                 target.part(from: copied, count: size(row))
                     .copyMemory(from: Bytes(text).part(from: starts[row], count: size(row)))
-                (starts[row], copied) = (copied, copied + size(row))
+                starts[row] = copied
+                copied = copied + size(row)
             }
         }
         return starts

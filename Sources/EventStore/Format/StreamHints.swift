@@ -13,13 +13,15 @@ struct StreamHints {
         let count = room.count / 2
         for number in 0..<count {
             let hash = Self.hash(names.part(from: starts[number], count: starts[number + 1] - starts[number]))
-            (room[number], room[count + number]) = (UInt8(hash & 0xFF), UInt8(hash >> 8 & 0xFF))
+            room[number] = UInt8(hash & 0xFF)
+            room[count + number] = UInt8(hash >> 8 & 0xFF)
         }
         bytes = Bytes(room)
     }
 
     @inline(__always) func first(like stream: Bytes, where isStream: (Int) -> Bool) -> Int? {
-        let (hash, count) = (Self.hash(stream), bytes.count / 2)
+        let hash = Self.hash(stream)
+        let count = bytes.count / 2
         var next = 0
         while let skipped = bytes.part(from: next, count: count - next).offset(of: UInt8(truncatingIfNeeded: hash)) {
             next += skipped

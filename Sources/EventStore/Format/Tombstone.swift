@@ -42,7 +42,8 @@ struct Tombstone {
     static func isKept(forCategory category: Bytes) -> Bool { !category.contains { (0x30...0x39).contains($0) } }
 
     mutating func merge(_ other: Tombstone) {
-        (version, position) = (max(version, other.version), max(position, other.position))
+        version = max(version, other.version)
+        position = max(position, other.position)
     }
 
     /// A frame of tombstones, which are in the order of their keys.

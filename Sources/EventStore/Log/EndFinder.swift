@@ -13,7 +13,10 @@ final class EndFinder: Sendable {
     private let hasCheckedFully = Guarded(false)
 
     init(_ folder: Folder, lock: StoreLock, writer: LogWriter) {
-        (self.folder, self.lock, self.writer, file) = (folder, lock, writer, DurableEndFile(in: folder))
+        self.folder = folder
+        self.lock = lock
+        self.writer = writer
+        file = DurableEndFile(in: folder)
     }
 
     func find() throws -> ActiveSegment {

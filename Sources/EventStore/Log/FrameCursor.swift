@@ -20,7 +20,9 @@ struct FrameCursor {
 
     /// `prologue` says which positions its reader knows to be pruned. To meet any other such position is an error.
     init(_ segments: SealedSegments, active: ActiveSegment, prologue: Result<Prologue?, any Error> = .success(nil)) {
-        (self.segments, self.active, self.prologue) = (segments, active, prologue)
+        self.segments = segments
+        self.active = active
+        self.prologue = prologue
     }
 
     /// The frame of events, or the gap, that holds `position`; and its segment.
@@ -39,7 +41,8 @@ struct FrameCursor {
         if here.expected != position {
             let stretch = try here.span.segment.search(for: position, through: here.span.last, in: &here.window)
             let end = aim.flatMap(here.span.segment.knownEnd(ofFrameHolding:)) ?? 0
-            (here.offset, here.expected) = (stretch.lowerBound, nil)
+            here.offset = stretch.lowerBound
+            here.expected = nil
             here.window.expect(max(stretch.upperBound, end) - stretch.lowerBound)
         }
         while true {
@@ -83,7 +86,9 @@ struct FrameCursor {
         guard case .success(let prologue) = prologue, case let cut = prologue?.cut.point.position ?? 0, position > cut
         else { return false }
         let here = try place(for: position)
-        (place, segment, placed) = (here, here.span.segment, max(here.span.segment.first, cut + 1)..<here.span.last + 1)
+        place = here
+        segment = here.span.segment
+        placed = max(here.span.segment.first, cut + 1)..<here.span.last + 1
         return true
     }
 
@@ -99,9 +104,8 @@ struct FrameCursor {
         var found = try here.window.header(at: here.offset).map { (header: $0, offset: here.offset) }
         if found == nil { found = try here.window.nextHeader(in: min(here.offset, span.limit)..<span.limit) }
         guard let (header, offset) = found, header.first <= position else {
-            let (first, last) = (
-                min(here.expected ?? position, position), found.map { $0.header.first - 1 } ?? span.last
-            )
+            let first = min(here.expected ?? position, position)
+            let last = found.map { $0.header.first - 1 } ?? span.last
             let cause = found == nil ? "is cut short or overwritten" : "has a bad frame header"
             throw EventStoreError(Damage(file: span.segment.name, from: first, through: last, cause))
         }
@@ -112,7 +116,8 @@ struct FrameCursor {
         if abs(offset - here.lastRemembered) >= Segment.Landmark.spacing / 4 {
             here.lastRemembered = span.segment.remember(header, at: offset).offset
         }
-        (here.offset, here.expected) = (offset + header.frameSize, header.last + 1)
+        here.offset = offset + header.frameSize
+        here.expected = header.last + 1
         return (header, offset)
     }
 }

@@ -86,12 +86,14 @@ struct FrameWindow {
 
     /// Whether only zeros lie between `offset` and the limit.
     mutating func isBlank(from offset: Int) throws -> Bool {
-        var (next, isBlank) = (offset, true)
+        var next = offset
+        var isBlank = true
         while isBlank, next < limit {
             expect(32 << 10)
             let piece = try buffered(from: next, before: limit)
             if piece.isEmpty { break }
-            (next, isBlank) = (next + piece.count, piece.isAllZeros)
+            next += piece.count
+            isBlank = piece.isAllZeros
         }
         return isBlank
     }

@@ -14,7 +14,8 @@ struct Leftovers {
     /// - Parameter trustsMarks: If not, every segment is asked whether it is merged, in case a mark has been deleted.
     init(in folder: Folder, trustsMarks: Bool = true) throws {
         let names = try folder.list()
-        (self.folder, live) = (folder, names.compactMap(Segment.first))
+        self.folder = folder
+        live = names.compactMap(Segment.first)
         marks = names.filter { $0.hasSuffix(Self.markSuffix) }
         let marked = marks.compactMap { Segment.first(named: String($0.dropLast(Self.markSuffix.count))) }
         for first in trustsMarks ? [1] + marked : live {

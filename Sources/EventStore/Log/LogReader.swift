@@ -68,7 +68,8 @@ struct LogReader: Sendable {
 
     /// The last position of the commit that holds an event.
     func endOfCommit(holding position: Int) throws -> Int {
-        var (cursor, next) = (cursor(), position)
+        var cursor = cursor()
+        var next = position
         while next <= self.position {
             let (frame, segment) = try cursor.frame(holding: next, withPayload: false)
             guard frame.header.kind == .events else { break }

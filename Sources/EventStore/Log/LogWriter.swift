@@ -28,7 +28,10 @@ final class LogWriter: @unchecked Sendable {
     private var backlog = Backlog()
 
     init(_ folder: Folder, lock: StoreLock, segmentBytes: Int, diagnostics: Diagnostics) {
-        (self.folder, self.lock, self.segmentBytes, self.diagnostics) = (folder, lock, segmentBytes, diagnostics)
+        self.folder = folder
+        self.lock = lock
+        self.segmentBytes = segmentBytes
+        self.diagnostics = diagnostics
     }
 
     /// The end of the log, as of `resume` and this writer's own work since.
@@ -69,7 +72,8 @@ final class LogWriter: @unchecked Sendable {
             return nil
         }
         var updated = files
-        (updated.active.end, updated.segmentSize) = (record.end, status.size)
+        updated.active.end = record.end
+        updated.segmentSize = status.size
         return updated
     }
 
@@ -173,7 +177,8 @@ final class LogWriter: @unchecked Sendable {
             upTo: open.active.end.offset, through: open.active.end.position, draft.append)
         try draft.publish()
         var end = open.active.end
-        (end.offset, end.lastChecksum) = (draft.end.offset, draft.end.lastChecksum)
+        end.offset = draft.end.offset
+        end.lastChecksum = draft.end.lastChecksum
         try takeUp(segmentAt: header.first, endingAt: end, durableEnd: open.durableEnd)
     }
 
@@ -186,8 +191,12 @@ final class LogWriter: @unchecked Sendable {
         try record(open.active, in: open.durableEnd, isRolling: true)
         var header = open.active.segment.header
         let end = open.active.end
-        (header.id, header.first, header.generation) = (folder.files.random(), end.position + 1, 0)
-        (header.epoch, header.recorded, header.sequence) = (end.epoch, end.recorded, end.sequence)
+        header.id = folder.files.random()
+        header.first = end.position + 1
+        header.generation = 0
+        header.epoch = end.epoch
+        header.recorded = end.recorded
+        header.sequence = end.sequence
         header.features.formUnion(features)
         try SegmentDraft(header, in: folder).publish()
         try seal(open.active, next: header)

@@ -52,7 +52,9 @@ struct RecoveryPlan {
             let next = tail.active.end.position + 1
             throw EventStoreError(Damage(file: Segment.name(first: next), from: next, through: synced, "is missing"))
         }
-        (active, adoptedBytes, tornBytes) = (tail.active, tail.lastWrite, tail.torn)
+        active = tail.active
+        adoptedBytes = tail.lastWrite
+        tornBytes = tail.torn
 
         // A roll ends by recording the new segment. Until then, that segment holds only its header.
         let isRecorded = record?.describes(last) == true
@@ -108,8 +110,10 @@ private struct SegmentTail {
 
         // Walk while each frame follows from the one before and is intact, which `learn` checks. A large commit spans
         // several frames, so the walk may get further than the last whole commit.
-        var (walked, lastWriteStart) = (lastWholeCommit, lastWholeCommit.offset)
-        var (isCommitOpen, isSealed) = (false, false)
+        var walked = lastWholeCommit
+        var lastWriteStart = lastWholeCommit.offset
+        var isCommitOpen = false
+        var isSealed = false
         while let frame = try window.frame(at: walked.offset), walked.isFollowed(by: frame.header),
             frame.header.continuesCommit == isCommitOpen, (try? walked.learn(from: frame)) != nil
         {
@@ -153,7 +157,8 @@ extension FrameWindow {
     /// Each frame's header says through which position the log was durable when it was written. A frame is proof if that
     /// is past `position`, or if it starts a later write. Returns the highest such position, or nil without proof.
     fileprivate mutating func proofOfSync(at offset: Int, past position: Int) throws -> Int? {
-        var (next, durable) = (offset, Int?.none)
+        var next = offset
+        var durable = Int?.none
         while next < limit, let (header, start) = try nextHeader(in: next..<limit) {
             if header.durable > position || header.startsWrite && start > offset {
                 durable = max(durable ?? 0, header.durable)

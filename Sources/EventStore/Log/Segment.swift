@@ -82,7 +82,8 @@ final class Segment: Sendable {
         let limit = window.limit
         var high = min(above?.offset ?? limit, limit)
         // A frame starts up to its own size before the guess, and its neighbours tell that size.
-        var (guessesLeft, lean) = (6, -max((below ?? above)?.size ?? 0, Landmark.spacing))
+        var guessesLeft = 6
+        var lean = -max((below ?? above)?.size ?? 0, Landmark.spacing)
         while true {
             if let below, position <= below.last { return below.offset..<below.offset + below.size }
             let low = below.map { $0.offset + $0.size } ?? SegmentHeader.size
@@ -102,7 +103,12 @@ final class Segment: Sendable {
             window.expect(2 * abs(lean))
             let found = try window.nextHeader(in: middle..<high).map { remember($0.header, at: $0.offset) }
             let isBelow = found.map { $0.first <= position } ?? false
-            if isBelow { below = found } else { (above, high) = (found ?? above, middle) }
+            if isBelow {
+                below = found
+            } else {
+                above = found ?? above
+                high = middle
+            }
             // A large frame starts well before the guess. Among small ones, aim past it to close in from both sides.
             let size = found?.size ?? -2 * min(lean, 0)
             lean = isBelow && size < Landmark.spacing ? Landmark.spacing : -max(size, Landmark.spacing)

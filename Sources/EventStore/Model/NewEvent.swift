@@ -50,7 +50,11 @@ public struct NewEvent: Sendable {
     ) throws {
         let schema = Swift.type(of: event).schema
         (type, data, schemaVersion) = try schema.encode(event)
-        (self.stream, self.id, self.time, self.metadata, self.schema) = (stream, id, time, metadata, schema)
+        self.stream = stream
+        self.id = id
+        self.time = time
+        self.metadata = metadata
+        self.schema = schema
         self.tags = tags.isEmpty ? event.eventTags : event.eventTags + tags
     }
 }
@@ -61,7 +65,11 @@ extension NewEvent {
         _ encoded: EncodedEvent, stream: String, time: Timestamp?, tags: [String], metadata: JSON, lineage: Lineage
     ) {
         (type, data, schemaVersion) = encoded
-        (self.stream, self.time, self.tags, self.metadata, self.lineage) = (stream, time, tags, metadata, lineage)
+        self.stream = stream
+        self.time = time
+        self.tags = tags
+        self.metadata = metadata
+        self.lineage = lineage
     }
 }
 

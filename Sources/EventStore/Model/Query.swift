@@ -25,7 +25,8 @@ public struct Query: Hashable, Sendable {
     /// An event must match some clause of each.
     private(set) var alternatives: [[Clause]] = []
     private(set) var excludedTypes: [[UInt8]] = []
-    private(set) var (firstVersion, lastVersion) = (1, Int.max)
+    private(set) var firstVersion = 1
+    private(set) var lastVersion = Int.max
     package private(set) var since = Int64.min
     package private(set) var until = Int64.max
     package private(set) var onlyInputs = false
@@ -102,7 +103,10 @@ public struct Query: Hashable, Sendable {
 
     /// `after` and `through` in one copy.
     func between(_ lower: Int, _ upper: Int) -> Query {
-        with { ($0.lowerPosition, $0.upperPosition) = (max(lowerPosition, lower), min(upperPosition, upper)) }
+        with {
+            $0.lowerPosition = max(lowerPosition, lower)
+            $0.upperPosition = min(upperPosition, upper)
+        }
     }
 
     /// False only if no event of this type can match.
@@ -167,7 +171,12 @@ public struct Query: Hashable, Sendable {
     }
 
     /// The same events, oldest first and without a limit.
-    package var unordered: Query { with { ($0.isBackward, $0.maximumCount) = (false, .max) } }
+    package var unordered: Query {
+        with {
+            $0.isBackward = false
+            $0.maximumCount = .max
+        }
+    }
 
     package var unlimited: Query { with { $0.maximumCount = .max } }
 
@@ -178,7 +187,8 @@ public struct Query: Hashable, Sendable {
             $0.prefixes += other.prefixes
             $0.alternatives += other.alternatives
             $0.excludedTypes += other.excludedTypes
-            ($0.since, $0.until) = (max(since, other.since), min(until, other.until))
+            $0.since = max(since, other.since)
+            $0.until = min(until, other.until)
             $0.onlyInputs = onlyInputs || other.onlyInputs
         }.after(other.lowerPosition).through(other.upperPosition).from(version: other.firstVersion).through(
             version: other.lastVersion)

@@ -84,17 +84,20 @@ struct SystemFile: ~Copyable {
     private let isDirectory: Bool
 
     init(_ path: String, writing: Bool) throws(SystemError) {
-        (descriptor, isDirectory) = (Int32(try checked(es_open(path, writing))), false)
+        descriptor = Int32(try checked(es_open(path, writing)))
+        isDirectory = false
     }
 
     /// A missing file is made: without `access`, private to the caller. It is called `interim` until it has its access.
     init(creating path: String, access: FileAccess?, interim: String) throws(SystemError) {
         let result = FileAccess.lend(access) { es_create(path, $0, interim) }
-        (descriptor, isDirectory) = (Int32(try checked(result)), false)
+        descriptor = Int32(try checked(result))
+        isDirectory = false
     }
 
     init(directory path: String) throws(SystemError) {
-        (descriptor, isDirectory) = (Int32(try checked(es_open_directory(path))), true)
+        descriptor = Int32(try checked(es_open_directory(path)))
+        isDirectory = true
     }
 
     deinit { es_close(descriptor) }

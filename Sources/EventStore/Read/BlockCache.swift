@@ -17,11 +17,13 @@ struct KeptBlock: Sendable {
         let isSmall = frame.header.payload.rawCount <= Self.wholeLimit
         whole = isSmall ? try? Block(whole: frame) : nil
         guard let envelope = isSmall ? whole?.envelope : try? Envelope(frame, keptIn: slabs) else { return nil }
-        (self.envelope, self.payloadOffset, signature) = (
-            envelope, payloadOffset, Signature(streamsAndTagsOf: envelope)
-        )
+        self.envelope = envelope
+        self.payloadOffset = payloadOffset
+        signature = Signature(streamsAndTagsOf: envelope)
         searchedMemory = envelope.searchedMemory
-        (first, last, segmentChecksum) = (frame.header.first, frame.header.last, frame.header.segmentChecksum)
+        first = frame.header.first
+        last = frame.header.last
+        segmentChecksum = frame.header.segmentChecksum
     }
 
     /// Names its positions, and nothing else.
@@ -76,7 +78,8 @@ final class BlockCache: Sendable {
     private let isOff: Bool
 
     init(byteLimit: Int) {
-        (state, isOff) = (Guarded(KeptBlocks(byteLimit: byteLimit)), byteLimit <= 0)
+        state = Guarded(KeptBlocks(byteLimit: byteLimit))
+        isOff = byteLimit <= 0
         slabs = Slabs(byteLimit: byteLimit)
     }
 
@@ -129,12 +132,14 @@ private struct Page {
     func find(_ position: Int, through last: Int, segmentChecksum: UInt32, wanted: [Signature]) -> BlockCache.Finding? {
         entries.withUnsafeBufferPointer { entries in
             let start = entries.indices.partitionPoint { entries[$0].last >= position }
-            var (index, next) = (start, position)
+            var index = start
+            var next = position
             while next <= last, index < entries.count, entries[index].first <= next,
                 entries[index].segmentChecksum == segmentChecksum
             {
                 if entries[index].signature.includes(anyOf: wanted) { return .block(entries[index]) }
-                (next, index) = (entries[index].last + 1, index + 1)
+                next = entries[index].last + 1
+                index += 1
             }
             return index > start ? .noMatch(entries[start].first..<next) : nil
         }
@@ -200,7 +205,13 @@ private struct KeptBlocks {
         }
     }
 
-    mutating func removeAll() { (pages, order, sighted, byteCount, repeatShare) = ([:], [], [], 0, 0) }
+    mutating func removeAll() {
+        pages = [:]
+        order = []
+        sighted = []
+        byteCount = 0
+        repeatShare = 0
+    }
 
     private mutating func remove(_ entry: KeptBlock) {
         for number in entry.pageNumbers {

@@ -14,7 +14,8 @@ struct BlockFilter: Sendable {
 
     init(_ query: Query, after lower: Int = 0, through upper: Int = .max) {
         self.query = query.between(lower, upper)
-        (stream, namesTypes) = (query.streams.first, query.namesTypes)
+        stream = query.streams.first
+        namesTypes = query.namesTypes
         tags = query.clausesWithTags?.map { $0.tags[0] } ?? []
         namesNothing =
             stream == nil && query.prefixes.isEmpty && query.alternatives.isEmpty && !namesTypes
@@ -48,9 +49,11 @@ struct BlockFilter: Sendable {
         let envelope = block.envelope
         let streamNumber = stream?.withUnsafeBytes(envelope.number(ofStream:))
         if streamNumber == nil && stream != nil { return Picks() }
-        let (tagCount, labelCount) = (tags.isEmpty ? 0 : envelope.tagNameCount, namesTypes ? envelope.labelCount : 0)
+        let tagCount = tags.isEmpty ? 0 : envelope.tagNameCount
+        let labelCount = namesTypes ? envelope.labelCount : 0
         return withUnsafeTemporaryAllocation(of: Bool.self, capacity: tagCount + labelCount) { verdicts in
-            let (isWantedTag, isAdmitted) = (verdicts.extracting(..<tagCount), verdicts.extracting(tagCount...))
+            let isWantedTag = verdicts.extracting(..<tagCount)
+            let isAdmitted = verdicts.extracting(tagCount...)
             guard tags.isEmpty || markTags(of: envelope, in: isWantedTag) else { return Picks() }
             for number in 0..<labelCount { isAdmitted[number] = query.admits(type: envelope.label(numbered: number)) }
 
@@ -79,7 +82,10 @@ struct BlockFilter: Sendable {
             let number = tag.withUnsafeBytes { tag in
                 isWanted.indices.first { envelope.tag(numbered: $0).hasSameBytes(as: tag) }
             }
-            if let number { (isWanted[number], hasAny) = (true, true) }
+            if let number {
+                isWanted[number] = true
+                hasAny = true
+            }
         }
         return hasAny
     }

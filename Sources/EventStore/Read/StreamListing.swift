@@ -16,7 +16,8 @@ extension LogView {
         var scan = scan(prefix.isEmpty ? .all : .streams(prefix: prefix), payloads: false)
         while let run = try scan.next() {
             run.forEachEvent { event in
-                let (number, last) = (names.intern(event.streamBytes), (event.version, event.position))
+                let number = names.intern(event.streamBytes)
+                let last = (event.version, event.position)
                 if number == lasts.count { lasts.append(last) } else { lasts[number] = last }
             }
         }

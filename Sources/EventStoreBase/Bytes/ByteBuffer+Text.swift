@@ -4,7 +4,10 @@ extension ByteBuffer {
         if value < 0 { append(.minus) }
         var width = 1
         var rest = value.magnitude
-        while rest >= 10 { (rest, width) = (rest / 10, width &+ 1) }
+        while rest >= 10 {
+            rest /= 10
+            width &+= 1
+        }
         append(digits: value.magnitude, width: width)
     }
 
@@ -12,7 +15,8 @@ extension ByteBuffer {
     @inline(__always)
     package mutating func append(digits value: UInt, width: Int) {
         append(atMost: width) { space in
-            var (rest, index) = (value, width)
+            var rest = value
+            var index = width
             while index > 0 {
                 index &-= 1
                 space[index] = .digitZero &+ UInt8(truncatingIfNeeded: rest % 10)

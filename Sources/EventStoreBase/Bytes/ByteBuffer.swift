@@ -38,7 +38,8 @@ package struct ByteBuffer: ~Copyable, @unchecked Sendable {
     @inlinable @inline(__always) package mutating func append(_ bytes: Bytes) {
         guard let source = bytes.baseAddress else { return }
         reserve(bytes.count)
-        let (target, count) = (storage + length, bytes.count)
+        let target = storage + length
+        let count = bytes.count
         func copyEnds<Word: BitwiseCopyable>(_: Word.Type) {
             let last = count &- MemoryLayout<Word>.size
             target.storeBytes(of: source.loadUnaligned(as: Word.self), as: Word.self)

@@ -6,7 +6,8 @@ extension UnsafeRawBufferPointer {
             let product = (left ^ 0x9E37_79B9_7F4A_7C15).multipliedFullWidth(by: right ^ 0xC2B2_AE3D_27D4_EB4F)
             return product.high ^ product.low
         }
-        var (state, last) = (seed &+ UInt64(truncatingIfNeeded: count), UInt64(0))
+        var state = seed &+ UInt64(truncatingIfNeeded: count)
+        var last = UInt64(0)
         if count >= 8 {
             for offset in stride(from: 0, to: count &- 8, by: 8) {
                 state = mix(loadUnaligned(fromByteOffset: offset, as: UInt64.self), state)

@@ -3,8 +3,14 @@ package struct AnyKey: CodingKey {
     package let stringValue: String
     package let intValue: Int?
 
-    package init(stringValue: String) { (self.stringValue, intValue) = (stringValue, nil) }
-    package init(intValue: Int) { (stringValue, self.intValue) = ("Index \(intValue)", intValue) }
+    package init(stringValue: String) {
+        self.stringValue = stringValue
+        intValue = nil
+    }
+    package init(intValue: Int) {
+        stringValue = "Index \(intValue)"
+        self.intValue = intValue
+    }
 
     static var superKey: AnyKey { AnyKey(stringValue: "super") }
 }

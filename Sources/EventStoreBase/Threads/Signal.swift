@@ -22,7 +22,10 @@ package final class Signal: Sendable {
 
     package func fire() {
         let waiters = state.withLock { state in
-            defer { (state.count, state.waiters) = (state.count + 1, [:]) }
+            defer {
+                state.count += 1
+                state.waiters = [:]
+            }
             return state.waiters.values
         }
         for wake in waiters { wake() }

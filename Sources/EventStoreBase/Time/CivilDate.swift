@@ -9,7 +9,9 @@ package struct CivilDate: Hashable, Sendable {
         let isLeap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)
         let length = month == 2 ? (isLeap ? 29 : 28) : 30 + (month + month / 8) % 2
         guard month >= 1, month <= 12, day >= 1, day <= length else { return nil }
-        (self.year, self.month, self.day) = (year, month, day)
+        self.year = year
+        self.month = month
+        self.day = day
     }
 
     package init(daysSince1970: Int) {

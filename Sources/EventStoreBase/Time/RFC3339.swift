@@ -15,7 +15,8 @@ package enum RFC3339 {
             hour < 24, minute < 60, second <= 60
         else { return nil }
 
-        var (index, nanoseconds) = (19, 0)
+        var index = 19
+        var nanoseconds = 0
         if index < text.count, text[index] == .point {
             var unit = 100_000_000
             index += 1
@@ -49,8 +50,12 @@ package enum RFC3339 {
             return 9
         }
         if nanoseconds > 0 {
-            var (fraction, width) = (UInt(nanoseconds), 9)
-            while fraction % 1000 == 0 { (fraction, width) = (fraction / 1000, width - 3) }
+            var fraction = UInt(nanoseconds)
+            var width = 9
+            while fraction % 1000 == 0 {
+                fraction /= 1000
+                width -= 3
+            }
             output.append(.point)
             output.append(digits: fraction, width: width)
         }
@@ -68,7 +73,8 @@ package enum RFC3339 {
 
     @inline(__always)
     private static func pair(_ text: Bytes, at index: Int) -> Int? {
-        let (tens, ones) = (text[index] &- .digitZero, text[index &+ 1] &- .digitZero)
+        let tens = text[index] &- .digitZero
+        let ones = text[index &+ 1] &- .digitZero
         return tens < 10 && ones < 10 ? Int(tens &* 10 &+ ones) : nil
     }
 }

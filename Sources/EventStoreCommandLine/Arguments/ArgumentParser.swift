@@ -65,7 +65,8 @@ struct ArgumentParser {
                 continue
             }
             let parts = word.splitOnce(at: "=")
-            let (spelling, attached) = (parts?.before ?? word, parts?.after)
+            let spelling = parts?.before ?? word
+            let attached = parts?.after
             let option = try option(spelled: spelling, of: command)
             if option.placeholder != nil, !option.repeats, arguments.has(option) {
                 throw Failure("\(option.spelling) was given twice")

@@ -67,7 +67,8 @@
         }
 
         private func dial(_ state: inout State, within limit: Duration) throws -> Connection {
-            let (nodes, end) = (cluster.address.nodes, ContinuousClock.now + limit)
+            let nodes = cluster.address.nodes
+            let end = ContinuousClock.now + limit
             var failures: [Connection.Failure] = []
             while failures.count < nodes.count, failures.isEmpty || .now < end {
                 let index = state.nextNode

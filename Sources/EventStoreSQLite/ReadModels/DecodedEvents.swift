@@ -36,7 +36,9 @@ final class DecodedEvents<Event: DomainEvent>: @unchecked Sendable {
     /// Frees the events now, so that the caller can choose the thread for that.
     func discard() {
         values.extracting(..<count).deinitialize()
-        (records, ends, count) = ([], [], 0)
+        records = []
+        ends = []
+        count = 0
     }
 
     func apply<Tables: TableProjection>(to tables: Tables, in db: Database) throws where Tables.Event == Event {

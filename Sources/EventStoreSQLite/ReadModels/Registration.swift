@@ -44,7 +44,8 @@ final class Registry {
     private var last: (rows: Rows, registration: Registration?)?
 
     init(of name: String, in connection: Connection) throws {
-        (self.name, self.connection) = (name, connection)
+        self.name = name
+        self.connection = connection
         try connection.run(script: Self.schema)
     }
 

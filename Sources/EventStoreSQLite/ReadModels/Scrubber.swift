@@ -12,7 +12,10 @@ struct Scrubber {
     private var vacuumed = 0
     private var scrubbed = 0
 
-    init(_ connection: Connection, registry: Registry) { (self.connection, self.registry) = (connection, registry) }
+    init(_ connection: Connection, registry: Registry) {
+        self.connection = connection
+        self.registry = registry
+    }
 
     /// Returns false if someone is still reading the old pages after `patience`.
     mutating func scrub(after entry: Registration, within patience: Duration) throws -> Bool {
@@ -52,7 +55,8 @@ struct Scrubber {
                     and not exists (select 1 from pragma_table_info(t.name) where pk)
                 """)
             for table in tables {
-                let (index, place) = ((prefix + table.name).quotedForSQL, table.name.quotedForSQL)
+                let index = (prefix + table.name).quotedForSQL
+                let place = table.name.quotedForSQL
                 try connection.run(script: "create index \(index) on \(place)(\(table.column.quotedForSQL)) where 0")
             }
         }

@@ -159,7 +159,8 @@ struct TablePlanner<Tables: TableProjection> {
     private func mayHaveRows(at positions: ClosedRange<Int>, in view: LogView) throws -> Bool {
         let range = Query.all.after(max(positions.lowerBound - 1, filter.query.lowerPosition))
             .through(min(positions.upperBound, filter.query.upperPosition))
-        var (scan, count) = (view.scan(range, payloads: false), 0)
+        var scan = view.scan(range, payloads: false)
+        var count = 0
         while let run = try scan.next() {
             if run.contains(where: filter.query.matches) { return true }
             count += run.count

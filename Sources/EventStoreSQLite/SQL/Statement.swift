@@ -15,7 +15,9 @@ final class Statement {
 
     init(_ sql: String, on connection: Connection) throws {
         let (first, hasMore) = try sql.withCString { text in
-            var (first, second, rest) = (OpaquePointer?.none, OpaquePointer?.none, UnsafePointer<CChar>?.none)
+            var first = OpaquePointer?.none
+            var second = OpaquePointer?.none
+            var rest = UnsafePointer<CChar>?.none
             guard sqlite3_prepare_v2(connection.handle, text, -1, &first, &rest) == SQLITE_OK else {
                 throw connection.failure(in: sql)
             }

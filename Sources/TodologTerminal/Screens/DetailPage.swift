@@ -48,9 +48,8 @@ extension Editor {
         case .title: return row("Title", title)
         case .subtitle: return row("Subtitle", subtitle)
         case .priority:
-            let (normal, high) = (
-                choice("Normal", isChosen: !isHigh, []), choice("High", isChosen: isHigh, [.bold, .red])
-            )
+            let normal = choice("Normal", isChosen: !isHigh, [])
+            let high = choice("High", isChosen: isHigh, [.bold, .red])
             let both = normal + "   " + high
             return row("Priority", both.width <= room ? both : isHigh ? high : normal)
         case .completed: return row("Completed", draft.completed ? Line("[✓]", [.bold, .green]) : Line("[ ]", []))

@@ -40,7 +40,8 @@ extension AppState {
             let keys = section.keys.map { Line("   " + $0.key, [.bold, .cyan]).padded(to: 14) + Line($0.action, []) }
             return ["", Line("   " + section.title, [.bold])] + keys
         }
-        let (left, right) = (sections[0], sections[1] + sections[2])
+        let left = sections[0]
+        let right = sections[1] + sections[2]
         guard size.columns >= 2 * Self.helpColumns else { return left + right }
         return left.indices.map { left[$0].padded(to: Self.helpColumns) + ($0 < right.count ? right[$0] : "") }
     }

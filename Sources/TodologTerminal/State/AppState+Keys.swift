@@ -7,7 +7,9 @@ extension AppState {
         switch (key, screen) {
         case (.control("c"), _): phase = .finished
         case (.control("z"), _): phase = .suspended
-        case (.control("l"), _): (repaints, isListStale) = (repaints + 1, true)
+        case (.control("l"), _):
+            repaints += 1
+            isListStale = true
         case (_, .list): pressInList(key)
         case (_, .help(let top)): pressInHelp(key, top: top)
         case (_, .detail(let editor)): press(key, in: editor)

@@ -7,7 +7,11 @@ extension AppState {
         for item in news {
             switch item {
             case .heard(let response): hear(response)
-            case .flooded: if !isFlooded { (isFlooded, isListStale) = (true, true) }
+            case .flooded:
+                if !isFlooded {
+                    isFlooded = true
+                    isListStale = true
+                }
             case .listIsStale: isListStale = true
             case .trouble(let error): notice = Notice(error)
             case .answered(let response): if case .send(let request) = settle() { take(response, answering: request) }
@@ -27,7 +31,8 @@ extension AppState {
             if !row.deleted { deletedIDs.removeAll { $0.utf8.elementsEqual(row.id.utf8) } }
         case .responseTodoViewModels(let rows):
             list.take(rows)
-            (hasLoaded, isFlooded) = (true, false)
+            hasLoaded = true
+            isFlooded = false
         default: return
         }
         if let selected { select(selected.id) }
@@ -87,7 +92,10 @@ extension AppState {
 
     private mutating func fail(with error: any Error) {
         if settle() == .send(.requestTodoViewModels) { isFlooded = false }
-        if !hasLoaded { (phase, failure) = (.finished, error) }
+        if !hasLoaded {
+            phase = .finished
+            failure = error
+        }
         interrupt(with: Notice(error))
     }
 

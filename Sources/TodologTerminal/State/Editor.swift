@@ -25,7 +25,8 @@ struct Editor: Sendable {
     /// What saving would send, or nil if nothing has changed.
     var update: TodoDetailUpdate? {
         var edited = draft
-        (edited.title, edited.subtitle) = (title.text, subtitle.text)
+        edited.title = title.text
+        edited.subtitle = subtitle.text
         return edited == original && !original.isNew ? nil : edited.changes(from: original)
     }
 

@@ -15,8 +15,12 @@ struct ListCursor: Equatable, Sendable {
         switch key {
         case .up, .character("k"): index -= 1
         case .down, .character("j"): index += 1
-        case .pageUp: (index, top) = (index - height, top - height)
-        case .pageDown: (index, top) = (index + height, top + height)
+        case .pageUp:
+            index -= height
+            top -= height
+        case .pageDown:
+            index += height
+            top += height
         case .home, .character("g"): index = 0
         case .end, .character("G"): index = count - 1
         default: return

@@ -32,7 +32,9 @@ struct TextField: Equatable, Sendable {
         case .wordLeft: moveLeft(Self.wordLength(before.reversed()))
         case .wordRight: moveRight(Self.wordLength(after))
         case .home, .control("a"): self = rewound
-        case .end, .control("e"): (before, after) = (text, "")
+        case .end, .control("e"):
+            before = text
+            after = ""
         case .backspace: _ = before.popLast()
         case .delete, .control("d"): after = String(after.dropFirst())
         case .control("u"): before = ""
@@ -65,11 +67,13 @@ struct TextField: Equatable, Sendable {
     }
 
     private mutating func moveLeft(_ count: Int) {
-        (before, after) = (String(before.dropLast(count)), before.suffix(count) + after)
+        after = before.suffix(count) + after
+        before = String(before.dropLast(count))
     }
 
     private mutating func moveRight(_ count: Int) {
-        (before, after) = (before + after.prefix(count), String(after.dropFirst(count)))
+        before = before + after.prefix(count)
+        after = String(after.dropFirst(count))
     }
 
     /// The length of the first word, with any spaces before it.

@@ -71,7 +71,8 @@ extension TodoEvent: DirectlyCodedEvent {
     private static func checkKeys(of data: JSONSlice, against fields: [Field]) throws {
         guard data.kind == .object || data.kind == .null else { throw ShapeError("data must be an object") }
         for (key, _) in data.members where Field(key).map(fields.contains) != true {
-            let (name, known) = (key.string ?? "", fields.map(\.rawValue))
+            let name = key.string ?? ""
+            let known = fields.map(\.rawValue)
             let advice =
                 Suggestion.closest(to: name, among: known).map { "did you mean \($0)?" }
                 ?? (known.isEmpty ? "it takes no data" : "the fields are " + known.joined(separator: ", "))

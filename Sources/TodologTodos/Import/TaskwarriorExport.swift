@@ -26,7 +26,9 @@ enum TaskwarriorExport {
     /// Taskwarrior leaves most control characters in its strings as they are, which JSON forbids. It does escape line
     /// breaks, so one of those still means that a quote is missing.
     private static func escapingControls(in text: Bytes) -> [UInt8] {
-        var (json, isInString, isEscaped) = ([UInt8](), false, false)
+        var json = [UInt8]()
+        var isInString = false
+        var isEscaped = false
         for byte in text {
             if isInString, byte < 0x20, byte != 0x0A, byte != 0x0D {
                 json += #"\u00\#(byte < 0x10 ? "0" : "")\#(String(byte, radix: 16))"#.utf8
@@ -43,7 +45,8 @@ enum TaskwarriorExport {
         var scanner = JSONScanner(text)
         var identities = TaskIdentities()
         var tasks: [ImportedTask] = []
-        var (isInArray, start) = (false, 0)
+        var isInArray = false
+        var start = 0
         do {
             while scanner.peek() != nil || isInArray {
                 if scanner.take(UInt8(ascii: isInArray ? "]" : "[")) {

@@ -125,7 +125,8 @@ package struct TodoTable: Sendable {
             rows[index].textStart = used.count
             text.withBytes(in: range) { used.append($0) }
         }
-        (text, unusedTextBytes) = (used, 0)
+        text = used
+        unusedTextBytes = 0
     }
 
     // MARK: The index by id

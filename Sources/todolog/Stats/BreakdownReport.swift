@@ -11,7 +11,9 @@ struct BreakdownReport: StatsReport {
     private let blank: any StatsReport
 
     init<Row>(_ found: [Breakdown<[Row]>], by keys: [String], _ report: ([Row]) -> some StatsReport) {
-        (self.keys, groups, blank) = (keys, found.map { ($0.key, report($0.answer)) }, report([]))
+        self.keys = keys
+        groups = found.map { ($0.key, report($0.answer)) }
+        blank = report([])
     }
 
     var title: String { "\(blank.title), for each \(keys.joined(separator: " and "))" }

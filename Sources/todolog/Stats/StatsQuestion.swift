@@ -26,7 +26,8 @@ struct StatsQuestion {
     private let actor: String
 
     init(_ arguments: Arguments) throws {
-        let (name, operands) = (arguments.operands.first, Array(arguments.operands.dropFirst()))
+        let name = arguments.operands.first
+        let operands = Array(arguments.operands.dropFirst())
         func allow(_ allowed: [Option]) throws {
             for option in Self.options
             where arguments.has(option) && !allowed.contains(where: { $0.name == option.name }) {
@@ -37,7 +38,9 @@ struct StatsQuestion {
             throw Failure(
                 "stats \(name) takes no operands; to choose events, use \(name == "paths" ? "--from" : "--type")")
         }
-        (keys, actor, alias) = (arguments.list(.by), arguments.value(.actor) ?? "stream", arguments.value(.alias))
+        keys = arguments.list(.by)
+        actor = arguments.value(.actor) ?? "stream"
+        alias = arguments.value(.alias)
         // Every event has a stream, so an alias would never be looked at.
         try arguments.require(.actor, for: .alias)
 
@@ -59,7 +62,8 @@ struct StatsQuestion {
             kind = .visits(gap: try arguments.value(.gap, as: Duration.init(parsing:)) ?? .seconds(1800))
         case "paths":
             try allow([.actor, .alias, .from, .steps, .top])
-            let (steps, top) = (try arguments.integer(.steps, atLeast: 1), try arguments.integer(.top, atLeast: 1))
+            let steps = try arguments.integer(.steps, atLeast: 1)
+            let top = try arguments.integer(.top, atLeast: 1)
             kind = .paths(from: arguments.value(.from), steps: steps ?? 3, top: top)
         case "fields":
             try allow([])

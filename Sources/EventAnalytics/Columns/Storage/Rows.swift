@@ -6,7 +6,10 @@ struct Rows: Sendable {
     /// If not nil, `range` counts within this list.
     private let picks: [UInt32]?
 
-    init(_ range: Range<Int>) { (self.range, picks) = (range, nil) }
+    init(_ range: Range<Int>) {
+        self.range = range
+        picks = nil
+    }
 
     /// `picks` must rise.
     init(picks: [UInt32]) {
@@ -17,7 +20,10 @@ struct Rows: Sendable {
         }
     }
 
-    private init(range: Range<Int>, picks: [UInt32]?) { (self.range, self.picks) = (range, picks) }
+    private init(range: Range<Int>, picks: [UInt32]?) {
+        self.range = range
+        self.picks = picks
+    }
 
     var count: Int { range.count }
     var isEmpty: Bool { range.isEmpty }

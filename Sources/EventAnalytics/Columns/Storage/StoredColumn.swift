@@ -34,9 +34,11 @@ final class StoredColumn: @unchecked Sendable {
     /// Checks every length, so that no accessor can leave `content`, which lies within `owner`.
     init(_ content: Bytes, in owner: SharedBytes) throws(Malformed) {
         var reader = ByteReader(content)
-        let (rowCount, valueCount) = (try reader.count(atMost: Self.rowLimit), try reader.count(atMost: Self.rowLimit))
+        let rowCount = try reader.count(atMost: Self.rowLimit)
+        let valueCount = try reader.count(atMost: Self.rowLimit)
         var gaps: [Range<Int>] = []
-        let (gapCount, isRising) = (try reader.count(atMost: rowCount), try reader.count(atMost: 1) == 1)
+        let gapCount = try reader.count(atMost: rowCount)
+        let isRising = try reader.count(atMost: 1) == 1
         for _ in 0..<gapCount {
             let previous = gaps.last?.upperBound ?? 0
             let start = previous + (try reader.count(atMost: rowCount - previous))
@@ -50,8 +52,14 @@ final class StoredColumn: @unchecked Sendable {
         let counts = hasCounts ? try Column(&reader, count: valueCount, within: 0..<rowCount + 1) : nil
         guard reader.rest.count == Column.padding else { throw Malformed() }
 
-        (self.rowCount, self.valueCount, self.gaps, self.numbers) = (rowCount, valueCount, gaps, numbers)
-        (self.content, self.owner, self.values, self.isRising) = (content, owner, values, isRising)
+        self.rowCount = rowCount
+        self.valueCount = valueCount
+        self.gaps = gaps
+        self.numbers = numbers
+        self.content = content
+        self.owner = owner
+        self.values = values
+        self.isRising = isRising
         valueStarts = starts
         valueCounts = counts
     }
@@ -65,11 +73,13 @@ final class StoredColumn: @unchecked Sendable {
 
     /// Calls `body` with the two codes of each value that both columns have. It needs both to have few values.
     @inline(__always) func forEachValue(sharedWith other: StoredColumn, _ body: (Int, Int) -> Void) {
-        var (ours, theirs) = (0, 0)
+        var ours = 0
+        var theirs = 0
         while ours < valueCount, theirs < other.valueCount {
             if value(ours).hasSameBytes(as: other.value(theirs)) {
                 body(ours, theirs)
-                (ours, theirs) = (ours + 1, theirs + 1)
+                ours += 1
+                theirs += 1
             } else if value(ours).lexicographicallyPrecedes(other.value(theirs)) {
                 ours += 1
             } else {
@@ -116,7 +126,8 @@ final class StoredColumn: @unchecked Sendable {
     }
 
     func rows(among rows: Rows, within range: Range<Int>) -> Rows {
-        let (lowest, span) = (range.lowerBound, UInt(bitPattern: range.upperBound &- range.lowerBound))
+        let lowest = range.lowerBound
+        let span = UInt(bitPattern: range.upperBound &- range.lowerBound)
         return reading(rows) { numbers in
             guard isRising else { return rows.filter { UInt(bitPattern: numbers[$0] &- lowest) < span ? 1 : 0 } }
             let start = (0..<rows.count).partitionPoint { numbers[rows[$0]] >= range.lowerBound }

@@ -91,7 +91,9 @@ private struct Decision<State: Projection>: Sendable {
         _ projector: Projector<ProjectionFold<State>>, _ tag: String?,
         _ choose: @escaping @Sendable (State) throws -> [NewEvent]
     ) {
-        (self.projector, self.tag, self.choose) = (projector, tag, choose)
+        self.projector = projector
+        self.tag = tag
+        self.choose = choose
     }
 
     /// What must still hold for the events to be appended: nothing that was read has changed.

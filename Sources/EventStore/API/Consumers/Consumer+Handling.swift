@@ -139,7 +139,10 @@ private final class ConsumerRun: @unchecked Sendable {
             throw EventStoreError(.invalidInput, "A consumer with a handler cannot have a query with a limit.")
         }
         try consumer.log.store.requireWritable()
-        (self.consumer, log, self.query, self.options) = (consumer, consumer.log, query, options)
+        self.consumer = consumer
+        log = consumer.log
+        self.query = query
+        self.options = options
     }
 
     func run(_ handler: (RecordedEvent) async throws -> Void) async throws {

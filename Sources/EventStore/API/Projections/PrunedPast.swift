@@ -104,7 +104,8 @@ package struct PrunedPast {
     }
 
     private func migrated<State: Projection>(_ base: BaseState) throws -> State {
-        let (old, migrating) = (base.owner.version, State.self as? any MigratingProjection.Type)
+        let old = base.owner.version
+        let migrating = State.self as? any MigratingProjection.Type
         do {
             let state = try (old..<State.version).reduce(base.state) { try migrating?.migrate($0, from: $1) ?? $0 }
             return try state.bytes.withUnsafeBytes { try StateCoding.decode(State.self, from: $0) }
@@ -131,7 +132,8 @@ extension BaseState.Owner {
 extension Projection {
     /// This state, which is the one at the end of `cut`, as a prune stores it.
     package func baseState(from initial: Self, in scope: ProjectionScope, at cut: LogView) throws -> BaseState {
-        let (owner, streams) = (try initial.owner(in: scope), scope.queries.count == 1 ? scope.queries[0].streams : [])
+        let owner = try initial.owner(in: scope)
+        let streams = scope.queries.count == 1 ? scope.queries[0].streams : []
         let types = try (owner.base(among: cut.baseStates())?.skippedTypes ?? []) + Self.otherTypes(in: scope, of: cut)
         return BaseState(
             owner: owner, shape: Self.optionalProperties, stream: String(decoding: streams.first ?? [], as: UTF8.self),

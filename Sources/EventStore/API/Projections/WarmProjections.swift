@@ -39,7 +39,8 @@ final class WarmProjections: Sendable {
         guard projector.snapshots.isDearToRemake, entry.byteCount <= Self.byteLimit,
             let json = try? StateCoding.encodeFaithfully(initial)
         else { return }
-        let (type, key) = (ObjectIdentifier(State.self), Key(initial: json.bytes, filter: initial.filter))
+        let type = ObjectIdentifier(State.self)
+        let key = Key(initial: json.bytes, filter: initial.filter)
         kept.withLock { kept in
             kept.byteCount -= kept.entries[type]?.removeValue(forKey: key)?.byteCount ?? 0
             // Those that are still in use come back with their next decision, from their snapshots.

@@ -10,7 +10,8 @@ final class Index: Cache {
     private let folder: Folder
 
     init(in store: Folder, diagnostics: Diagnostics) {
-        (folder, state) = (store.index, Guarded(IndexState(folder: store.index, diagnostics: diagnostics)))
+        folder = store.index
+        state = Guarded(IndexState(folder: store.index, diagnostics: diagnostics))
     }
 
     var name: String { "index" }

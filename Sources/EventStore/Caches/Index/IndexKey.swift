@@ -55,13 +55,16 @@ struct IndexKeys {
         var entries: [UInt64] = []
         entries.reserveCapacity(2 * rows.count + 2)
         let streamNames = (0..<envelope.streamCount).map { envelope.stream(numbered: $0) }
-        let (streams, categories) = (streamNames.map(stream), categories(of: streamNames))
-        var (seenStreams, seenTypes) = (Sightings(count: envelope.streamCount), Sightings(count: envelope.labelCount))
+        let streams = streamNames.map(stream)
+        let categories = categories(of: streamNames)
+        var seenStreams = Sightings(count: envelope.streamCount)
+        var seenTypes = Sightings(count: envelope.labelCount)
         var seenTags = Sightings(count: envelope.tagNameCount)
         var lastCategory: UInt64?
         for row in rows {
             let bucket = Self.bucket(holding: block.first + row)
-            let (streamNumber, typeNumber) = (envelope.streams[row], envelope.types[row])
+            let streamNumber = envelope.streams[row]
+            let typeNumber = envelope.types[row]
             if seenStreams.isFirst(streamNumber, in: bucket) {
                 entries.append(Self.entry(streams[streamNumber], bucket: bucket))
                 if let key = categories[streamNumber], case let entry = Self.entry(key, bucket: bucket),

@@ -15,7 +15,8 @@ struct IndexMerge: Sendable {
     /// Returns the new chain, and removes every other file.
     func write() throws -> [IndexRun] {
         defer { lock.unlock() }
-        var (kept, count) = (chain[...], recent.count)
+        var kept = chain[...]
+        var count = recent.count
         while let last = kept.last, last.count <= 2 * count { count += kept.removeLast().count }
         let run = try sortedRecent().withUnsafeBufferPointer { sorted in
             var entries = try MergedEntries(chain[kept.endIndex...], sorted)
@@ -33,7 +34,8 @@ struct IndexMerge: Sendable {
 
     /// A radix sort on the key alone. It is stable, and buckets are in order already.
     private func sortedRecent() -> [UInt64] {
-        var (source, target) = (recent, recent)
+        var source = recent
+        var target = recent
         for shift: UInt64 in [32, 43, 54] {
             var starts = [Int](repeating: 0, count: 2049)
             for entry in source { starts[Int(entry &>> shift & 2047) + 1] += 1 }
@@ -65,8 +67,12 @@ private struct MergedEntries {
     }
 
     @inline(__always) mutating func take() throws -> UInt64 {
-        var (source, smallest) = (0, UInt64.max)
-        for (index, head) in heads.enumerated() where head < smallest { (source, smallest) = (index, head) }
+        var source = 0
+        var smallest = UInt64.max
+        for (index, head) in heads.enumerated() where head < smallest {
+            source = index
+            smallest = head
+        }
         try advance(source)
         return smallest
     }

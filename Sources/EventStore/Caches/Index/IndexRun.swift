@@ -165,7 +165,8 @@ final class RunReader {
         let entries = room[0..<run.entryCount(ofPage: page)]
         var filled = 0
         try run.page(page, in: pages.bytes.buffer[pages.place(of: page)]).walk { entry in
-            (entries[filled], filled) = (entry, filled + 1)
+            entries[filled] = entry
+            filled += 1
             return true
         }
         return UnsafeBufferPointer(entries)

@@ -20,7 +20,10 @@ struct IndexState: ~Copyable, Sendable {
     /// A reader of an earlier epoch may show events that the index lacks, since they had gone when it was made.
     private(set) var earliestEpoch = Epoch.first
 
-    init(folder: Folder, diagnostics: Diagnostics) { (self.folder, self.diagnostics) = (folder, diagnostics) }
+    init(folder: Folder, diagnostics: Diagnostics) {
+        self.folder = folder
+        self.diagnostics = diagnostics
+    }
 
     /// The key's buckets within a range, in order.
     func buckets(of key: IndexKeys.Key, in range: ClosedRange<Int>) throws -> [Int] {
@@ -89,7 +92,8 @@ struct IndexState: ~Copyable, Sendable {
 
     mutating func forget() {
         adopt([])
-        (hasLoaded, unreadable) = (false, [])
+        hasLoaded = false
+        unreadable = []
     }
 
     mutating func discard() throws {
@@ -180,8 +184,11 @@ struct IndexState: ~Copyable, Sendable {
 
     private mutating func adopt(_ chain: [IndexRun]) {
         recent.removeAll()
-        (runs, recentCost, postponedCount) = (chain, 0, 0)
-        (end, generation) = (chain.last?.end ?? .start, generation + 1)
+        runs = chain
+        recentCost = 0
+        postponedCount = 0
+        end = chain.last?.end ?? .start
+        generation += 1
     }
 
     /// The longest chain on disk that describes this log.

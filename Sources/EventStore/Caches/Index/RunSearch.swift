@@ -35,7 +35,8 @@ final class RunSearch: @unchecked Sendable {
         try search(for: key) {
             let lowest = IndexKeys.entry(key, bucket: range.lowerBound)
             let highest = IndexKeys.entry(key, bucket: range.upperBound)
-            var (number, hasFound) = (max(try firstPage(startingAtOrAbove: lowest) - 1, 0), false)
+            var number = max(try firstPage(startingAtOrAbove: lowest) - 1, 0)
+            var hasFound = false
             func take(_ entry: UInt64) -> Bool {
                 guard lowest <= entry, entry <= highest else { return entry < lowest }
                 body(IndexKeys.bucket(of: entry))
@@ -87,7 +88,8 @@ final class RunSearch: @unchecked Sendable {
     private func firstPage(startingAtOrAbove target: UInt64) throws -> Int {
         let pagesPerKey = Double(run.pageCount) / 0x1p32
         var candidates = 0..<run.pageCount
-        var (probe, entry) = (0, UInt64(0))
+        var probe = 0
+        var entry = UInt64(0)
         for _ in 0..<6 where !candidates.isEmpty {
             let guess = probe + Int((Double(Int(target >> 32) - Int(entry >> 32)) * pagesPerKey).rounded(.down))
             probe = min(max(guess, candidates.lowerBound), candidates.upperBound - 1)
@@ -136,7 +138,8 @@ final class RunSearch: @unchecked Sendable {
         for number in numbers where firstEntries[number] == 0 {
             firstEntries[number] = try run.page(number, in: pages.bytes.buffer[pages.place(of: number)]).first
         }
-        (latest, beforeLatest) = (pages, latest)
+        beforeLatest = latest
+        latest = pages
         work.all += Self.readCost
         return pages
     }

@@ -44,7 +44,8 @@ struct CacheUpdater: Sendable {
 
     /// Where the cache stands. That is read back from its file only if another handle wrote last.
     func end(of cache: LogReader) throws -> SharedEnd {
-        let (sharedLog, end) = (cache.active.segment.header.sharedLog, cache.active.end)
+        let sharedLog = cache.active.segment.header.sharedLog
+        let end = cache.active.end
         guard sharedLog != .none else {
             throw EventStoreError(
                 .invalidInput,
@@ -59,7 +60,10 @@ struct CacheUpdater: Sendable {
     func write(_ messages: [SharedMessage], with writer: LogWriter) throws {
         guard let last = messages.last else { return }
         try writer.writeCommits(messages.flatMap(\.frames), endingWith: last.commit)
-        link.state.withLock { ($0.lastWritten, $0.confirmedAt) = (last.end, link.now) }
+        link.state.withLock {
+            $0.lastWritten = last.end
+            $0.confirmedAt = link.now
+        }
     }
 
     private func warn(_ message: String) {

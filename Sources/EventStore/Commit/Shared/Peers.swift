@@ -71,7 +71,8 @@ final class Peers: Sendable {
     }
 
     private func hear(_ notice: Notice) {
-        let (now, hasFinished) = (files.instant(), notice.claim <= .zero)
+        let now = files.instant()
+        let hasFinished = notice.claim <= .zero
         let watch = state.withLock { state in
             state.claims = state.claims.filter { $0.value > now }
             state.claims[notice.writer] = hasFinished ? nil : now + min(notice.claim, Self.longestClaim)

@@ -13,7 +13,9 @@ struct SharedTarget: CommitTarget {
     private var link: SharedLink { cache.link }
 
     init(_ cache: CacheUpdater) {
-        (self.cache, deadline, attemptStart) = (cache, cache.link.deadline(), cache.link.now)
+        self.cache = cache
+        deadline = cache.link.deadline()
+        attemptStart = cache.link.now
     }
 
     mutating func prepare() throws {
@@ -53,7 +55,8 @@ struct SharedTarget: CommitTarget {
     mutating func catchUpWithWinner() throws {
         try link.reportingOutage { if deadline.hasPassed { throw Outage("other writers kept getting there first") } }
         link.peers.claim((link.now - attemptStart) * 4)
-        (attemptStart, owesNotice) = (link.now, true)
+        attemptStart = link.now
+        owesNotice = true
         try catchUp()
         // The winner's message may still be on its way to the replicas, and never arrives if their leader dies first.
         // So it is awaited only for a moment. After that, the next attempt asks for the same place again.

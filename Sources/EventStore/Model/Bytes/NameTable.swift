@@ -49,7 +49,8 @@ package struct NameTable: ~Copyable, Sendable {
         let hashes = names.map { Int($0.quickHash()) }
         let homes = hashes.map { slots[$0 & mask] }
         var numbers = hashes.indices.map { index in
-            var (slot, entry) = (hashes[index], homes[index])
+            var slot = hashes[index]
+            var entry = homes[index]
             while entry != 0, entry >> 32 != hashes[index] {
                 slot &+= 1
                 entry = slots[slot & mask]

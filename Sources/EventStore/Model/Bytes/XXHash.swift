@@ -38,7 +38,10 @@ package enum XXHash {
     }
 
     private static func stripes(_ start: UnsafeRawPointer, count: Int, seed: UInt64) -> UInt64 {
-        var (a, b, c, d) = (seed &+ prime1 &+ prime2, seed &+ prime2, seed, seed &- prime1)
+        var a = seed &+ prime1 &+ prime2
+        var b = seed &+ prime2
+        var c = seed
+        var d = seed &- prime1
         var offset = 0
         while offset < count {
             a = round(a, start.word(at: offset))

@@ -21,7 +21,10 @@ package final class EventNames: @unchecked Sendable {
         current: [String]?, isCurrent: @escaping @Sendable (String) -> Bool, namespace: String,
         formerNames: [String: String], splitNames: [String], lookalikes: [String]
     ) {
-        (self.current, self.isCurrent, self.namespace, self.splitNames) = (current, isCurrent, namespace, splitNames)
+        self.current = current
+        self.isCurrent = isCurrent
+        self.namespace = namespace
+        self.splitNames = splitNames
         prefix = namespace.isEmpty ? "" : namespace + "."
         for name in splitNames where !prefix.isEmpty && !isCurrent(withoutPrefix(name)) { aliases[name] = name }
         for former in formerNames.keys {

@@ -55,7 +55,8 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
         let form: Form = Event.self == AnyEvent.self ? .any : selfNamed != nil ? .selfNaming : isEnum ? .cases : .single
         let keys = isEnum ? Self.caseNames() : nil
         let current = form == .cases ? keys : form == .single ? [Event.eventType] : selfNamed
-        (self.form, hasSplits) = (form, !splits.isEmpty)
+        self.form = form
+        hasSplits = !splits.isEmpty
         names = EventNames(
             current: current,
             isCurrent: { name in
@@ -90,7 +91,8 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
                 try ByteEncoder.encode(event, to: &output)
             }
         }
-        let (type, version) = (names.storedType(of: name), Event.schemaVersion(of: name))
+        let type = names.storedType(of: name)
+        let version = Event.schemaVersion(of: name)
         if let read = names.candidate(forStored: type), read.name != name {
             throw refusal(of: name, "`formerNames` would read it as \(read.name.debugDescription). Give it a new name.")
         }

@@ -25,7 +25,8 @@ package struct RuntimeType {
 
     /// Describes the type and all types in it. It changes with any name, property or case, however deep.
     package var shape: String {
-        var (text, seen) = ("", Set<ObjectIdentifier>())
+        var text = ""
+        var seen = Set<ObjectIdentifier>()
         describe(into: &text, seen: &seen, depth: 0)
         return text
     }

@@ -29,7 +29,9 @@ struct Backup {
     private var diagnostics: Diagnostics { gate.log.diagnostics }
 
     init(gate: WriteGate, to path: String, in files: any FileSystem, lockTimeout: Duration) throws {
-        (self.gate, self.lockTimeout, target) = (gate, lockTimeout, BackupFolder(try Folder(store: path, in: files)))
+        self.gate = gate
+        self.lockTimeout = lockTimeout
+        target = BackupFolder(try Folder(store: path, in: files))
         try gate.log.requireOpen()
         let notAFolder = EventStoreError(
             .invalidInput, "\(path.debugDescription) is not a folder, which a backup needs.")
@@ -105,7 +107,8 @@ struct Backup {
     {
         let settled = try settledLog()
         return try lock.holding {
-            let (log, plan) = (try settled.latest(), try RecoveryPlan(folder, under: lock))
+            let log = try settled.latest()
+            let plan = try RecoveryPlan(folder, under: lock)
             guard !log.epoch.isUnfinished, plan.active.end.epoch == log.epoch, !plan.lacksSeal,
                 try stage({ log }, replacing: earlier, under: targetLock, progress: { _ in }) != nil
             else { return nil }
@@ -141,7 +144,8 @@ struct Backup {
 
     /// False if a segment turns out to reach over another that is part of the copy.
     private mutating func stageSegments(of log: LogReader, progress: ProgressHandler) throws -> Bool {
-        let (segments, erased) = (SealedSegments(in: folder), ErasureTable(try log.alterations()))
+        let segments = SealedSegments(in: folder)
+        let erased = ErasureTable(try log.alterations())
         var next = 1
         while true {
             let span = try segments.span(holding: next, before: log.active)

@@ -168,7 +168,8 @@ extension Folder {
             return false
         }
         var ours = FrameWindow(own, headerChecksum: nil, limit: count)
-        var (theirs, equalCount) = (FrameWindow(file, headerChecksum: nil, limit: count), 0)
+        var theirs = FrameWindow(file, headerChecksum: nil, limit: count)
+        var equalCount = 0
         try theirs.forEachPiece(of: 0..<count) { piece, offset in
             if equalCount == offset, sameBytes(piece, try ours.bytes(at: offset, count: piece.count)) {
                 equalCount += piece.count

@@ -21,7 +21,8 @@ struct EarlierBackup {
                 .invalidInput, "\(path) holds other files and no backup. Choose a new or empty folder.")
         }
         let log = try ExpectedLog(folder, under: lock)
-        (store, position) = (log.store, log.position)
+        store = log.store
+        position = log.position
         epoch = (log.recovery?.active.end ?? log.record?.end)?.epoch ?? .first
         isUntouched = log.record?.bootID == DurableEnd.backupBootID && log.record?.end.position == log.position
         hasRemovals = log.recovery?.active.segment.header.features.contains(.removals) == true

@@ -11,7 +11,8 @@ final class BackgroundWork: Sendable {
     private let unsettledFrom = Guarded(1)
 
     init(_ compactor: Compactor, reserve: ReservedSpace, usesThread: Bool) {
-        (self.compactor, self.reserve) = (compactor, reserve)
+        self.compactor = compactor
+        self.reserve = reserve
         lane = usesThread ? Lane() : nil
     }
 

@@ -47,7 +47,8 @@ struct RepackPlan {
         } else {
             runs += neighbours.filter(\.hasSmallCommits).map { [$0.place] }
         }
-        (neighbours, neighbourBytes) = ([], 0)
+        neighbours = []
+        neighbourBytes = 0
     }
 }
 

@@ -23,7 +23,8 @@ final class Repacker {
         }
         let continues = header.continuesCommit && rows.lowerBound == 0
         if commits.isEmpty {
-            (first, continuesCommit) = (block.first + rows.lowerBound, continues)
+            first = block.first + rows.lowerBound
+            continuesCommit = continues
         } else if continues && leavesCommitOpen {
             commits[commits.count - 1].count += table.removeFirst().count
         }
@@ -66,7 +67,8 @@ final class Repacker {
             try emit(frame)
         }
         batch.removeAll()
-        (versions, commits) = ([], [])
+        versions = []
+        commits = []
     }
 
     private func readsBack(_ frame: Frame, from start: Int) -> Bool {

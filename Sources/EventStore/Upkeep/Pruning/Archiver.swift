@@ -44,12 +44,14 @@ struct Archiver {
             let repacker = Repacker { frame in
                 // A prune may cut a commit in two, so here each frame counts as a whole one.
                 var whole = frame
-                (whole.header.continuesCommit, whole.header.leavesCommitOpen) = (false, false)
+                whole.header.continuesCommit = false
+                whole.header.leavesCommitOpen = false
                 frames.append(whole)
                 bytes += whole.header.frameSize
                 if bytes >= 4 << 20 { try write() }
             }
-            var (cursor, next) = (log.cursor(), writer.active.end.position + 1)
+            var cursor = log.cursor()
+            var next = writer.active.end.position + 1
             while next <= last {
                 let (frame, segment) = try cursor.frame(holding: next, aim: last, withPayload: true)
                 guard frame.isIntact else { throw segment.damage(in: frame.header) }
@@ -98,7 +100,9 @@ struct Archiver {
     /// only the archive still has.
     private func firstRemoval(from log: LogReader, missedBy copy: LogReader) throws -> Int? {
         func removed(from reader: LogReader, _ positions: Range<Int>) throws -> RangeSet<Int> {
-            var (cursor, next, found) = (reader.cursor(), positions.lowerBound, RangeSet<Int>())
+            var cursor = reader.cursor()
+            var next = positions.lowerBound
+            var found = RangeSet<Int>()
             while next < positions.upperBound {
                 let frame = try cursor.frame(holding: next, withPayload: false).frame
                 if frame.header.kind == .retracted { found.insert(contentsOf: next..<frame.header.last + 1) }

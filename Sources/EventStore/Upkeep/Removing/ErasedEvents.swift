@@ -10,10 +10,13 @@ struct ErasedEvents {
 
     /// Reads every envelope from the files as they are now. Erasing is too important to leave to any cache.
     init(of given: Alteration, in folder: Folder, before active: ActiveSegment) throws {
-        (intent, self.folder) = (given, folder)
+        intent = given
+        self.folder = folder
         let segments = SealedSegments(in: folder)
         let prologue = Result { try segments.prologue(before: active) }
-        var (cursor, next, whole) = (FrameCursor(segments, active: active, prologue: prologue), 1, given)
+        var cursor = FrameCursor(segments, active: active, prologue: prologue)
+        var next = 1
+        var whole = given
         whole.takesCascades = true
         while next <= min(active.end.position, given.through) {
             guard let block = try cursor.block(holding: next, withPayload: false, orLostThrough: { next = $0 + 1 })

@@ -37,7 +37,8 @@ struct ErasureTable {
         var byTag = Self.find(in: tags, among: block.envelope.tagNameCount) { block.envelope.tag(numbered: $0) }
         guard !byStream.isEmpty || !byTag.isEmpty else { return [] }
 
-        var (suspects, input) = ([Alteration](), 0)
+        var suspects = [Alteration]()
+        var input = 0
         while input < block.count {
             let cascade = input...input + block.cascadeCount(at: input)
             input = cascade.upperBound + 1

@@ -8,7 +8,8 @@ struct RetractedEvents {
         guard case .retract(let last) = intent.job else { preconditionFailure("not a retraction") }
         let first = max(intent.from, try log.prunedThrough() + 1)
         positions = first..<max(last + 1, first)
-        var (cursor, next) = (log.cursor(), first)
+        var cursor = log.cursor()
+        var next = first
         while next <= last {
             let header = try cursor.frame(holding: next, withPayload: false).frame.header
             if header.kind == .events { places.append(SegmentPlace(try log.span(holding: next))) }
@@ -32,13 +33,15 @@ struct RetractedEvents {
             let segment = try place.open(in: folder)
             let draft = try SegmentDraft(segment.nextGeneration, in: folder)
             // Blocks that go one after another become one gap.
-            var (commits, gapEnd) = (RetractedCommits(), 0)
+            var commits = RetractedCommits()
+            var gapEnd = 0
             func closeGap(_ repacker: Repacker) throws {
                 try repacker.flush()
                 try draft.appendGap(through: gapEnd, exchange(&commits, with: RetractedCommits()).frame)
             }
             try segment.rewrite(into: draft, through: place.last) { frame, repacker in
-                let (first, next) = (frame.header.first, frame.header.last + 1)
+                let first = frame.header.first
+                let next = frame.header.last + 1
                 guard frame.header.kind == .events, (first..<next).overlaps(positions) else {
                     try closeGap(repacker)
                     return try repacker.copy(frame)

@@ -69,7 +69,8 @@ struct Retractor {
 
     private func count(in view: LogView, check: (LogView) throws -> Void) throws -> Int {
         try view.log.active.requireOwnLog(to: "retract", path: folder.path)
-        let (first, last) = (positions.lowerBound, positions.upperBound)
+        let first = positions.lowerBound
+        let last = positions.upperBound
         guard first >= 1, last <= view.position else {
             throw EventStoreError(
                 .invalidInput,

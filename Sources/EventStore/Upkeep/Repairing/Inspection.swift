@@ -52,9 +52,11 @@ struct ExpectedLog {
             let found = try RecoveryPlan(folder, under: lock)
             // No writer gets past an unfinished alteration whose intent cannot be read.
             _ = try found.active.unfinishedAlterations()
-            (recovery, damageAtEnd) = (found, nil)
+            recovery = found
+            damageAtEnd = nil
         } catch let error as EventStoreError where error.kind == .damaged {
-            (recovery, damageAtEnd) = (nil, error.damage)
+            recovery = nil
+            damageAtEnd = error.damage
         }
         let found = try DurableEnd.read(in: folder)
         let store = try Self.majorityStore(of: listed, in: folder, record: found)
@@ -112,7 +114,8 @@ struct Inspection {
     init(_ folder: Folder, _ log: ExpectedLog, progress: ProgressHandler) throws {
         latest = SegmentHeader(store: log.store, id: 0, first: log.position + 1)
         if let end = log.record?.end { raise(epoch: end.epoch, recorded: end.recorded, sequence: end.sequence) }
-        var (last, nextID) = (log.position, UInt64?.none)
+        var last = log.position
+        var nextID = UInt64?.none
         for first in log.firsts.reversed() {
             var expected = SegmentInspection.Expectation(first: first, last: last, store: log.store, nextID: nextID)
             let open = log.recovery?.unsealedSegments.first { $0.segment.first == first }
@@ -123,7 +126,8 @@ struct Inspection {
             let segment = try inspect(
                 file, expected, in: folder, finishedThrough: log.recovery?.active.end.epoch ?? .first)
             if !segment.damage.isEmpty { damagedSegments.insert(segment, at: 0) }
-            (last, nextID) = (first - 1, segment.header?.id)
+            last = first - 1
+            nextID = segment.header?.id
             progress(Double(log.position + 1 - first) / Double(log.position + 1))
         }
         if damage.isEmpty, let unexplained = log.damageAtEnd {

@@ -3,7 +3,10 @@ struct Refetcher: Sendable {
     private let link: SharedLink?
     private let cachePath: String
 
-    init(_ link: SharedLink?, cachePath: String) { (self.link, self.cachePath) = (link, cachePath) }
+    init(_ link: SharedLink?, cachePath: String) {
+        self.link = link
+        self.cachePath = cachePath
+    }
 
     /// Makes sure that the shared log holds all that a damaged cache did, and fills in what the cache has forgotten.
     ///
@@ -18,7 +21,8 @@ struct Refetcher: Sendable {
             }
             let last = try link.message(endingAt: latest.first - 1)
             var header = latest
-            (header.sharedLog, header.sequence) = (origin.log, last.sequence)
+            header.sharedLog = origin.log
+            header.sequence = last.sequence
             header.recorded = last.commit?.recorded ?? latest.recorded
             return header
         }

@@ -67,9 +67,8 @@ struct Repairer {
     private func retireLastSegment(of expected: ExpectedLog) throws {
         let first = expected.firsts[expected.firsts.count - 1]
         if let file = try unlessMissing({ try folder.open(Segment.name(first: first), for: .writing) }) {
-            let (size, synced) = (
-                try file.status().size, expected.record.flatMap { $0.segment == first ? $0.end.offset : nil }
-            )
+            let size = try file.status().size
+            let synced = expected.record.flatMap { $0.segment == first ? $0.end.offset : nil }
             try file.rewriteAndSync(min(synced ?? 0, size)..<size)
         }
         guard var record = expected.record else { return try folder.removeDurably { $0 == DurableEnd.fileName } }

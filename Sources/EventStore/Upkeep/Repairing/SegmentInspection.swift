@@ -48,7 +48,8 @@ struct SegmentInspection {
             let namesAnotherSuccessor =
                 seal?.next == expected.last + 1 && expected.nextID ?? seal?.nextID != seal?.nextID
             isForeign = found.store != expected.store || found.first != expected.first || namesAnotherSuccessor
-            (header, headerChecksum) = (isForeign ? nil : found, foundChecksum)
+            header = isForeign ? nil : found
+            headerChecksum = foundChecksum
         } else {
             // Each frame repeats the header's checksum, so the first intact one stands in for it.
             var window = FrameWindow(file, headerChecksum: nil, limit: size)
@@ -60,7 +61,9 @@ struct SegmentInspection {
 
     private mutating func walk(_ start: FrameWindow, _ visit: (Frame, Block?) throws -> Void) throws {
         var window = start
-        var (next, goodOffset, offset) = (expected.first, SegmentHeader.size, SegmentHeader.size)
+        var next = expected.first
+        var goodOffset = SegmentHeader.size
+        var offset = SegmentHeader.size
         while seal == nil, offset < window.limit, let (header, at) = try window.nextHeader(in: offset..<window.limit) {
             try Cancellation.check()
             let frame = try window.frame(header, at: at, withPayload: true)
@@ -74,7 +77,9 @@ struct SegmentInspection {
                 report(from: next, through: header.first - 1, "fails a checksum")
             }
             if header.kind == .seal { seal = Seal(frame) } else { try visit(frame, block) }
-            (next, goodOffset, offset) = (header.last + 1, at + header.frameSize, at + header.frameSize)
+            next = header.last + 1
+            goodOffset = at + header.frameSize
+            offset = at + header.frameSize
         }
 
         if goodOffset < window.limit { badBytes.append(goodOffset..<window.limit) }

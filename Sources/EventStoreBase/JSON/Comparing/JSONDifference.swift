@@ -21,9 +21,12 @@ package struct JSONDifference {
     }
 
     private static func first(betweenElements left: JSONSlice.Elements, and right: JSONSlice.Elements) -> Self? {
-        var (left, right, index) = (left, right, 0)
+        var left = left
+        var right = right
+        var index = 0
         while true {
-            let (one, other) = (left.next(), right.next())
+            let one = left.next()
+            let other = right.next()
             if one == nil && other == nil { return nil }
             if let difference = first(between: one, and: other) { return difference.inside(String(index)) }
             index += 1

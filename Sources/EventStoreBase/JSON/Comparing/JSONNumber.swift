@@ -14,7 +14,8 @@ package struct JSONNumber: Hashable, Comparable, Sendable {
         var rest = text[...]
         isNegative = rest.first == .minus
         if isNegative || rest.first == .plus { rest.removeFirst() }
-        var (sawDigit, sawPoint) = (false, false)
+        var sawDigit = false
+        var sawPoint = false
         while let byte = rest.popFirst() {
             if byte.isDecimalDigit {
                 sawDigit = true
@@ -34,7 +35,10 @@ package struct JSONNumber: Hashable, Comparable, Sendable {
             digits.removeLast()
             exponent += 1
         }
-        if digits.isEmpty { (isNegative, exponent) = (false, 0) }
+        if digits.isEmpty {
+            isNegative = false
+            exponent = 0
+        }
     }
 
     package static func < (left: JSONNumber, right: JSONNumber) -> Bool {

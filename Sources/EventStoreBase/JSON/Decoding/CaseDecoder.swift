@@ -37,7 +37,8 @@ package final class CaseDecoder: Decoder {
         // An initialiser may decode another event of its own case.
         let outer = (decoder.text, decoder.current.values)
         defer { (decoder.text, decoder.current.values) = outer }
-        (decoder.text, decoder.current.lacksFirstValue) = (values, false)
+        decoder.text = values
+        decoder.current.lacksFirstValue = false
         do {
             return try Enum(from: decoder)
         } catch {

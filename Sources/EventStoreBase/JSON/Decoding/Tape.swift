@@ -80,7 +80,8 @@ final class Tape {
     }
 
     func member(_ name: Bytes, of object: Int) -> Int? {
-        let (first, end) = (object &+ 1, next(after: object))
+        let first = object &+ 1
+        let end = next(after: object)
         var child =
             nodes[object].childCount > Self.smallObjectMembers ? max(first, Int(nodes[object].lastFound)) : first
         for _ in 0..<nodes[object].childCount {
@@ -108,12 +109,17 @@ final class Tape {
     private static func index(_ text: Bytes, into room: UnsafeMutablePointer<Node>, capacity: Int)
         -> (nodes: UnsafeMutablePointer<Node>, capacity: Int)
     {
-        var (nodes, capacity) = (room, capacity)
-        var (count, offset, parent, inObject) = (0, 0, 0, false)
+        var nodes = room
+        var capacity = capacity
+        var count = 0
+        var offset = 0
+        var parent = 0
+        var inObject = false
         while offset < text.count {
             if text[offset].closesContainer, count > 0 {
                 offset &+= 1
-                (nodes[parent].end, nodes[parent].next) = (UInt32(offset), UInt32(count))
+                nodes[parent].end = UInt32(offset)
+                nodes[parent].next = UInt32(count)
                 parent = Int(nodes[parent].parent)
                 inObject = text[Int(nodes[parent].start)] == .openBrace
             } else {
@@ -122,8 +128,12 @@ final class Tape {
                 (nodes + count).initialize(to: node)
                 if count > 0 { nodes[parent].childCount &+= 1 }
                 let first = text[Int(node.start)]
-                if first.opensContainer { (parent, inObject) = (count, first == .openBrace) }
-                (count, offset) = (count &+ 1, Int(node.end))
+                if first.opensContainer {
+                    parent = count
+                    inObject = first == .openBrace
+                }
+                count &+= 1
+                offset = Int(node.end)
             }
             if offset < text.count, text[offset] == .comma { offset &+= 1 }
         }
@@ -133,13 +143,15 @@ final class Tape {
     /// A container's `end` and `next` are put right when it closes.
     @inline(__always)
     private static func readNode(in text: Bytes, at offset: Int, hasKey: Bool, number: Int, parent: Int) -> Node {
-        var (start, keyHasEscapes) = (offset, false)
+        var start = offset
+        var keyHasEscapes = false
         if hasKey {
             (start, keyHasEscapes) = JSONWalk.endOfString(in: text, at: offset)
             start &+= 1
             precondition(start < text.count, "the JSON was not validated")
         }
-        var (end, hasEscapes) = (start &+ 1, true)
+        var end = start &+ 1
+        var hasEscapes = true
         if text[start] == .quote {
             (end, hasEscapes) = JSONWalk.endOfString(in: text, at: start)
         } else if !text[start].opensContainer {
@@ -154,6 +166,7 @@ final class Tape {
         let larger = UnsafeMutablePointer<Node>.allocate(capacity: capacity * 2)
         larger.moveInitialize(from: nodes, count: capacity)
         nodes.deallocate()
-        (nodes, capacity) = (larger, capacity * 2)
+        nodes = larger
+        capacity *= 2
     }
 }

@@ -108,7 +108,8 @@ final class Draft {
         members.sort { key(of: $0).lexicographicallyPrecedes(key(of: $1)) }
         output.append(.openBrace)
         for index in members.indices {
-            let (name, isLast) = (key(of: members[index]), index == members.count - 1)
+            let name = key(of: members[index])
+            let isLast = index == members.count - 1
             // The sort is stable, so of two values for one key the later is kept.
             if !isLast, name.hasSameBytes(as: key(of: members[index + 1])) { continue }
             JSONString.write(name, to: &output)

@@ -94,7 +94,8 @@ extension JSONScanner {
         for _ in 1..<(~lead).leadingZeroBitCount {
             offset &+= 1
             guard current >= lowest, current <= highest else { throw failure(.invalidUTF8) }
-            (lowest, highest) = (0x80, 0xBF)
+            lowest = 0x80
+            highest = 0xBF
         }
         offset &+= 1
     }

@@ -124,7 +124,8 @@ package struct JSONScanner {
     @inline(__always)
     private mutating func skipValue(depthLimit: Int) throws(JSONError) {
         var open: UInt64 = 0
-        var (depth, wantsKey) = (0, false)
+        var depth = 0
+        var wantsKey = false
         repeat {
             guard let byte = peek() else { throw failure(.endedEarly) }
             if byte == .quote {

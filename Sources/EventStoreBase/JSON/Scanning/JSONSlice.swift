@@ -92,7 +92,8 @@ package struct JSONSlice {
     @inline(never) private func walk(toMember key: Bytes) -> JSONSlice? {
         // Keys and values take turns at one call of `next`, which the compiler then inlines. It gives up on two.
         var walk = JSONWalk(inside: self, if: .openBrace)
-        var (isKey, keyMatched) = (true, false)
+        var isKey = true
+        var keyMatched = false
         while let item = walk.next() {
             if keyMatched { return item }
             keyMatched = isKey && item.hasText(key)
@@ -119,7 +120,8 @@ package struct JSONSlice {
     /// Appends the value without white space between its tokens.
     package func writeCompact(to output: inout ByteBuffer) {
         guard needsCompacting else { return output.append(bytes) }
-        var (runStart, index) = (0, 0)
+        var runStart = 0
+        var index = 0
         while index < bytes.count {
             if bytes[index] == .quote {
                 index = JSONWalk.endOfString(in: bytes, at: index).end

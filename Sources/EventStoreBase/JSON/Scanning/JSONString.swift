@@ -35,7 +35,8 @@ package enum JSONString {
     /// - Returns: False if half a surrogate pair, which UTF-8 cannot hold, was replaced with U+FFFD.
     @discardableResult
     package static func unescape(_ contents: Bytes, to output: inout ByteBuffer) -> Bool {
-        var (index, isExact) = (0, true)
+        var index = 0
+        var isExact = true
         while index < contents.count {
             let stop = ByteSearch.quoteOrBackslash(in: contents, from: index)
             output.append(contents.part(from: index, to: stop))

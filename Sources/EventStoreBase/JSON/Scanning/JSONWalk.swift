@@ -22,7 +22,8 @@ struct JSONWalk {
         }
         let start = offset
         guard start < closer else { return nil }
-        var (end, hasEscapes) = (start, true)
+        var end = start
+        var hasEscapes = true
         if bytes[start] == .quote {
             (end, hasEscapes) = Self.endOfString(in: bytes, at: start)
         } else if bytes[start].opensContainer {
@@ -64,7 +65,8 @@ struct JSONWalk {
 
     @usableFromInline
     static func endOfContainer(in bytes: Bytes, at start: Int) -> Int {
-        var (index, depth) = (start &+ 1, 1)
+        var index = start &+ 1
+        var depth = 1
         while depth > 0, index < bytes.count {
             let byte = bytes[index]
             if byte == .quote {

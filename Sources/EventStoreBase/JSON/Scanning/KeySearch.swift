@@ -11,7 +11,8 @@ enum KeySearch {
             return nil
         }
         typealias Lanes = ByteSearch.Lanes
-        let (quotes, initials) = (Lanes(repeating: 0x22), Lanes(repeating: Int8(bitPattern: initial)))
+        let quotes = Lanes(repeating: 0x22)
+        let initials = Lanes(repeating: Int8(bitPattern: initial))
         let span = key.count &+ 3
         let lastStart = object.count &- span &- 16
         var index = 1
@@ -46,14 +47,17 @@ enum KeySearch {
     static func mayOccur(_ key: Bytes, in object: Bytes, from start: Int) -> Bool {
         guard let base = object.baseAddress, let initial = key.first, let last = key.last else { return true }
         typealias Lanes = ByteSearch.Lanes
-        let (quotes, backslashes) = (Lanes(repeating: 0x22), Lanes(repeating: 0x5C))
-        let (initials, lasts) = (Lanes(repeating: Int8(bitPattern: initial)), Lanes(repeating: Int8(bitPattern: last)))
+        let quotes = Lanes(repeating: 0x22)
+        let backslashes = Lanes(repeating: 0x5C)
+        let initials = Lanes(repeating: Int8(bitPattern: initial))
+        let lasts = Lanes(repeating: Int8(bitPattern: last))
         let toClosingQuote = key.count &+ 1
         let lastStart = object.count &- toClosingQuote &- 16
         var index = start
         // With this much left, the lanes at the two quotes between them see every backslash.
         while start &+ toClosingQuote <= lastStart {
-            let (here, closing) = (base.lanes(at: index), base.lanes(at: index &+ toClosingQuote))
+            let here = base.lanes(at: index)
+            let closing = base.lanes(at: index &+ toClosingQuote)
             let candidates =
                 (here .== quotes) .& (base.lanes(at: index &+ 1) .== initials)
                 .& (base.lanes(at: index &+ key.count) .== lasts) .& (closing .== quotes)

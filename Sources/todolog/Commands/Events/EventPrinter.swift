@@ -79,7 +79,10 @@ final class EventPrinter {
 
     private func printWaiting() throws {
         guard !waiting.isEmpty else { return }
-        let (runs, pages, lines, filter) = (waiting, pages, lines, filter)
+        let runs = waiting
+        let pages = pages
+        let lines = lines
+        let filter = filter
         waiting = []
         _ = try runs.indices.mapInParallel { pages[$0].fill(with: runs[$0], lines, filter) }
         for page in pages.prefix(runs.count) { count += try page.empty(into: output.lines) }

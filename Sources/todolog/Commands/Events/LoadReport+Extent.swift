@@ -6,7 +6,8 @@ extension LoadReport {
     /// Where the load's events are, when they happened, and how to take them back. Nil if it stored nothing.
     func extent(_ arguments: Arguments) -> String? {
         guard let positions else { return nil }
-        let (first, last) = (positions.lowerBound, positions.upperBound)
+        let first = positions.lowerBound
+        let last = positions.upperBound
         var text = "The load is at " + (first == last ? "position \(first)" : "positions \(first) to \(last)")
         if let times { text += "; its times run from \(times.lowerBound) to \(times.upperBound)" }
         guard !isInterleaved else {

@@ -12,7 +12,8 @@ extension Command {
             Example("Add an urgent one, and get its id", "todolog add 'File taxes' --priority high --json"),
         ]
     ) { call in
-        let (arguments, tags) = (call.arguments, try call.arguments.sessionTags())
+        let arguments = call.arguments
+        let tags = try arguments.sessionTags()
         let change = TodoChange(
             title: arguments.operands[0], subtitle: arguments.value(.subtitle), priority: arguments.priority)
         return try call.withTodoBus(for: .writing) { bus in

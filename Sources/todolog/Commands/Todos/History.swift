@@ -45,6 +45,9 @@ private struct HistoryLine: Encodable {
     let todo: Todo
 
     init(_ revision: TodoRevision) {
-        (position, time, changes, todo) = (revision.position, revision.time, revision.changes, revision.todo)
+        position = revision.position
+        time = revision.time
+        changes = revision.changes
+        todo = revision.todo
     }
 }

@@ -44,7 +44,9 @@ private struct TodoPresenter: StatePresenter {
     }
 
     func lines(comparing whole: Replay, with replay: Replay, without skipped: String) -> [String] {
-        let (before, after, style) = (whole.todos, replay.todos, style)
+        let before = whole.todos
+        let after = replay.todos
+        let style = style
         let changed = (before.all + after.all.filter { before[$0.id] == nil }).filter { before[$0.id] != after[$0.id] }
         let effect = changed.isEmpty ? "No todo ends" : changed.count.counting("todo ends", "todos end")
         let heading = style.bold("\(effect) differently without \(skipped)") + (changed.isEmpty ? "." : ":")

@@ -30,7 +30,8 @@ extension Invocation {
 
     /// Sends a request about the todo that the operand names, and prints that todo.
     func changeTodo(verb: String, _ request: (_ id: String) -> TodoEvent) throws -> ExitCode {
-        let (typed, tags) = (arguments.operands[0], try arguments.sessionTags())
+        let typed = arguments.operands[0]
+        let tags = try arguments.sessionTags()
         return try withTodoBus(for: .reading) { bus in
             // Saving an unknown id with a title would create a todo. Asking to see it gets the refusal on record.
             let event = try bus.todos().find(typed).map { request($0.id) }

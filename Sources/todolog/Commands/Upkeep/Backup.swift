@@ -28,7 +28,8 @@ extension Command {
             try await mayUpdate
                 ? log.updateBackup(at: path, progress: progress) : log.firstBackup(to: path, progress: progress)
         }
-        let (position, folder) = (done.position.grouped, path.escapingControls)
+        let position = done.position.grouped
+        let folder = path.escapingControls
         if call.wantsJSON {
             try call.output.line(json: ["position": JSON(done.position), "copiedBytes": JSON(done.copiedBytes)])
         } else if mayUpdate {

@@ -76,7 +76,8 @@ private struct InfoReport {
     }
 
     private var positions: String {
-        let (first, last) = (summary.first, summary.position)
+        let first = summary.first
+        let last = summary.position
         let range = first > last ? "none" : "\(first.grouped) to \(last.grouped)"
         return range + (first > 1 ? "; those through \((first - 1).grouped) were pruned" : "")
     }
@@ -121,7 +122,8 @@ private struct InfoReport {
             let bytes = segments.reduce(0) { $0 + $1.bytes }
             table.add([name, from.grouped, through < from ? "empty" : through.grouped, bytes.asByteSize])
         }
-        let (all, edge) = (summary.segments, Self.segmentRows / 2)
+        let all = summary.segments
+        let edge = Self.segmentRows / 2
         let folded = all.count > Self.segmentRows + 1 ? edge..<all.count - edge : 0..<0
         for index in all.indices {
             if !folded.contains(index) {
