@@ -1,13 +1,18 @@
 /// What is kept of a block, checked and unpacked: all of a small one, or the envelope and the lead of a sliced one.
 struct KeptBlock: Sendable {
+    /// A block with a payload up to this size is kept whole.
     private static var wholeLimit: Int { 8 << 10 }
+    /// The memory that an entry takes beside its block.
+    private static var entryBytes: Int { 128 }
 
     let envelope: Envelope
     let whole: Block?
     /// Where its stored payload is in its segment.
     let payloadOffset: Int
-    /// With these four here, a search reads nothing of the blocks that it passes over.
-    let first, last: Int
+    /// The positions, the checksum and the signature are copies. With them here, a search reads nothing of the blocks
+    /// that it passes over.
+    let first: Int
+    let last: Int
     fileprivate let segmentChecksum: UInt32
     fileprivate let signature: Signature
     let searchedMemory: Envelope.SearchedMemory
@@ -29,7 +34,7 @@ struct KeptBlock: Sendable {
     /// Names its positions, and nothing else.
     var header: FrameHeader { FrameHeader(kind: .events, first: first, count: last - first + 1) }
 
-    fileprivate var byteCount: Int { 128 + (whole?.byteCount ?? envelope.byteCount) }
+    fileprivate var byteCount: Int { Self.entryBytes + (whole?.byteCount ?? envelope.byteCount) }
     fileprivate var pageNumbers: ClosedRange<Int> { Page.number(holding: first)...Page.number(holding: last) }
 }
 
@@ -101,12 +106,15 @@ final class BlockCache: Sendable {
 
 /// Two of 256 bits for each of some names. It rules most small blocks out without a look at them.
 private struct Signature {
+    /// More names than this would set so many bits that they ruled out little.
+    private static var nameLimit: Int { 48 }
+
     private var bits = SIMD4<UInt64>.zero
 
     init(_ names: [[UInt8]]) { for name in names { name.withUnsafeBytes { add($0) } } }
 
     init(streamsAndTagsOf envelope: Envelope) {
-        guard envelope.streamCount + envelope.tagNameCount <= 48 else {
+        guard envelope.streamCount + envelope.tagNameCount <= Self.nameLimit else {
             bits = ~.zero
             return
         }
@@ -117,6 +125,7 @@ private struct Signature {
     func includes(anyOf others: [Signature]) -> Bool { others.contains { $0.bits & ~bits == .zero } }
 
     private mutating func add(_ name: Bytes) {
+        // Each of the hash's two lowest bytes numbers one bit: its top two bits pick the word, and the others the bit.
         let hash = Int(name.quickHash())
         bits[hash >> 6 & 3] |= 1 &<< UInt64(hash)
         bits[hash >> 14 & 3] |= 1 &<< UInt64(hash >> 8)
@@ -125,18 +134,21 @@ private struct Signature {
 
 /// The entries that overlap a stretch of positions, in order.
 private struct Page {
+    /// A page spans as many positions as a full block, so few blocks lie on more than two.
+    private static var positionBits: Int { 10 }
+
     var entries: [KeptBlock] = []
 
-    static func number(holding position: Int) -> Int { position >> 10 }
+    static func number(holding position: Int) -> Int { position >> positionBits }
 
     func find(_ position: Int, through last: Int, segmentChecksum: UInt32, wanted: [Signature]) -> BlockCache.Finding? {
         entries.withUnsafeBufferPointer { entries in
             let start = entries.indices.partitionPoint { entries[$0].last >= position }
             var index = start
             var next = position
-            while next <= last, index < entries.count, entries[index].first <= next,
-                entries[index].segmentChecksum == segmentChecksum
-            {
+            while next <= last, index < entries.count {
+                // The next positions are not kept, or are kept from before their segment was rewritten.
+                guard entries[index].first <= next, entries[index].segmentChecksum == segmentChecksum else { break }
                 if entries[index].signature.includes(anyOf: wanted) { return .block(entries[index]) }
                 next = entries[index].last + 1
                 index += 1
@@ -153,6 +165,16 @@ private struct Page {
 }
 
 private struct KeptBlocks {
+    /// `repeatShare` is a moving average over about this many reads.
+    private static var recentReads: Double { 128 }
+    /// From this share of repeats on, a block is kept at its first read.
+    private static var eagerShare: Double { 0.25 }
+    /// The last part in this many of the room is only for blocks that have been read again.
+    private static var reservedParts: Int { 8 }
+    /// It remembers about as many frames as it could keep, if each took this many bytes.
+    private static var bytesPerSighting: Int { 8 << 10 }
+    private static var leastSightings: Int { 64 }
+
     let byteLimit: Int
     private(set) var byteCount = 0
     private(set) var pages: [Int: Page] = [:]
@@ -166,7 +188,7 @@ private struct KeptBlocks {
 
     init(byteLimit: Int) { self.byteLimit = byteLimit }
 
-    /// False for a view from before the latest erase that any view has shown.
+    /// False for a view from before the latest alteration that any view has shown.
     mutating func isCurrent(at viewEpoch: Epoch) -> Bool {
         if viewEpoch > epoch {
             removeAll()
@@ -175,13 +197,20 @@ private struct KeptBlocks {
         return viewEpoch == epoch
     }
 
-    mutating func countRead(isRepeat: Bool) { repeatShare += ((isRepeat ? 1 : 0) - repeatShare) / 128 }
+    mutating func countRead(isRepeat: Bool) { repeatShare += ((isRepeat ? 1 : 0) - repeatShare) / Self.recentReads }
 
     mutating func wants(_ header: FrameHeader) -> Bool {
         let isReadAgain = sighted.remove(header.checksum) != nil
         countRead(isRepeat: isReadAgain)
-        if isReadAgain || repeatShare >= 0.25 && byteCount < byteLimit - byteLimit / 8 { return true }
-        if sighted.count > max(byteLimit >> 13, 64) { sighted.removeAll(keepingCapacity: true) }
+        if isReadAgain { return true }
+
+        let hasRoom = byteCount < byteLimit - byteLimit / Self.reservedParts
+        if hasRoom, repeatShare >= Self.eagerShare { return true }
+
+        // It is not kept yet, but will be if it is read again soon.
+        if sighted.count > max(byteLimit / Self.bytesPerSighting, Self.leastSightings) {
+            sighted.removeAll(keepingCapacity: true)
+        }
         sighted.insert(header.checksum)
         return false
     }

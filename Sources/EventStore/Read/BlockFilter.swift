@@ -17,14 +17,15 @@ struct BlockFilter: Sendable {
         stream = query.streams.first
         namesTypes = query.namesTypes
         tags = query.clausesWithTags?.map { $0.tags[0] } ?? []
-        namesNothing =
-            stream == nil && query.prefixes.isEmpty && query.alternatives.isEmpty && !namesTypes
-            && !query.limitsVersions
+
+        let namesStreams = stream != nil || !query.prefixes.isEmpty || query.limitsVersions
+        namesNothing = !namesStreams && query.alternatives.isEmpty && !namesTypes
+
+        // A row's numbers settle one stream, a list of types, and one choice among single tags.
         let tagged = query.alternatives.filter { $0.contains { !$0.tags.isEmpty } }
-        isDecidedByNumbers =
-            query.streams.count <= 1 && query.prefixes.isEmpty && !query.onlyInputs && !query.limitsVersions
-            && query.since == .min && query.until == .max
-            && tagged.count <= 1 && tagged.allSatisfy { $0.allSatisfy { $0.tags.count == 1 && $0.types.isEmpty } }
+        let hasSimpleTags = tagged.count <= 1 && tagged.joined().allSatisfy { $0.tags.count == 1 && $0.types.isEmpty }
+        let hasSimpleStream = query.streams.count <= 1 && query.prefixes.isEmpty && !query.limitsVersions
+        isDecidedByNumbers = hasSimpleTags && hasSimpleStream && !query.onlyInputs && !query.limitsTimes
     }
 
     /// The rows that match, of those at these positions, in the query's order.
@@ -41,14 +42,17 @@ struct BlockFilter: Sendable {
 
     private func matchesAll(of envelope: Envelope) -> Bool {
         guard namesNothing, !query.onlyInputs || envelope.ordinals.isAllZeros else { return false }
-        if query.since == .min && query.until == .max { return true }
+        guard query.limitsTimes else { return true }
         return envelope.times.bounds.map { $0.lowerBound >= query.since && $0.upperBound < query.until } ?? false
     }
 
     private func search(_ block: Block, among rows: Range<Int>) -> Picks {
         let envelope = block.envelope
         let streamNumber = stream?.withUnsafeBytes(envelope.number(ofStream:))
+        // The block does not name the stream.
         if streamNumber == nil && stream != nil { return Picks() }
+
+        // Each of the block's tags and types is judged once, and each row then only looks the verdicts up.
         let tagCount = tags.isEmpty ? 0 : envelope.tagNameCount
         let labelCount = namesTypes ? envelope.labelCount : 0
         return withUnsafeTemporaryAllocation(of: Bool.self, capacity: tagCount + labelCount) { verdicts in
@@ -89,4 +93,8 @@ struct BlockFilter: Sendable {
         }
         return hasAny
     }
+}
+
+extension Query {
+    fileprivate var limitsTimes: Bool { since != .min || until != .max }
 }

@@ -1,5 +1,7 @@
 /// Looks up streams' versions and events' ids in one view, through the index.
 struct EventFinder {
+    private static var recentLimit: Int { 8 }
+
     private let view: LogView
     private var cursor: FrameCursor
     /// Lookups tend to come in the order of the log, as when a file is appended again.
@@ -82,7 +84,7 @@ struct EventFinder {
         guard (1...view.position).contains(position), let block = try block(holding: position, withPayload: true) else {
             return nil
         }
-        var stored = ByteBuffer(capacity: 64)
+        var stored = ByteBuffer()
         let row = position - block.first
         block.writeID(at: row, to: &stored)
         return sameBytes(stored.bytes, id) && sameBytes(block.stream(at: row), stream)
@@ -112,7 +114,7 @@ struct EventFinder {
         let known = recentBlocks.last { $0.first <= position && position <= $0.last && ($0.hasPayload || !withPayload) }
         if let known { return known }
         guard let block = try cursor.block(holding: position, withPayload: withPayload) else { return nil }
-        if recentBlocks.count == 8 { recentBlocks.removeFirst() }
+        if recentBlocks.count == Self.recentLimit { recentBlocks.removeFirst() }
         recentBlocks.append(block)
         return block
     }

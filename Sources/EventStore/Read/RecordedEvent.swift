@@ -3,6 +3,9 @@
 /// Its properties are read on demand from the block that it was stored in, so passing it on is cheap. Keeping it
 /// keeps that block, about 60 KB, in memory: to hold a few events from a long scan, keep their decoded values.
 public struct RecordedEvent: Sendable {
+    /// Room for a UUID with an ordinal after it.
+    private static var usualIDBytes: Int { 48 }
+
     private enum Storage {
         case block(Block)
         case loose(Loose)
@@ -169,7 +172,7 @@ public struct RecordedEvent: Sendable {
     }
 
     private static func id(in block: Block, at row: Int) -> String {
-        var buffer = ByteBuffer(capacity: 48)
+        var buffer = ByteBuffer(capacity: Self.usualIDBytes)
         block.writeID(at: row, to: &buffer)
         return buffer.bytes.text
     }
@@ -188,6 +191,9 @@ public struct RecordedEvent: Sendable {
 
 /// An event with no block to point into.
 private final class Loose: Sendable {
+    /// Room for most events' fields other than their data.
+    private static var usualFieldBytes: Int { 192 }
+
     typealias Place = (position: Int, version: Int, recorded: Timestamp)
 
     let event: NewEvent
@@ -201,7 +207,7 @@ private final class Loose: Sendable {
     init(_ given: NewEvent, place: Place, request: String?, ordinal: Int, cascadeCount: Int) {
         var event = given
         event.tags = given.tags.sortedSetOfNames
-        var fields = ByteBuffer(capacity: event.data.bytes.count + 192)
+        var fields = ByteBuffer(capacity: event.data.bytes.count + Self.usualFieldBytes)
         fields.append(zeros: 4 * (5 + event.tags.count))
         for slot in 0..<5 + event.tags.count {
             switch slot {

@@ -1,13 +1,14 @@
 /// Reads the events that match a query, a block at a time, in bounded memory.
 ///
 /// A short scan runs on the caller's thread alone. A long one has its next blocks unpacked on another core.
-/// An error comes after every event that precedes it.
+/// An error comes after every event that precedes it. `next` tells the whole story, and so does docs/engine.md.
 package struct Scan: Sendable {
     /// Work to do on each run of a long scan, by whichever thread unpacks it. The result arrives as the run's `prepared`.
     package typealias Preparation = @Sendable (EventRun) -> any AnyObject & Sendable
 
     /// A job keeps the files of its frames open.
     private static var jobSegments: Int { 8 }
+    /// Enough to keep another core busy while the caller is slow with one job, and few enough to stay in the caches.
     private static var jobsAhead: Int { 4 }
     /// What a frame costs in bookkeeping, as bytes. For a small one that is more than its own.
     private static var frameOverhead: Int { 512 }
@@ -17,6 +18,8 @@ package struct Scan: Sendable {
     private static var readyLimit: Int { 64 }
     /// Wanted positions this close together are fetched by one read: it is three buckets of the index.
     private static var bridgedGap: Int { 3 << IndexKeys.bucketBits }
+    /// One read bridges at most this many of those gaps, so that planning it stays cheap.
+    private static var bridgedRanges: Int { 8 }
 
     private let view: LogView
     private let unpacker: Unpacker
@@ -78,13 +81,21 @@ package struct Scan: Sendable {
 
     package mutating func next() throws -> EventRun? {
         while remaining > 0 {
+            // 1. Hand out whatever has been unpacked already. A failure comes only after the events before it.
             if let run = nextIfReady() { return run }
             if let failure { throw failure }
+
+            // 2. Ask the index, once, which ranges of positions may hold a match.
+            try plan()
+
+            // 3. Read the next frames of those ranges, and have the unpacker check, filter and decompress them.
             if isLong {
+                // This thread reads a few jobs ahead. Other cores unpack them, and their results are taken in order.
                 startJobs()
                 guard try readyOneJob() else { break }
-            } else if !readyOneFrame() {
-                break
+            } else {
+                // Most scans end before another core would have woken, so at first it does one frame at a time itself.
+                guard readyOneFrame() else { break }
             }
         }
         return nil
@@ -122,7 +133,8 @@ package struct Scan: Sendable {
 
     /// Whether `next` is known to return nil.
     var isFinished: Bool {
-        remaining == 0 || ranges?.isEmpty == true && jobSizes.isEmpty && ready.isEmpty && failure == nil
+        let hasHandedOutAll = jobSizes.isEmpty && ready.isEmpty && failure == nil
+        return remaining == 0 || ranges?.isEmpty == true && hasHandedOutAll
     }
 
     /// The next run, if that takes no reading and no waiting.
@@ -138,9 +150,9 @@ package struct Scan: Sendable {
     private mutating func startJobs() {
         let jobs = jobs ?? WorkAhead()
         self.jobs = jobs
-        while ranges?.isEmpty == false, jobSizes.count < Self.jobsAhead,
-            jobSizes.reduce(0, +) < 2 * Self.jobsAhead * jobBytes
-        {
+        while ranges?.isEmpty == false, jobSizes.count < Self.jobsAhead {
+            // One huge event can make a job far larger than it is meant to be.
+            guard jobSizes.reduce(0, +) < 2 * Self.jobsAhead * jobBytes else { break }
             let start = bytesRead
             let job = gatherJob()
             jobSizes.append(bytesRead - start)
@@ -179,6 +191,8 @@ package struct Scan: Sendable {
         while let range = ranges?.last {
             let position = isBackward ? range.upperBound - 1 : range.lowerBound
             let before = unread
+
+            // The handle may have kept the block in memory, or know that some blocks hold no match.
             if let cache = unpacker.cache, try cursor.move(to: position, noting: &segment),
                 let finding = cache.find(
                     position, through: isBackward ? position : range.upperBound - 1,
@@ -188,6 +202,8 @@ package struct Scan: Sendable {
                 let memory = kept.whole == nil ? kept.searchedMemory : nil
                 return Unpacker.Found(content: .kept(consume kept), unread: before, searchedMemory: memory)
             }
+
+            // Otherwise it comes from its segment, by one read with the wanted frames that follow it.
             let frame: Frame
             (frame, segment) = try cursor.frame(
                 holding: position, aim: isBackward ? nil : aim(from: range), withPayload: unpacker.payloads)
@@ -221,7 +237,8 @@ package struct Scan: Sendable {
     private func aim(from first: Range<Int>) -> Int? {
         guard !hasLimit, let ranges else { return nil }
         var end = first.upperBound
-        for range in ranges.reversed().dropFirst().prefix(8) where range.lowerBound - end <= Self.bridgedGap {
+        for range in ranges.reversed().dropFirst().prefix(Self.bridgedRanges)
+        where range.lowerBound - end <= Self.bridgedGap {
             end = range.upperBound
         }
         return end - 1

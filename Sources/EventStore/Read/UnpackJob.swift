@@ -13,6 +13,9 @@ struct UnpackJob: Sendable {
         var failure: (any Error)?
     }
 
+    /// About how many blocks a job has, unless they are small.
+    private static var usualBlockCount: Int { 32 }
+
     private var stretches: [Stretch] = []
     /// What ended the reading after these blocks.
     var laterFailure: (any Error)?
@@ -22,7 +25,7 @@ struct UnpackJob: Sendable {
     mutating func add(_ block: consuming Unpacker.Found, of segment: Segment) {
         if segment !== stretches.last?.segment {
             stretches.append(Stretch(segment: segment))
-            stretches[stretches.count - 1].blocks.reserveCapacity(32)
+            stretches[stretches.count - 1].blocks.reserveCapacity(Self.usualBlockCount)
         }
         stretches[stretches.count - 1].blocks.append(block)
     }

@@ -9,8 +9,8 @@ extension EventLog {
     /// ```
     ///
     /// The projection's `filter` is the consistency boundary. If a matching event arrives first, or an erase or a
-    /// retraction does, `decision` runs again on the new state, so it must have no side effects. Its last try, at most the fourth, runs under the log's lock
-    /// and cannot conflict.
+    /// retraction does, `decision` runs again on the new state, so it must have no side effects. Its last try, at most the
+    /// fourth, runs under the log's lock and cannot conflict.
     @discardableResult
     public func decide<State: Projection>(
         on initial: State, _ decision: @escaping @Sendable (State) throws -> [NewEvent]

@@ -1,20 +1,3 @@
-/// A projection or a server that can bring a state of an earlier version up to date.
-///
-/// ```swift
-/// extension Balances: MigratingProjection {
-///     static func migrate(_ state: JSON, from version: Int) -> JSON {
-///         version == 1 ? ["cents": state["balances"] ?? [:]] : state
-///     }
-/// }
-/// ```
-///
-/// It is needed where a state cannot be made again from events: for the base state of a pruned log, and for the starting
-/// state of a session that no longer decodes.
-public protocol MigratingProjection: Projection {
-    /// Turns a state of one version into a state of the next. It is called once for each step up to the current one.
-    static func migrate(_ state: JSON, from version: Int) throws -> JSON
-}
-
 /// Where a projection or a server stands among others of its type.
 package struct ProjectionScope {
     /// The stream of a server's bus. Empty for a projection.
@@ -74,26 +57,24 @@ package struct PrunedPast {
         }
         // No migration can supply events that the old filter left out.
         let added = owner.types.filter { !old.types.contains($0) }
-        let takesMore =
-            try owner.filter != old.filter
-            || !added.isEmpty && scope.queries.contains { try view.mayHavePruned($0.types(added)) }
+        let missesAddedTypes = try !added.isEmpty && scope.queries.contains { try view.mayHavePruned($0.types(added)) }
+        let takesMore = owner.filter != old.filter || missesAddedTypes
         guard !takesMore || State.mayStartAfterPruning else {
             throw failure(
                 type, "has a filter that may take events which its base state did not",
                 "Keep the old filter, or set `mayStartAfterPruning` to do without those events.")
         }
-        if !State.mayStartAfterPruning,
-            let missed = base.skippedTypes.first(where: { State.reads($0) && $0.withBytes(scope.filter.admits(type:)) })
-        {
+        // Nor can it supply those that matched, but that the old code did not know.
+        let missed = base.skippedTypes.first { State.reads($0) && $0.withBytes(scope.filter.admits(type:)) }
+        if let missed, !State.mayStartAfterPruning {
             throw failure(
                 type, "reads events of the type \(missed.debugDescription), which its base state skipped",
                 "Set `mayStartAfterPruning` to do without those events.")
         }
         if old.version == owner.version {
-            let isSame =
-                old.initial == owner.initial && base.shape == State.optionalProperties && !takesMore
-                && old.types.allSatisfy(owner.types.contains)
-            guard !isSame else { return }
+            let hasSameProperties = old.initial == owner.initial && base.shape == State.optionalProperties
+            let hasSameFilter = !takesMore && old.types.allSatisfy(owner.types.contains)
+            if hasSameProperties, hasSameFilter { return }
             throw failure(
                 type, "has other properties or another filter than its base state",
                 "Raise its version, and make it a MigratingProjection.")

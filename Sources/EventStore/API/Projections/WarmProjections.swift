@@ -15,11 +15,16 @@ final class WarmProjections: Sendable {
         let byteCount: Int
     }
 
+    private struct Kept {
+        var entries: [ObjectIdentifier: [Key: Entry]] = [:]
+        var byteCount = 0
+    }
+
     /// States are measured by their snapshots, and count as at least `smallestSize`.
     private static var byteLimit: Int { 16 << 20 }
     private static var smallestSize: Int { 8 << 10 }
 
-    private let kept = Guarded((entries: [ObjectIdentifier: [Key: Entry]](), byteCount: 0))
+    private let kept = Guarded(Kept())
 
     /// Ask before taking a view, which then shows at least what the projector has seen.
     func projector<State>(for initial: State) -> Warm<State>? {
@@ -44,11 +49,11 @@ final class WarmProjections: Sendable {
         kept.withLock { kept in
             kept.byteCount -= kept.entries[type]?.removeValue(forKey: key)?.byteCount ?? 0
             // Those that are still in use come back with their next decision, from their snapshots.
-            if kept.byteCount + entry.byteCount > Self.byteLimit { kept = ([:], 0) }
+            if kept.byteCount + entry.byteCount > Self.byteLimit { kept = Kept() }
             kept.entries[type, default: [:]][key] = entry
             kept.byteCount += entry.byteCount
         }
     }
 
-    func removeAll() { kept.withLock { $0 = ([:], 0) } }
+    func removeAll() { kept.withLock { $0 = Kept() } }
 }

@@ -2,6 +2,11 @@
 ///
 /// None of it is needed for a correct log. If it fails, that is reported, and it is tried again after later commits.
 final class BackgroundWork: Sendable {
+    /// The index is saved once it lacks this many events, so that a busy handle does not write many small runs.
+    private static var unindexedWhileOpen: Int { 1 << 16 }
+    /// Fewer than this cost the next process less to index than to load.
+    private static var unindexedAtClose: Int { 2048 }
+
     private let compactor: Compactor
     private let reserve: ReservedSpace
     /// Nil in a simulation, where the work runs on the thread that caused it.
@@ -21,7 +26,8 @@ final class BackgroundWork: Sendable {
         let mustSchedule = state.withLock { state in
             state.due.unindexed += backlog.unindexed
             state.due.hasSealedSegment = state.due.hasSealedSegment || backlog.hasSealedSegment
-            guard !state.isScheduled, state.due.hasSealedSegment || state.due.unindexed >= 1 << 16 else { return false }
+            guard !state.isScheduled, state.due.hasSealedSegment || state.due.unindexed >= Self.unindexedWhileOpen
+            else { return false }
             state.isScheduled = true
             return true
         }
@@ -32,7 +38,7 @@ final class BackgroundWork: Sendable {
     /// Waits for work that is under way, and does what else is worth sparing the next process.
     func finish() {
         lane?.waitUntilDone()
-        if state.withLock({ $0.due.unindexed >= 2048 }) { run() }
+        if state.withLock({ $0.due.unindexed >= Self.unindexedAtClose }) { run() }
     }
 
     private func run() {

@@ -2,6 +2,11 @@
 ///
 /// It only ever appends, so one archive can take prune after prune, and a copy that was interrupted goes on.
 struct Archiver {
+    private static var lockTimeout: Duration { .seconds(60) }
+    private static var segmentBytes: Int { 32 << 20 }
+    /// This many bytes share a sync. They are all that an interrupted copy has to do again.
+    private static var writeBytes: Int { 4 << 20 }
+
     private let archive: OpenLog
 
     private var folder: Folder { archive.folder }
@@ -19,8 +24,8 @@ struct Archiver {
     init(to path: String, from source: OpenLog) throws {
         let folder = try Folder(store: path, in: source.folder.files)
         if try !folder.holdsStore(mayCreate: true) { try folder.createDurably() }
-        let lock = try StoreLock(folder, timeout: .seconds(60), diagnostics: source.diagnostics)
-        archive = OpenLog(folder, lock: lock, segmentBytes: 32 << 20, diagnostics: source.diagnostics)
+        let lock = try StoreLock(folder, timeout: Self.lockTimeout, diagnostics: source.diagnostics)
+        archive = OpenLog(folder, lock: lock, segmentBytes: Self.segmentBytes, diagnostics: source.diagnostics)
     }
 
     /// Returns once the archive durably holds the log through `last`.
@@ -48,7 +53,7 @@ struct Archiver {
                 whole.header.leavesCommitOpen = false
                 frames.append(whole)
                 bytes += whole.header.frameSize
-                if bytes >= 4 << 20 { try write() }
+                if bytes >= Self.writeBytes { try write() }
             }
             var cursor = log.cursor()
             var next = writer.active.end.position + 1

@@ -17,6 +17,7 @@ struct FreshTombstones {
     var watchedStreams: [[UInt8]] = []
     /// How the tags begin that get no tombstone.
     var unkeptTags: [String] = []
+    /// This many take about 100 MB.
     var namesInMemory = 1 << 20
 
     func batch(from floor: UInt64) throws -> Batch {

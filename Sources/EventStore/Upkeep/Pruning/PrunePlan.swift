@@ -10,6 +10,9 @@ struct PrunePlan {
         var forgetsNames = false
     }
 
+    /// Files of tombstones may take one part in this many of a size limit before they are all merged.
+    private static var partsForUnmergedFiles: Int { 4 }
+
     let contents: Contents
     let merging: TombstoneWriter.Merging
     let outcome: Pruning
@@ -59,8 +62,8 @@ struct PrunePlan {
         self.contents = contents
         self.merging = merging
         abandonedFiles = losses.compactMap(\.fileName)
-        changesNothing =
-            try last < first && !(hasWork && dropsNames) && Set(owners).isSubset(of: view.baseStates().map(\.owner))
+        let hasNewBases = try !Set(owners).isSubset(of: view.baseStates().map(\.owner))
+        changesNothing = last < first && !(hasWork && dropsNames) && !hasNewBases
         outcome = Pruning(pruned: count, first: last + 1, heldBy: holders.map(\.description))
     }
 
@@ -76,8 +79,8 @@ struct PrunePlan {
         }
         // An earlier base state holds at the new cut as it is, unless some of the events that go are its own.
         let owners = bases.map(\.owner)
-        let stranded = try dependants.strandedBases(by: .all.after(first - 1).through(last), keeping: owners).map(
-            \.owner)
+        let going = Query.all.after(first - 1).through(last)
+        let stranded = try dependants.strandedBases(by: going, keeping: owners).map(\.owner)
         bases += try view.baseStates().filter { old in
             !owners.contains { $0.inherits(old.owner) } && !stranded.contains(old.owner)
         }
@@ -90,7 +93,7 @@ struct PrunePlan {
     /// A name may stand in several files of tombstones. Where those are much of a size limit, that waste would cost events.
     private static func mergesEverything(for limit: PruneLimit, in view: LogView) throws -> Bool {
         guard case .bytes(let size) = limit.rule else { return false }
-        return try view.log.files.folder.byteCount(where: TombstoneFile.isName) > size / 4
+        return try view.log.files.folder.byteCount(where: TombstoneFile.isName) > size / partsForUnmergedFiles
     }
 
     /// Counts the events that go, and finds the latest time among them and those that went before.

@@ -7,6 +7,9 @@
 /// The servers of a bus that is open on the log are kept without being named. A consumer, a read model, a timer or an
 /// effect that still needs an event holds it back, and a diagnostic says so. So it does of a size that cannot be met.
 public struct Retention: Sendable {
+    private static var leastBytes: Int { 1_000_000 }
+    private static var segmentsPerSize: Int { 16 }
+
     /// Events go once they were recorded this long ago, and up to a sixteenth longer. Nil for no limit.
     public var age: Duration?
     /// The size of the log's whole folder, at least a megabyte. Nil for no limit.
@@ -25,11 +28,11 @@ public struct Retention: Sendable {
     }
 
     func check() throws {
-        guard age.map({ $0 > .zero }) ?? true, bytes ?? .max >= 1_000_000 else {
+        guard age.map({ $0 > .zero }) ?? true, bytes ?? .max >= Self.leastBytes else {
             throw EventStoreError(.invalidInput, "A retention needs an age above zero, and a size of at least 1 MB.")
         }
     }
 
     /// A segment is copied whole when it is repacked or cut, so it must be a small part of the size.
-    func segmentBytes(atMost given: Int) -> Int { min(given, (bytes ?? .max) / 16) }
+    func segmentBytes(atMost given: Int) -> Int { min(given, (bytes ?? .max) / Self.segmentsPerSize) }
 }

@@ -14,6 +14,8 @@ final class RetentionEnforcer: Sendable {
     private static var sizeChecks: Int { 32 }
     /// A prune frees one part in this many of the size, so that prunes are few.
     private static var partsOfSize: Int { 8 }
+    /// Finding that no cut meets the size has read the whole log. The next try waits until that has grown by this part.
+    private static var partsOfGrowth: Int { 4 }
 
     private let retention: Retention
     private let pruner: Pruner
@@ -63,8 +65,7 @@ final class RetentionEnforcer: Sendable {
         do {
             try prune(.keepingBytes(limit - limit / Self.partsOfSize))
         } catch let error as EventStoreError where error.kind == .cannotFit {
-            // Finding that out has read the whole log, so the next try waits until that has grown by a quarter.
-            state.withLock { $0.bytesUntilMeasuring = size / 4 }
+            state.withLock { $0.bytesUntilMeasuring = size / Self.partsOfGrowth }
             throw error
         }
     }

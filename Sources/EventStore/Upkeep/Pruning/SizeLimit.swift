@@ -5,6 +5,8 @@
 struct SizeLimit {
     /// The headers, the seals, the cut and the intent that a prune adds, and the spare room of the segment that it begins.
     private static var framingBytes: Int { 1024 + LogWriter.leastSpareBytes }
+    /// Each try reads all the events that would go, so they must be few. A larger factor would prune more than need be.
+    private static var strideGrowth: Double { 1.5 }
 
     private let limit: Int
     private let view: LogView
@@ -42,7 +44,7 @@ struct SizeLimit {
             let lasting = otherBytes + Self.framingBytes + written + kept + first.baseBytes
             excess = lasting + Int(Double(try eventBytes(after: cut, first)) * withIndex) - limit
             if excess > 0, cut == view.position { throw refusal(tombstones: written + kept, bases: first.baseBytes) }
-            stride *= 1.5
+            stride *= Self.strideGrowth
         }
         return cut
     }
