@@ -119,7 +119,9 @@ class LifetimeTests(CommandTest):
         self.assertEqual(self.answer("replay")["todos"], todos)
         self.todolog("erase", "--stream", "todos", "--yes")
         self.assertEqual(self.answer("list"), [])
-        self.assertEqual([path for path in self.store.rglob("*") if path.is_file() and b"Milk" in path.read_bytes()], [])
+        self.assertEqual(
+            [path for path in self.store.rglob("*") if path.is_file() and b"Milk" in path.read_bytes()], []
+        )
 
     def test_part_of_a_todos_history_cannot_be_retracted(self):
         todo = self.answer("add", "Milk")

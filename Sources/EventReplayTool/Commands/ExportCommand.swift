@@ -52,7 +52,8 @@ private struct ExportCommand {
             return try write(Progress.show("Exporting") { _ in try lastCrash() }, to: path, redacting: redacting)
         }
         var isWriting = false
-        return try app.store(call).read(mayRepeat: { !isWriting || FileSink.canStartAgain(at: path) }) { view in
+        func canStartAgain() -> Bool { !isWriting || FileSink.canStartAgain(at: path) }
+        return try app.store(call).read(mayRepeat: canStartAgain) { view in
             let export = try Progress.show("Exporting") { _ in try fromLog(view) }
             isWriting = true
             return try write(export, to: path, redacting: redacting)

@@ -112,6 +112,6 @@ package final class ReadModelTracker: Sendable {
 extension DependantRecord {
     fileprivate func isAhead(of other: DependantRecord) -> Bool {
         guard let ours = checkpoint, let theirs = other.checkpoint, lastWanted == other.lastWanted else { return false }
-        return ours.queryHash == theirs.queryHash && ours.epoch == theirs.epoch && ours.position > theirs.position
+        return ours.isFurtherOn(than: theirs)
     }
 }

@@ -24,6 +24,11 @@ public struct Checkpoint: Hashable, Sendable {
     var lastAlteration = AlterationID.none
     /// Set by the change feed.
     var queryHash: UInt64 = 0
+
+    /// Whether its holder has had the same news of the same query as the other's, and more events.
+    func isFurtherOn(than other: Checkpoint) -> Bool {
+        queryHash == other.queryHash && epoch == other.epoch && position > other.position
+    }
 }
 
 extension Checkpoint: LosslessStringConvertible, Codable {

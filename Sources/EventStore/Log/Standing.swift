@@ -70,6 +70,19 @@ extension LogReader {
         return removals.isEmpty ? .goesOn : .removed(removals)
     }
 
+    /// The same place, for a holder that has now dealt with its standing. Nil if the log has not been altered since.
+    func informed(_ checkpoint: Checkpoint) throws -> Checkpoint? {
+        let shown = try shownEpoch()
+        guard checkpoint.epoch < shown else { return nil }
+        var informed = checkpoint
+        informed.epoch = shown
+        // Only a checkpoint that leaves its handle can meet another history.
+        if checkpoint.fingerprint != nil, let last = try shownAlterations(from: checkpoint.position).last {
+            informed.lastAlteration = Checkpoint.AlterationID(last)
+        }
+        return informed
+    }
+
     /// False if the checkpoint comes from a later moment than this reader's.
     func hasReached(_ checkpoint: Checkpoint) throws -> Bool {
         try checkpoint.position <= active.end.position && checkpoint.epoch <= shownEpoch()

@@ -54,14 +54,7 @@ extension LogView {
 
     /// The same place, for a copy that now knows of every alteration that this view shows.
     private func informed(_ given: Checkpoint) throws -> Checkpoint {
-        let shown = try log.shownEpoch()
-        guard given.epoch < shown, given.position <= position,
-            let last = try log.shownAlterations(from: given.position).last
-        else { return given }
-        var checkpoint = given
-        checkpoint.epoch = shown
-        checkpoint.lastAlteration = .init(last)
-        return checkpoint
+        try given.position <= position ? log.informed(given) ?? given : given
     }
 
     /// False if the copy was told of an alteration that this history has not had.

@@ -67,13 +67,12 @@ package struct Projector<State: Fold> {
     private mutating func goesOn(in view: LogView) throws -> Bool {
         guard let known = checkpoint else { return true }
         guard try view.log.standing(of: known).goesOn else { return false }
-        let shown = try view.log.shownEpoch()
-        guard known.epoch < shown else { return true }
+        guard let informed = try view.log.informed(known) else { return true }
 
         // The log has been altered, though no event that the fold took has changed. Some may have been pruned.
         let cut = try view.log.prunedThrough()
         guard cut == 0 || fold.outlivesPruning(through: cut) else { return false }
-        checkpoint?.epoch = shown
+        checkpoint = informed
         snapshots.forgetSaved(unsavedEvents: known.position - cut)
         return true
     }

@@ -76,8 +76,9 @@ struct Snapshots<State: Fold>: Sendable {
         context.diagnostics.attempt("Saving a snapshot of \(key.family.prefix { $0 != " " })") {
             try fold.pack(into: &state)
             let log = try log()
-            guard log.epoch == checkpoint.epoch, checkpoint.position <= log.position, state.count <= Limits.commitBytes
-            else { return }
+            // The snapshot is filed under the reader's moment, which must be the fold's.
+            guard try log.hasReached(checkpoint), try log.informed(checkpoint) == nil else { return }
+            guard checkpoint.position <= log.position, state.count <= Limits.commitBytes else { return }
             try context.caches.snapshots.save(key.fileName, key: key.text, through: checkpoint.position, of: log) {
                 $0.append(packing: state.bytes)
             }
