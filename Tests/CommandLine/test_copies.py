@@ -172,6 +172,32 @@ class Mirror(CommandTest):
         (self.folder / "copy.db").unlink()
         self.assertEqual(self.answer("prune", "--through", 5, "--yes")["first"], 6)
 
+    def test_one_whose_range_is_complete_misses_no_erase(self):
+        self.append(orders(range(6)))
+        self.assert_mirrors("--through", 6)
+        for _ in range(3):
+            self.todolog("prune", "--through", self.append(orders([9]))["position"], "--yes")
+        self.todolog("erase", "--stream", "order-1", "--yes")
+        self.append(orders([9]))
+        self.assertIn("yet to hear of the erase", self.complaint("prune", "--through", 10, "--yes", status=3))
+        self.todolog("mirror", "copy.db", "--through", 6)
+        self.assertEqual(self.sql("select position from events where data is null"), [(2,), (5,)])
+
+        self.todolog("erase", "--stream", "order-2", "--yes")
+        self.append(orders([9]))
+        self.todolog("prune", "--through", 11, "--yes", "--force")
+        self.assertIn("no longer records", self.complaint("mirror", "copy.db", "--through", 6))
+
+    def test_it_stays_a_dependant_when_it_moves_with_its_store(self):
+        self.append(orders(range(3)), "--store", "old/store")
+        self.todolog("mirror", "old/copy.db", "--store", "old/store")
+        self.append(orders(range(3)), "--store", "old/store")
+        (self.folder / "old").rename(self.folder / "new")
+        prune = ["prune", "--through", 5, "--yes", "--store", "new/store"]
+        self.assertIn("new/copy.db", self.complaint(*prune, status=3))
+        self.todolog("mirror", "new/copy.db", "--store", "new/store")
+        self.assertEqual(self.answer(*prune)["first"], 6)
+
     def test_the_users_tables_and_columns_outlast_an_erase_and_a_rebuild(self):
         self.append(orders(range(9)))
         self.assert_mirrors()

@@ -74,6 +74,8 @@ class LifetimeTests(CommandTest):
         self.assertEqual(self.answer("stats", "--by", "type")["begins"]["position"], 5)
         for reaching in (["--since", "2026-01-04"], ["--after", 3]):
             self.assertIn("2026-01-04T00:00:00.000001Z", self.complaint("stats", "--by", "type", *reaching))
+        warnings = [self.todolog("read", "--since", day).stderr for day in ("2026-01-04", "2026-01-05")]
+        self.assertEqual(["pruned" in warning for warning in warnings], [True, False])
         for whole in (["--since", "2026-01-05"], ["--after", 4]):
             self.assertEqual(self.answer("stats", "--by", "type", *whole)["rows"][0]["count"], 6)
         self.assertEqual(self.answer("stats", "--by", "type", "--type", "other", "--after", 1)["rows"], [])
@@ -103,6 +105,7 @@ class LifetimeTests(CommandTest):
             self.todolog("prune", "--through", last, "--archive", archive, "--yes")
         self.assertEqual(self.read("--store", archive) + self.read(), before)
         self.todolog("prune", "--through", 8, "--yes")
+        self.assertIn("ends at position 7", self.complaint("prune", "--through", 9, "--archive", archive))
         self.assertIn("new folder", self.complaint("prune", "--through", 9, "--archive", archive, "--yes"))
 
     def test_todos_and_their_sessions_outlive_pruning(self):
@@ -122,6 +125,14 @@ class LifetimeTests(CommandTest):
         self.assertEqual(
             [path for path in self.store.rglob("*") if path.is_file() and b"Milk" in path.read_bytes()], []
         )
+
+    def test_a_pruned_todo_has_a_true_history_and_a_true_preview_of_its_erase(self):
+        todo = self.answer("add", "Milk")["id"]
+        self.todolog("prune", "--through", 99, "--yes")
+        self.assertIn("all that pruned ones left", self.complaint("erase", "--tag", f"todo:{todo}"))
+        self.todolog("done", todo)
+        self.assertEqual(self.answer("history", todo)["changes"], ["completed"])
+        self.assertIn("pruned", self.todolog("history", todo).stderr)
 
     def test_part_of_a_todos_history_cannot_be_retracted(self):
         todo = self.answer("add", "Milk")

@@ -409,7 +409,7 @@ struct PruningTests {
             if isErase { try store.erase(.stream("private")) } else { try store.retract(201...203) }
         }
         try remove(from: rig.open())
-        #expect(failure { try rig.open().prune(request) }?.message.contains("got event 201") == true)
+        #expect(failure { try rig.open().prune(request) }?.message.contains("already holds event 201") == true)
         try remove(from: rig.open("/archive"))
         #expect(try rig.open().prune(request).first == 204)
         #expect(rig.holds(secret(200), under: "/archive") && !rig.holds(secret(201), under: "/archive"))

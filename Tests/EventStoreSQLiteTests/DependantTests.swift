@@ -27,6 +27,49 @@ struct DependantTests {
         #expect(try await other.prune(.through(3)).first == 4)
     }
 
+    @Test func oneThatHasYetToHearOfAnEraseKeepsTheEventsForItsRebuild() async throws {
+        for id in ["a", "b"] { try await log.place(id) }
+        let model = try await open()
+        try await log.erase(stream: "order-b")
+        let held = try await site.log().prune(.through(1))
+        #expect(held.pruned == 0 && held.heldBy.first?.contains("yet to hear of the erase") == true)
+        #expect(try await model.ids == ["a"])
+        #expect(try await log.prune(.through(1)).pruned == 1)
+    }
+
+    @Test func anEraseOfAPrunedStreamOutsideItsFilterLeavesItAlone() async throws {
+        try await log.place("a")
+        try await log.append([NewEvent(type: "joined", stream: "user-1")])
+        let model = try await open()
+        try await log.prune(.through(2))
+        try await log.erase(stream: "user-1")
+        #expect(try await model.ids == ["a"])
+    }
+
+    @Test(arguments: [false, true]) func aUsersSearchIndexLosesErasedWords(hasTriggers: Bool) async throws {
+        try await log.place(["a"], address: "canary")
+        try await log.place(["b"], address: "harbour")
+        let model = try await open()
+        let own = """
+            create virtual table search using fts5(address);
+            insert into search(rowid, address) select rowid, address from orders;
+            create trigger added after insert on orders begin
+                insert into search(rowid, address) values (new.rowid, new.address);
+            end;
+            create trigger gone after delete on orders begin delete from search where rowid = old.rowid; end;
+            """
+        let external = """
+            create virtual table search using fts5(address, content = 'orders');
+            insert into search(search) values ('rebuild');
+            """
+        try Connection(path: site.dbPath, named: "", lockTimeout: .seconds(60)).run(
+            script: hasTriggers ? own : external)
+        try await log.erase(stream: "order-a")
+        try await model.catchUp()
+        #expect(try !site.databaseHolds("canary"))
+        if hasTriggers { #expect(try await model.query("select address from search('harbour')") == ["harbour"]) }
+    }
+
     @Test func anEraseNamesItUntilItHasCaughtUp() async throws {
         try await log.place("a", "b")
         let model = try await open()

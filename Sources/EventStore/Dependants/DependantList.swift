@@ -76,6 +76,14 @@ struct DependantList {
                     description: "the read model \(model.title), at position \(model.position)",
                     position: model.position))
         }
+        // One that has yet to hear of a removal will be built anew, from the first of its events.
+        let going = Query.all.after(cut).through(last)
+        for model in readModels where model.rebuilds && model.position >= cut {
+            guard let removal = try unheardRemovals(of: model).first, try model.reach.meets(going, in: view) else {
+                continue
+            }
+            holders.append(Holder(description: model.description(awaiting: removal), position: cut))
+        }
         for bus in buses {
             guard let position = try bus.oldestPendingWork(view) else { continue }
             let description =
@@ -102,6 +110,13 @@ struct DependantList {
             guard try record.reach.meets(going, in: view) else { continue }
             let description = "the projection \(record.name), which a retention keeps and this prune does not"
             losses.append(Loss(description: description, fileName: record.fileName))
+        }
+        // The log forgets an alteration with the events around it. Any other read model has held the prune back before that.
+        for model in readModels where model.position >= model.lastWanted {
+            guard let removal = try unheardRemovals(of: model).first, removal.through < going.upperPosition else {
+                continue
+            }
+            losses.append(Loss(description: model.description(awaiting: removal), fileName: model.fileName))
         }
         return try losses
             + strandedBases(by: going, keeping: kept).map {
@@ -135,14 +150,13 @@ struct DependantList {
 
     /// The read models whose files may still hold what has been erased or retracted.
     func copiesOfRemovedText() throws -> [String] {
-        try readModels.filter { model in
-            guard let checkpoint = model.checkpoint, !model.detail.isEmpty else { return false }
-            // Its record may lag, so it counts as having had every event that it wants.
-            return try model.holdsRemovedText
-                || view.log.shownAlterations(from: checkpoint.position).contains {
-                    $0.destroysContent && $0.epoch > checkpoint.epoch && $0.from <= model.lastWanted
-                }
-        }.map(\.detail).sortedSetOfNames
+        try readModels.filter { try !$0.detail.isEmpty && ($0.holdsRemovedText || !unheardRemovals(of: $0).isEmpty) }
+            .map(\.detail).sortedSetOfNames
+    }
+
+    /// Its record may lag, so it counts as having had every event that it wants.
+    private func unheardRemovals(of model: DependantRecord) throws -> [Alteration] {
+        try model.checkpoint.map(view.log.removals(unheardAt:))?.filter { $0.from <= model.lastWanted } ?? []
     }
 }
 
@@ -158,6 +172,10 @@ extension DependantRecord {
     /// A read model's name for people.
     var title: String { "\(name) in \(detail.isEmpty ? "memory" : detail)" }
     var position: Int { checkpoint?.position ?? 0 }
+
+    fileprivate func description(awaiting removal: Alteration) -> String {
+        "the read model \(title), which has yet to hear of the \(removal.name) at position \(removal.through)"
+    }
 
     /// Whether a base state is that of this projection, in any version.
     fileprivate func isOf(_ owner: BaseState.Owner) -> Bool {

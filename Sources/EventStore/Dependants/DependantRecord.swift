@@ -11,7 +11,7 @@ package struct DependantRecord: Equatable, Sendable {
     let name: String
     /// A read model's file, or a projection's initial state as JSON.
     var detail = ""
-    /// The events that a bus or a projection takes.
+    /// The events that it takes.
     var reach = Reach()
     var tagRules = TagRules()
     /// How far a read model has got for certain.
@@ -20,15 +20,36 @@ package struct DependantRecord: Equatable, Sendable {
     var lastWanted = Limits.position
     /// Whether a read model's file still holds text of the rows that it has removed.
     var holdsRemovedText = false
+    /// Whether a read model takes in a removal by building its tables anew, for which it needs all its events.
+    var rebuilds = false
+    /// Where the store was when a read model's file was at that path.
+    var storePath = ""
 
     var fileName: String { Folder.fileName(for: "\(name) \(role.rawValue) \(detail)") + Self.suffix }
+
+    /// The record of a read model whose file has moved along with the store, as when the folder above both is renamed. Nil
+    /// unless the store has moved, and its file lay in the part that did.
+    func moved(withStoreTo path: String) -> DependantRecord? {
+        var old = storePath.split(separator: "/")
+        var new = path.split(separator: "/")
+        while let name = old.last, name == new.last {
+            old.removeLast()
+            new.removeLast()
+        }
+        let file = detail.split(separator: "/")
+        guard role == .readModel, !old.isEmpty, file.starts(with: old) else { return nil }
+        var moved = self
+        moved.detail = "/" + (new + file.dropFirst(old.count)).joined(separator: "/")
+        return moved
+    }
 
     func encoded() -> ByteBuffer {
         FileKind.dependant.record { output in
             output.append(role.rawValue)
             output.append(holdsRemovedText ? 1 : 0)
+            output.append(rebuilds ? 1 : 0)
             output.append(u64: lastWanted)
-            for text in [name, detail, checkpoint?.description ?? ""] { output.append(counted: text) }
+            for text in [name, detail, checkpoint?.description ?? "", storePath] { output.append(counted: text) }
             for list in [reach.streams, reach.prefixes, reach.types, reach.tags, tagRules.unkept, tagRules.answered] {
                 output.append(list: list)
             }
@@ -52,10 +73,13 @@ extension DependantRecord {
     private static func read(_ reader: inout ByteReader) throws -> DependantRecord {
         guard let role = Role(rawValue: try reader.read()) else { throw Malformed() }
         let holdsRemovedText = try reader.read() as UInt8 == 1
+        let rebuilds = try reader.read() as UInt8 == 1
         let lastWanted = try reader.u64()
         var record = DependantRecord(role: role, name: try reader.countedText(), detail: try reader.countedText())
         record.checkpoint = Checkpoint(try reader.countedText())
+        record.storePath = try reader.countedText()
         record.lastWanted = lastWanted
+        record.rebuilds = rebuilds
         record.holdsRemovedText = holdsRemovedText
         record.reach = Reach(
             streams: try reader.textList(), prefixes: try reader.textList(), types: try reader.textList(),

@@ -66,7 +66,8 @@ package final class Dependants: Sendable {
             guard fileName.hasSuffix(DependantRecord.suffix), let record = try load(fileName) else {
                 return fileName == name
             }
-            return name == (record.role == .readModel ? record.title : record.name)
+            guard record.role == .readModel else { return name == record.name }
+            return name == record.title || name == record.moved(withStoreTo: store.path)?.title
         }
         if !files.isEmpty { try folder.removeDurably(where: files.contains) }
         return !files.isEmpty
@@ -90,6 +91,10 @@ package final class Dependants: Sendable {
                 list.consumers.append(try consumer(in: file, named: fileName, parkedIn: own, view))
             } else if let record = try DependantRecord(file, named: fileName) {
                 if record.role != .readModel || isThere(record.detail) { list.records.append(record) }
+                // Once it has run in its new place, it has a record of its own there.
+                if let moved = record.moved(withStoreTo: store.path), !files.contains(moved.fileName) {
+                    if isThere(moved.detail) { list.records.append(moved) }
+                }
             } else {
                 list.damaged.append(fileName)
             }

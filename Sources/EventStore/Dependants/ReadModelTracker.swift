@@ -20,13 +20,17 @@ package final class ReadModelTracker: Sendable {
 
     /// - Parameters:
     ///   - path: Nil for tables in memory. They end with their process, so only their own handle's prunes wait for them.
+    ///   - rebuilds: Whether it takes in a removal by building its tables anew.
     ///   - sync: Makes durable all that the read model has committed. Any thread may call it.
     package init(
-        named name: String, at path: String?, wanting last: Int, among dependants: Dependants,
+        named name: String, at path: String?, taking query: Query, rebuilds: Bool, among dependants: Dependants,
         sync: @escaping @Sendable () throws -> Void
     ) {
         var record = DependantRecord(role: .readModel, name: name, detail: path ?? "")
-        record.lastWanted = min(last, Limits.position)
+        record.reach = Reach(of: query)
+        record.lastWanted = min(query.upperPosition, Limits.position)
+        record.rebuilds = rebuilds
+        record.storePath = dependants.store.path
         state = Guarded(State(record: record))
         self.dependants = dependants
         self.sync = sync
@@ -37,6 +41,18 @@ package final class ReadModelTracker: Sendable {
 
     var recordInMemory: DependantRecord? {
         state.withLock { $0.record.detail.isEmpty && $0.record.checkpoint != nil ? $0.record : nil }
+    }
+
+    /// Where to go on from. A read model that has had its whole range lets prunes pass it, and with them the log forgets
+    /// alterations. But a prune that forgets one which concerns it takes its record away. So if that is still there, it has
+    /// missed nothing.
+    package func resumption(of checkpoint: Checkpoint, in view: LogView) throws -> Checkpoint {
+        let own = state.withLock { $0.record }
+        guard own.lastWanted <= checkpoint.position, try checkpoint.position < view.log.prunedThrough() else {
+            return checkpoint
+        }
+        return try dependants.load(own.fileName)?.checkpoint == checkpoint
+            ? view.log.movingToCut(checkpoint) : checkpoint
     }
 
     /// Holds pruning back at the start of a view, from which the read model is about to be built.

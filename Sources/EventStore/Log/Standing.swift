@@ -83,6 +83,21 @@ extension LogReader {
         return informed
     }
 
+    /// A checkpoint at the cut, for a holder that is known to have missed nothing before it.
+    func movingToCut(_ checkpoint: Checkpoint) throws -> Checkpoint {
+        let cut = try historyPoint(at: prunedThrough())
+        var moved = checkpoint
+        moved.position = cut.position
+        moved.fingerprint = cut.fingerprint
+        moved.epoch = try max(checkpoint.epoch, shownAlterations(from: 0).first?.epoch.lastFinished ?? shownEpoch())
+        return moved
+    }
+
+    /// The erases and retractions that the checkpoint's holder has yet to hear of, as far as the log still records them.
+    func removals(unheardAt checkpoint: Checkpoint) throws -> [Alteration] {
+        try shownAlterations(from: checkpoint.position).filter { $0.destroysContent && $0.epoch > checkpoint.epoch }
+    }
+
     /// False if the checkpoint comes from a later moment than this reader's.
     func hasReached(_ checkpoint: Checkpoint) throws -> Bool {
         try checkpoint.position <= active.end.position && checkpoint.epoch <= shownEpoch()

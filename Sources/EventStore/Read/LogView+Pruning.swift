@@ -9,6 +9,12 @@ extension LogView {
         guard let prologue = try log.prologue(),
             query.lowerPosition < min(prologue.cut.point.position, query.upperPosition)
         else { return false }
+        // No event is in two streams.
+        if let stream = query.streams.first {
+            guard query.streams.allSatisfy({ $0 == stream }), query.prefixes.allSatisfy(stream.starts(with:)) else {
+                return false
+            }
+        }
         guard prologue.hasEveryTombstone else { return true }
         return try PrunedNames(prologue: prologue, query: query).mayMatch()
     }
@@ -38,9 +44,10 @@ extension LogView {
                 + "\(try log.prunedThrough()) have been pruned. \(advice)")
     }
 
-    /// A reader that names the position to go on from is told if pruning has passed it.
+    /// A reader that names the position or the time to begin at is told if pruning has passed it.
     package func warnIfPruned(_ query: Query) throws {
-        guard query.lowerPosition > 0, try mayHavePruned(query) else { return }
+        let reachesPrunedTimes = try query.since > .min && query.since < wholeSince?.microseconds ?? .min
+        guard query.lowerPosition > 0 || reachesPrunedTimes, try mayHavePruned(query) else { return }
         context.diagnostics.report(Diagnostic(missing: query.lowerPosition + 1..<(try firstPosition), by: "This read"))
     }
 }

@@ -7,20 +7,23 @@ import EventStore
 struct Scrubber {
     private let connection: Connection
     private let registry: Registry
+    private let diagnostics: Diagnostics
 
     /// The count of removals after which this handle last rewrote the file.
     private var vacuumed = 0
     private var scrubbed = 0
 
-    init(_ connection: Connection, registry: Registry) {
+    init(_ connection: Connection, registry: Registry, diagnostics: Diagnostics) {
         self.connection = connection
         self.registry = registry
+        self.diagnostics = diagnostics
     }
 
     /// Returns false if someone is still reading the old pages after `patience`.
     mutating func scrub(after entry: Registration, within patience: Duration) throws -> Bool {
         guard entry.scrubbed < entry.removals else { return true }
         if vacuumed != entry.removals {
+            try clearSearchIndexes(over: entry.objects)
             try vacuum()
             vacuumed = entry.removals
         }
@@ -34,10 +37,35 @@ struct Scrubber {
     func isDue(after entry: Registration) -> Bool { max(entry.scrubbed, scrubbed) < entry.removals }
 
     /// For a caller that can go on without it: waits a moment for readers the first time, and after that not at all.
-    mutating func scrubIfPossible(after entry: Registration, reportingTo diagnostics: Diagnostics) {
+    mutating func scrubIfPossible(after entry: Registration) {
         diagnostics.attempt("Clearing removed text") {
             let patience: Duration = vacuumed == entry.removals ? .zero : .seconds(1)
             guard try scrub(after: entry, within: patience) else { throw obstacle }
+        }
+    }
+
+    /// A full-text index keeps the words of deleted rows until its parts are merged. One that reads its text from the read
+    /// model's tables may not even have been told of the deletion, so it is made again.
+    private func clearSearchIndexes(over tables: [Registration.Object]) throws {
+        struct Index: Decodable { let name, sql: String }
+        let indexes: [Index] = try connection.query(
+            "select name, sql from sqlite_master where type = 'table' and rootpage = 0 and sql like '%using%fts%'")
+        for index in indexes {
+            let options = index.sql.lowercased().filter { !$0.isWhitespace && !"'\"`[]".contains($0) }
+                .split { "(,)".contains($0) }
+            let readsOurs = tables.contains { options.contains("content=\($0.name.lowercased())"[...]) }
+            let table = index.name.quotedForSQL
+            do {
+                try connection.writing {
+                    try connection.execute(
+                        "insert into \(table)(\(table)) values (?)", readsOurs ? "rebuild" : "optimize")
+                }
+            } catch let error as EventStoreError where error.kind == .invalidInput {
+                // It may need a tokenizer that only its own program has.
+                diagnostics.warnOnce(
+                    "The full-text index \(index.name.debugDescription) may keep removed words until you rebuild it. \(error)"
+                )
+            }
         }
     }
 

@@ -42,18 +42,20 @@ package final class TableKeeper<Tables: TableProjection> {
                 + "pragma cache_size = -65536; pragma journal_size_limit = 67108864")
         registry = try Registry(of: Tables.name, in: connection)
         schema = FileSchema(of: Tables.name, in: connection, diagnostics: store.diagnostics)
-        planner = TablePlanner(
-            tables, in: connection, registry: registry, schema: schema, diagnostics: store.diagnostics)
-        scrubber = Scrubber(connection, registry: registry)
+        scrubber = Scrubber(connection, registry: registry, diagnostics: store.diagnostics)
 
         // Commits lie in the write-ahead log until SQLite has synced them into the file itself. It keeps no lock on that
         // log, so it is safe to open.
         let file = connection.resolvedPath
-        tracker = ReadModelTracker(named: Tables.name, at: file, wanting: given.upperPosition, among: store.dependants)
-        {
+        tracker = ReadModelTracker(
+            named: Tables.name, at: file, taking: filter.query, rebuilds: positional == nil, among: store.dependants
+        ) {
             try file.flatMap { file in try unlessMissing { try PosixFileSystem().open(file + "-wal", for: .reading) } }?
                 .sync()
         }
+        planner = TablePlanner(
+            tables, in: connection, registry: registry, schema: schema, tracker: tracker, diagnostics: store.diagnostics
+        )
     }
 
     /// Applies every commit so far, and leaves no removed text behind. Returns the position reached.
@@ -77,7 +79,7 @@ package final class TableKeeper<Tables: TableProjection> {
     func read<Result>(_ body: (Database) throws -> Result) throws -> Result {
         while true {
             let reached = try advance()
-            scrubber.scrubIfPossible(after: reached, reportingTo: store.diagnostics)
+            scrubber.scrubIfPossible(after: reached)
             note(reached)
             let result: Result? = try connection.reading {
                 // Another process may have begun to build the tables anew.
@@ -133,7 +135,7 @@ package final class TableKeeper<Tables: TableProjection> {
             length = min(length * 4, Self.transactionLengths.upperBound)
             progress(entry.checkpoint.position, goal)
             // Rewriting the file costs least now, while the new tables are small.
-            scrubber.scrubIfPossible(after: entry, reportingTo: store.diagnostics)
+            scrubber.scrubIfPossible(after: entry)
             note(entry)
         }
     }
@@ -157,8 +159,7 @@ package final class TableKeeper<Tables: TableProjection> {
         var entry = try open(step, from: saved)
         entry.definition = planner.definition
         entry.events = planner.events
-        entry.checkpoint = try connection.lend(to: .handler) { db in try apply(step, for: duration, in: db)
-        }
+        entry.checkpoint = try connection.lend(to: .handler) { try apply(step, for: duration, in: $0) }
         try registry.save(entry)
         return entry
     }

@@ -41,10 +41,13 @@ struct TablePlanner<Tables: TableProjection> {
     private let connection: Connection
     private let registry: Registry
     private let schema: FileSchema
+    private let tracker: ReadModelTracker
     private let diagnostics: Diagnostics
 
-    init(_ tables: Tables, in connection: Connection, registry: Registry, schema: FileSchema, diagnostics: Diagnostics)
-    {
+    init(
+        _ tables: Tables, in connection: Connection, registry: Registry, schema: FileSchema, tracker: ReadModelTracker,
+        diagnostics: Diagnostics
+    ) {
         let given = tables.filter.unordered
         positional = tables as? any PositionalTableProjection
         filter = TypedFilter(given)
@@ -56,6 +59,7 @@ struct TablePlanner<Tables: TableProjection> {
         self.connection = connection
         self.registry = registry
         self.schema = schema
+        self.tracker = tracker
         self.diagnostics = diagnostics
     }
 
@@ -84,7 +88,10 @@ struct TablePlanner<Tables: TableProjection> {
 
         let change = try change(after: saved.checkpoint, in: view)
         if change.startsOver {
-            let reason = isOurs(saved) ? "the log has another history now" : "its filter takes in other types now"
+            let reason =
+                isOurs(saved)
+                ? "the log has been restored, or no longer records all that has happened since its last run"
+                : "its filter takes in other types now"
             return try rebuilding(saved, in: view, because: reason)
         }
         let removed = try change.removed.filter { try mayHaveRows(at: $0, in: view) }
@@ -99,7 +106,7 @@ struct TablePlanner<Tables: TableProjection> {
 
     private func change(after checkpoint: Checkpoint, in view: LogView) throws -> Change {
         do {
-            return try view.change(filter.query, after: checkpoint)
+            return try view.change(filter.query, after: tracker.resumption(of: checkpoint, in: view))
         } catch let error as EventStoreError where error.kind == .pruned {
             throw EventStoreError(
                 .pruned,

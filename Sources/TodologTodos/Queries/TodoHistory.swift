@@ -31,13 +31,20 @@ package struct TodoRevision: Equatable, Sendable {
 package enum TodoHistory {
     static let writes = Query.stream(TodoApp.stream).types(TodoEvent.Kind.responseTodo.rawValue)
 
-    /// Every write of one todo, oldest first.
+    /// Whether some of a todo's writes may have been pruned.
+    package static func isShortened(for id: String, in view: LogView) throws -> Bool {
+        try view.mayHavePruned(writes.tags(TodoApp.tag(for: id)))
+    }
+
+    /// Every write of one todo that the log still has, oldest first.
     package static func revisions(of id: String, in view: LogView) throws -> [TodoRevision] {
+        let atCut = try isShortened(for: id, in: view) ? TodoApp.todos(in: view.upTo(view.firstPosition - 1))[id] : nil
         var revisions: [TodoRevision] = []
         for record in try view.events(writes.tags(TodoApp.tag(for: id))) {
             guard let todo = try writtenTodo(in: record) else { continue }
             revisions.append(
-                TodoRevision(position: record.position, time: record.time, todo: todo, previous: revisions.last?.todo))
+                TodoRevision(
+                    position: record.position, time: record.time, todo: todo, previous: revisions.last?.todo ?? atCut))
         }
         return revisions
     }

@@ -68,7 +68,7 @@ final class Program: @unchecked Sendable {
     func tracker(on store: Store) -> ReadModelTracker {
         let running =
             tracker
-            ?? ReadModelTracker(named: "copy", at: copyPath, wanting: .max, among: store.dependants) {
+            ?? ReadModelTracker(named: "copy", at: copyPath, taking: .all, rebuilds: false, among: store.dependants) {
                 [weak self, process] in
                 guard let self, process?.isAlive == true else { throw Death() }
                 syncedMirror = mirror

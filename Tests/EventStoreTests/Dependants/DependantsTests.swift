@@ -29,6 +29,7 @@ struct DependantsTests {
         #expect(try await open().dependants().map(\.kind) == [.projection])
         let refusal = await storeError { try await open().prune(.through(5)) }
         #expect(refusal?.kind == .stillNeeded && refusal?.message.contains("Balances") == true)
+        #expect(await storeError { try await open().removeDependant(named: "Balances") }?.kind == .stillNeeded)
         #expect(try await open().state(of: Balances()).cents == ["account": 10])
     }
 

@@ -24,14 +24,23 @@ extension EventLog {
     }
 
     /// Takes something that is gone for good off that list, so that it no longer holds pruning back. If it runs again, it
-    /// is listed again. A base state stays until a forced prune drops it.
+    /// is listed again.
     ///
     /// - Returns: False if nothing has that name.
+    /// - Throws: `.stillNeeded` for a bus or a projection that has a base state. Only a forced prune drops that.
     @discardableResult public func removeDependant(named name: String) async throws -> Bool {
         try await Executor.run { [store] in
             try store.requireWritable()
             let wasConsumer = try (1...Limits.nameBytes).contains(name.utf8.count) && store.consumers.delete(name)
-            return try wasConsumer || store.dependants.removeRecords(named: name)
+            guard !wasConsumer else { return true }
+            let owners = try store.read { try $0.baseStates() }.filter { $0.state != $0.owner.initial }.map(\.owner)
+            if owners.contains(where: { name == ($0.bus.isEmpty ? $0.name : $0.bus) }) {
+                throw EventStoreError(
+                    .stillNeeded,
+                    "\(name) has a base state, which is all that is left of its pruned events. To give that up for good, "
+                        + "force a prune of some of its events that does not keep it.")
+            }
+            return try store.dependants.removeRecords(named: name)
         }
     }
 }

@@ -21,6 +21,13 @@ struct Archiver {
                 + "Nothing was pruned.")
     }
 
+    /// Throws what a copy to this folder would, and makes no archive.
+    static func check(_ path: String, for log: LogReader, from source: OpenLog) throws {
+        guard try Folder(store: path, in: source.folder.files).holdsStore(mayCreate: true) else { return }
+        let archiver = try Archiver(to: path, from: source)
+        try archiver.requireContinuation(of: archiver.archive.reader(), by: log)
+    }
+
     init(to path: String, from source: OpenLog) throws {
         let folder = try Folder(store: path, in: source.folder.files)
         if try !folder.holdsStore(mayCreate: true) { try folder.createDurably() }
@@ -92,7 +99,7 @@ struct Archiver {
             {
                 "has been changed since it was last added to"
             } else if let position = try firstRemoval(from: log, missedBy: copy) {
-                "got event \(position) from a prune that was interrupted, and the log has since erased or retracted it"
+                "already holds event \(position), which the log has since erased or retracted"
             } else {
                 nil
             }

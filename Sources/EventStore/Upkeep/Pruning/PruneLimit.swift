@@ -24,7 +24,9 @@ extension PruneLimit {
     /// The last position that it asks for.
     ///
     /// - Parameter firstSegment: What the first segment would be after a cut at some position.
-    func lastPosition(in view: LogView, firstSegment: (_ cut: Int) throws -> FirstSegment) throws -> Int {
+    func lastPosition(in view: LogView, droppingReserve: Bool, firstSegment: (_ cut: Int) throws -> FirstSegment) throws
+        -> Int
+    {
         switch rule {
         case .through(let position):
             return min(position, view.position)
@@ -34,7 +36,7 @@ extension PruneLimit {
         case .recordedBefore(let time, let now):
             return try Self.lastPosition(in: view, recordedBefore: time, now: now)
         case .bytes(let limit):
-            return try SizeLimit(limit, of: view).cut(leaving: firstSegment)
+            return try SizeLimit(limit, of: view, droppingReserve: droppingReserve).cut(leaving: firstSegment)
         }
     }
 

@@ -29,7 +29,7 @@ struct PrunePlan {
             ? .everything(pagesInSegment: pagesInSegment) : .asNeeded(pagesInSegment: pagesInSegment)
 
         // How far does the limit ask to go?
-        let asked = try request.limit.lastPosition(in: view) { cut in
+        let asked = try request.limit.lastPosition(in: view, droppingReserve: request.dropsReserve) { cut in
             try FirstSegment(in: view.log, cutting: Self.contents(through: cut, request, dependants), merging: merging)
         }
         var last = try view.endOfWholeCascades(through: asked)
@@ -38,7 +38,11 @@ struct PrunePlan {
         let holders =
             request.isForced || last < first ? [] : try dependants.holders(before: last, keeping: request.buses)
         if let earliest = holders.map(\.position).min() {
-            guard request.stopsShort else { throw Self.refusal(holders.map(\.description), through: last) }
+            guard request.stopsShort else {
+                throw Self.refusal(
+                    holders.map(\.description), through: last,
+                    advice: "Let them catch up first. What a forced prune takes, they never get.")
+            }
             last = try view.endOfWholeCascades(through: earliest)
         }
         last = max(last, first - 1)
@@ -55,7 +59,13 @@ struct PrunePlan {
         let going = Query.all.after(first - 1).through(last)
         let owners = contents.bases.map(\.owner)
         let losses = last < first ? [] : try dependants.losses(of: going, keeping: request.buses, and: owners)
-        guard losses.isEmpty || request.isForced else { throw Self.refusal(losses.map(\.description), through: last) }
+        guard losses.isEmpty || request.isForced else {
+            throw Self.refusal(
+                losses.map(\.description), through: last,
+                advice:
+                    "Run their apps, and prune from there. After a forced prune they cannot go on, since nothing can make their states again."
+            )
+        }
 
         let (count, latestTime) = try Self.survey(going, in: view)
         contents.latestTime = latestTime
@@ -108,11 +118,11 @@ struct PrunePlan {
         return (count, latest)
     }
 
-    private static func refusal(_ needers: [String], through last: Int) -> EventStoreError {
+    private static func refusal(_ needers: [String], through last: Int, advice: String) -> EventStoreError {
         EventStoreError(
             .stillNeeded,
             "Events through position \(last) are still needed by \(needers.joined(separator: ", and by ")). "
-                + "Nothing was pruned.", remedy: .force)
+                + "Nothing was pruned. \(advice)", remedy: .force)
     }
 }
 

@@ -17,7 +17,9 @@ struct Pruner: Sendable {
     func preview(_ request: PruneRequest) throws -> Pruning {
         try gate.log.read { log, _ in
             let view = LogView(log: log, context: context)
-            var outcome = try plan(request, in: view).outcome
+            let plan = try plan(request, in: view)
+            if let path = request.archive, !plan.changesNothing { try Archiver.check(path, for: log, from: gate.log) }
+            var outcome = plan.outcome
             outcome.olderLeft = try olderEvents(than: request.limit, from: outcome.first, in: view)
             return outcome
         }
@@ -27,11 +29,12 @@ struct Pruner: Sendable {
         try gate.requireWritable()
         var request = given
         var total = Pruning()
-        let keepsReserve =
-            if case .bytes(let limit) = request.limit.rule { reserve.suits(sizeLimit: limit) } else { true }
-        if !keepsReserve { try reserve.release() }
         try pruneEvenOnAFullDisk(request, addingTo: &total)
-        if total.pruned > 0, keepsReserve { gate.log.diagnostics.attempt("Setting room aside", reserve.restore) }
+        if dropsReserve(for: request.limit) {
+            try reserve.release()
+        } else if total.pruned > 0 {
+            gate.log.diagnostics.attempt("Setting room aside", reserve.restore)
+        }
 
         // The events at the cut are packed anew and may come out a little larger, so a size is measured again.
         request.stopsShort = true
@@ -63,8 +66,10 @@ struct Pruner: Sendable {
                 try Archiver(to: path, from: gate.log).copy(view(under: writer).log, through: plan.outcome.first - 1)
             }
 
-            // 4. Write the new first segment under another name, and commit the intent.
+            // 4. Write the new first segment under another name, and commit the intent. Whoever a forced prune gives up
+            //    leaves the list now, so that no record outlives what it vouches for.
             let draft = try begin(plan.contents, merging: plan.merging, with: writer)
+            if !plan.abandonedFiles.isEmpty { try folder.cursors.removeDurably(where: plan.abandonedFiles.contains) }
 
             // 5. Rename it into place. That is the one step that prunes.
             try draft.publish()
@@ -74,7 +79,6 @@ struct Pruner: Sendable {
             // 6. Remove the segments that it stands in for, and the caches, and commit that the work is done.
             try alterer.finish(with: writer)
             try discardIndexIfStale(after: plan.contents.positions, end: writer.active.end.position)
-            if !plan.abandonedFiles.isEmpty { try folder.cursors.removeDurably(where: plan.abandonedFiles.contains) }
         }
     }
 
@@ -99,7 +103,12 @@ struct Pruner: Sendable {
         if let path = given.archive { try Archiver.requireOutside(path, of: folder) }
         var request = given
         request.kept += dependants.keptBuses
+        request.dropsReserve = dropsReserve(for: request.limit)
         return try PrunePlan(request, asking: dependants.list(in: view), pagesInSegment: pagesInSegment)
+    }
+
+    private func dropsReserve(for limit: PruneLimit) -> Bool {
+        if case .bytes(let size) = limit.rule { !reserve.suits(sizeLimit: size) } else { false }
     }
 
     private func begin(_ contents: PrunePlan.Contents, merging: TombstoneWriter.Merging, with writer: LogWriter) throws

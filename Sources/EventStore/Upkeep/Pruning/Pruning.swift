@@ -19,6 +19,8 @@ package struct PruneRequest: Sendable {
     /// Whether a consumer, a read model or pending work makes it stop short. If not, that is an error.
     package var stopsShort = true
     package var forgetsNames = false
+    /// Set for a size that has no room for the store's reserve, which then goes too.
+    var dropsReserve = false
     /// The folder of a store to copy the events to first.
     package var archive: String?
 

@@ -19,11 +19,11 @@ struct SizeLimit {
     /// The zeros at the end of the active segment. They go with any prune, since that seals it.
     private let spareBytes: Int
 
-    init(_ limit: Int, of view: LogView) throws {
+    init(_ limit: Int, of view: LogView, droppingReserve: Bool) throws {
         let folder = view.log.files.folder
         self.limit = limit
         self.view = view
-        otherBytes = try folder.bytesBesideLog()
+        otherBytes = try folder.bytesBesideLog() - (droppingReserve ? folder.size(of: ReservedSpace.fileName) : 0)
         segmentBytes = try Segment.byteCount(in: folder)
         indexBytes = try view.context.caches.index.byteCount()
         presentBytes = try otherBytes + segmentBytes + indexBytes + folder.byteCount(where: TombstoneFile.isName)

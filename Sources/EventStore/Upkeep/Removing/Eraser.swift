@@ -23,7 +23,13 @@ struct Eraser {
     private var folder: Folder { gate.log.folder }
 
     /// What it would do now.
-    func preview() throws -> Erasure { try gate.log.read { log, _ in try find(before: log.active).outcome } }
+    func preview() throws -> Erasure {
+        try gate.log.read { log, _ in
+            var outcome = try find(before: log.active).outcome
+            outcome.reachedPruned = try LogView(log: log, context: context).mayHavePruned(target.query)
+            return outcome
+        }
+    }
 
     /// `check` runs under the lock first, and may refuse by throwing. Nothing is changed until nothing can refuse.
     func erase(amending amendments: [Amendment], progress: ProgressHandler, check: (LogView) throws -> Void) throws

@@ -17,14 +17,17 @@ extension Command {
         ]
     ) { call in
         let typed = call.arguments.operands[0]
-        let revisions = try call.withLog(for: .reading, "Reading") { log, _ in
+        let (revisions, isShortened) = try call.withLog(for: .reading, "Reading") { log, _ in
             try await log.withView { view in
                 guard let todo = try TodoApp.todos(in: view).find(typed) else {
                     throw Failure(TodoError.unknownTodo(id: typed).message, code: .no)
                 }
-                return try TodoHistory.revisions(of: todo.id, in: view)
+                return try (
+                    TodoHistory.revisions(of: todo.id, in: view), TodoHistory.isShortened(for: todo.id, in: view)
+                )
             }
         }
+        if isShortened { Console.note("Its earlier changes have been pruned.") }
         if call.wantsJSON {
             for revision in revisions { try call.output.line(json: JSON(encoding: HistoryLine(revision))) }
             return .done

@@ -34,8 +34,8 @@ private enum Erase {
         }
         let store = try call.store(for: .existing)
         guard arguments.has(yes) else {
-            let count = try store.erasure(of: target, includingCascades: arguments.has(cascades)).erased
-            throw Failure("this would erase \(count.counting("event")) for good; add --yes to do it")
+            let erasure = try store.erasure(of: target, includingCascades: arguments.has(cascades))
+            throw Failure("this would erase \(erasure.extent) for good; add --yes to do it")
         }
         let app = call.app
         let erasure = try Progress.show("Erasing") { progress in
@@ -64,9 +64,14 @@ private enum Erase {
             let copies = erasure.copies.isEmpty ? [] : [("copies", JSON(erasure.copies))]
             try call.output.line(json: JSON(members: [("erased", JSON(count))] + copies))
         } else {
-            try call.output.line(
-                "Erased \(count.counting("event"))\(erasure.reachedPruned ? ", and what pruned ones had left" : "").")
+            try call.output.line("Erased \(erasure.extent).")
         }
         return .done
+    }
+}
+
+extension Erasure {
+    fileprivate var extent: String {
+        erased.counting("event") + (reachedPruned ? " and all that pruned ones left" : "")
     }
 }

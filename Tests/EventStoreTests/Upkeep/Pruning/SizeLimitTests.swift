@@ -25,6 +25,16 @@ struct SizeLimitTests {
         #expect(preview.pruned > 0 && abs(done.pruned - preview.pruned) <= 1024)
     }
 
+    @Test func aReserveThatTheSizeHasNoRoomForCountsInNoPreview() async throws {
+        let log = try TestLog.open(in: MemoryFileSystem(), segmentBytes: 30_000)
+        for first in stride(from: 0, to: 30_000, by: 500) { try await log.append(NewEvent.ticks(first..<first + 500)) }
+        await log.finishBackgroundWork()
+        try #require(try log.store.folder.size(of: ReservedSpace.fileName) > 100_000)
+        let preview = try await log.prune(.keepingBytes(100_000), dryRun: true)
+        #expect(try await log.prune(.keepingBytes(100_000)) == preview)
+        #expect(try await log.byteCount <= 100_000)
+    }
+
     @Test func aRetentionThatCannotBeMetPrunesNothingAndSaysSo() async throws {
         let heard = try await HeardLog { $0.retention = Retention(bytes: 1_000_000) }
         for first in stride(from: 0, to: 100_000, by: 10_000) {
