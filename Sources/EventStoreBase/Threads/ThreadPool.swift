@@ -25,6 +25,9 @@ final class ThreadPool: Sendable {
     /// burst of ten thousand tasks must not get a thread each.
     private static var threadLimit: Int { 64 }
     private static var longestIdleTime: DispatchTimeInterval { .seconds(5) }
+    /// Waking a core that has gone to sleep takes about this long. A task that makes one call after another is back sooner,
+    /// so the last thread to run out of work stays awake for that time.
+    private static var wakingTime: Duration { .microseconds(50) }
 
     /// It changes only in the child of a fork, which has one thread.
     nonisolated(unsafe) private(set) static var shared: ThreadPool = {
@@ -81,14 +84,20 @@ final class ThreadPool: Sendable {
 
     /// Returns false if the thread is to end.
     private func waitForJob(as worker: Worker) -> Bool {
+        var isLastToRest = false
         let waiting: Executor.Job? = state.withLock { state in
             if let job = state.waiting.popFirst() { return job }
             state.idle.append(worker)
+            isLastToRest = state.idle.count == state.threadCount
             return nil
         }
         if let waiting {
             worker.nextJob.withLock { $0 = waiting }
             return true
+        }
+        if isLastToRest, Executor.coreCount > 1 {
+            let deadline = ContinuousClock.now + Self.wakingTime
+            while worker.nextJob.withLock({ $0 == nil }), ContinuousClock.now < deadline {}
         }
         if worker.wakeUp.wait(timeout: .now() + Self.longestIdleTime) == .success { return true }
         let hasRetired = state.withLock { state in
