@@ -63,7 +63,8 @@ struct FreshTombstones {
         var types = [Bool](repeating: false, count: block.envelope.labelCount)
         var tags = [Bool](repeating: false, count: block.envelope.tagNameCount)
         var categories = NameTable()
-        var pairs = Set<Int>()
+        // For each category, whether it has been seen with each type.
+        var pairs: [Bool] = []
         var categoryNumbers = [Int?](repeating: nil, count: streams.count)
         let watched = watchedStreams.compactMap { $0.withUnsafeBytes(block.envelope.number(ofStream:)) }
         for row in rows.reversed() {
@@ -74,11 +75,14 @@ struct FreshTombstones {
                 if isPruning, let category = block.stream(at: row).category, Tombstone.isKept(forCategory: category) {
                     let known = categories.count
                     categoryNumbers[stream] = categories.intern(category)
-                    if categories.count > known { visit(.category, category, row) }
+                    if categories.count > known {
+                        visit(.category, category, row)
+                        pairs += repeatElement(false, count: types.count)
+                    }
                 }
             }
             guard isPruning else { continue }
-            if let category = categoryNumbers[stream], pairs.insert(category * types.count + type).inserted {
+            if let category = categoryNumbers[stream], !exchange(&pairs[category * types.count + type], with: true) {
                 (Array(categories[category]) + block.type(at: row)).withUnsafeBytes { visit(.typeInCategory, $0, row) }
             }
             if !exchange(&types[type], with: true) { visit(.type, block.type(at: row), row) }
