@@ -16,7 +16,7 @@ package final class ReadModelTracker: Sendable {
     private let sync: @Sendable () throws -> Void
     private let state: Guarded<State>
     /// Held for a whole save, and taken before `state`.
-    private let saving = Guarded(())
+    private let saving = Guarded(Turn())
 
     /// - Parameters:
     ///   - path: Nil for tables in memory. They end with their process, so only their own handle's prunes wait for them.

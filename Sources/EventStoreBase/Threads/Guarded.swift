@@ -31,3 +31,12 @@ package final class Guarded<Value: ~Copyable>: @unchecked Sendable {
         return try body(&value)
     }
 }
+
+/// The value of a lock that only makes threads take turns.
+///
+/// `Void` would take no room, and so share an address with the lock itself. Thread Sanitizer reports that as a race.
+package struct Turn: Sendable {
+    private let filler: UInt8 = 0
+
+    package init() {}
+}

@@ -21,7 +21,7 @@ final class Connection {
 
     /// Closing any descriptor of a file drops this process's locks on it. So no thread may open a new file with SQLite
     /// until the thread that made it has closed it.
-    private static let creating = Guarded(())
+    private static let creating = Guarded(Turn())
 
     /// Opens or makes the file at `path`, or else a database in memory.
     init(path: String?, named name: String, lockTimeout: Duration) throws {

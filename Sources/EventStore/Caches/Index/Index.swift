@@ -5,7 +5,7 @@
 final class Index: Cache {
     private let state: Guarded<IndexState>
     /// Held for a whole save or discard, and taken before `state`.
-    private let upkeep = Guarded(())
+    private let upkeep = Guarded(Turn())
 
     private let folder: Folder
 
