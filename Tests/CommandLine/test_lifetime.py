@@ -129,7 +129,7 @@ class LifetimeTests(CommandTest):
     def test_a_pruned_todo_has_a_true_history_and_a_true_preview_of_its_erase(self):
         todo = self.answer("add", "Milk")["id"]
         self.todolog("prune", "--through", 99, "--yes")
-        self.assertIn("all that pruned ones left", self.complaint("erase", "--tag", f"todo:{todo}"))
+        self.assertIn("what pruned ones had left", self.complaint("erase", "--tag", f"todo:{todo}"))
         self.todolog("done", todo)
         self.assertEqual(self.answer("history", todo)["changes"], ["completed"])
         self.assertIn("pruned", self.todolog("history", todo).stderr)

@@ -72,6 +72,6 @@ private enum Erase {
 
 extension Erasure {
     fileprivate var extent: String {
-        erased.counting("event") + (reachedPruned ? " and all that pruned ones left" : "")
+        erased.counting("event") + (reachedPruned ? ", and what pruned ones had left" : "")
     }
 }
