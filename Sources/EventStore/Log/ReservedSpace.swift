@@ -17,6 +17,7 @@ struct ReservedSpace: Sendable {
     private let size: Int
     /// A log that is smaller than this has no segment to give up, or would be mostly reserve.
     private let leastLogBytes: Int
+    private let isGivenUp = Guarded(false)
 
     init(in folder: Folder, segmentBytes: Int, sizeLimit: Int?) {
         let wanted = min(Self.tombstoneFactor * min(segmentBytes, Self.mostBytes), Self.mostBytes)
@@ -29,12 +30,18 @@ struct ReservedSpace: Sendable {
     /// Whether a store that is to keep to this size can afford one.
     func suits(sizeLimit: Int) -> Bool { sizeLimit >= Self.partsOfLimit * size }
 
-    /// Makes the file unless it is there.
+    /// Makes the file unless it is there, or this handle has given it up.
     func restore() throws {
-        guard try folder.size(of: Self.fileName) < size, try Segment.byteCount(in: folder) >= leastLogBytes else {
-            return
+        try isGivenUp.withLock { isGivenUp in
+            guard !isGivenUp, try folder.size(of: Self.fileName) < size else { return }
+            if try Segment.byteCount(in: folder) >= leastLogBytes { try Self.grow(to: size, in: folder) }
         }
-        try Self.grow(to: size, in: folder)
+    }
+
+    /// Removes the file for as long as this handle is open, so that no background work takes the store past a size again.
+    func giveUp() throws {
+        isGivenUp.withLock { $0 = true }
+        try release()
     }
 
     func release() throws { try folder.removeDurably { $0 == Self.fileName } }

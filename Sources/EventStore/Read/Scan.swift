@@ -16,6 +16,8 @@ package struct Scan: Sendable {
     private static var sliceCost: Int { 20 << 10 }
     /// A caller that pays to come back is given up to this many runs at once.
     private static var readyLimit: Int { 64 }
+    /// And up to this many jobs. Each visit costs it two changes of thread, which take a good part of one job's time.
+    private static var jobsAtOnce: Int { jobsAhead }
     /// Wanted positions this close together are fetched by one read: it is three buckets of the index.
     private static var bridgedGap: Int { 3 << IndexKeys.bucketBits }
     /// One read bridges at most this many of those gaps, so that planning it stays cheap.
@@ -92,7 +94,7 @@ package struct Scan: Sendable {
             if isLong {
                 // This thread reads a few jobs ahead. Other cores unpack them, and their results are taken in order.
                 startJobs()
-                guard try readyOneJob() else { break }
+                guard readyOneJob() else { break }
             } else {
                 // Most scans end before another core would have woken, so at first it does one frame at a time itself.
                 guard readyOneFrame() else { break }
@@ -101,19 +103,28 @@ package struct Scan: Sendable {
         return nil
     }
 
-    /// Readies the rest of a short scan, for a caller that pays to come back.
+    /// Readies more runs, for a caller that pays to come back: the rest of the scan's short part, and then a few jobs.
     mutating func readyMore() {
-        let stop = bytesRead + jobBytes
-        while !isLong, failure == nil, bytesRead < stop, ready.count < Self.readyLimit {
-            guard ready.reduce(0, { $0 + $1.count }) < remaining, readyOneFrame() else { return }
+        var wantsMore: Bool { failure == nil && ready.reduce(0) { $0 + $1.count } < remaining }
+        while !isLong {
+            guard ready.count < Self.readyLimit, wantsMore, readyOneFrame() else { return }
         }
+        var readied = 0
+        while readied < Self.jobsAtOnce * jobBytes, wantsMore {
+            startJobs()
+            readied += jobSizes.first ?? 0
+            guard readyOneJob() else { break }
+        }
+        // Other cores go on with the next ones while the caller is away.
+        startJobs()
     }
 
     /// False at the end.
-    private mutating func readyOneJob() throws -> Bool {
-        guard let outcome = try jobs?.next() else { return false }
+    private mutating func readyOneJob() -> Bool {
+        // A job keeps its failure in its outcome, and so never throws.
+        guard let outcome = try? jobs?.next() else { return false }
         jobSizes.removeFirst()
-        ready = outcome.runs
+        ready = outcome.runs + ready
         failure = outcome.failure
         if unpacker.prepare != nil { spent += exchange(&current, with: outcome.runs) }
         return true

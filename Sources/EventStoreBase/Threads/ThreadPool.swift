@@ -97,7 +97,8 @@ final class ThreadPool: Sendable {
         }
         if isLastToRest, Executor.coreCount > 1 {
             let deadline = ContinuousClock.now + Self.wakingTime
-            while worker.nextJob.withLock({ $0 == nil }), ContinuousClock.now < deadline {}
+            // It yields, since the task that it has just woken may be waiting for this very core.
+            while worker.nextJob.withLock({ $0 == nil }), ContinuousClock.now < deadline { sched_yield() }
         }
         if worker.wakeUp.wait(timeout: .now() + Self.longestIdleTime) == .success { return true }
         let hasRetired = state.withLock { state in

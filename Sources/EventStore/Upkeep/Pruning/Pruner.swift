@@ -31,7 +31,7 @@ struct Pruner: Sendable {
         var total = Pruning()
         try pruneEvenOnAFullDisk(request, addingTo: &total)
         if dropsReserve(for: request.limit) {
-            try reserve.release()
+            try reserve.giveUp()
         } else if total.pruned > 0 {
             gate.log.diagnostics.attempt("Setting room aside", reserve.restore)
         }
