@@ -71,14 +71,8 @@ extension Row {
     mutating func rearrangeAsCloudEvent(_ keys: KeyMap) throws {
         let event = try whole()
         try CloudEvent.check(event)
-        type = nil
-        stream = nil
-        id = nil
-        time = nil
-        tags = nil
-        metadata = nil
+        clear()
         data = event.member("data") ?? JSONSlice(validated: Bytes(start: ("null" as StaticString).utf8Start, count: 4))
-        others.removeAll(keepingCapacity: true)
         let attributes: [String: EnvelopeKey] = ["type": .type, "source": .stream, "id": .id, "time": .time]
         // A payload of null is stored as no payload is, so it also stays among the attributes, to be printed again.
         for member in event.members where !member.key.hasText("data") || member.value.kind == .null {

@@ -36,11 +36,9 @@ struct Row {
         }
     }
 
-    /// Checks and sorts the object at the start of `text`, in one pass.
-    ///
-    /// - Parameter ordinary: The bits of the envelope keys to leave among the others.
+    /// Forgets every member.
     @inline(__always)
-    mutating func scan(_ text: Bytes, ordinary: UInt8) throws(JSONError) {
+    mutating func clear() {
         type = nil
         stream = nil
         id = nil
@@ -49,6 +47,14 @@ struct Row {
         metadata = nil
         data = nil
         if !others.isEmpty { others.removeAll(keepingCapacity: true) }
+    }
+
+    /// Checks and sorts the object at the start of `text`, in one pass.
+    ///
+    /// - Parameter ordinary: The bits of the envelope keys to leave among the others.
+    @inline(__always)
+    mutating func scan(_ text: Bytes, ordinary: UInt8) throws(JSONError) {
+        clear()
         var taken = ordinary
         var scanner = JSONScanner(text)
         var hasMore = try scanner.beginObject()
