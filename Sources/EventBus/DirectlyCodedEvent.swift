@@ -28,5 +28,9 @@ public protocol DirectlyCodedEvent: DomainEvent {
     init?(eventName: String, data: JSON) throws
 }
 
-/// Stands for any event as it is stored, whatever its type and version. It has no `Codable` form to agree with.
-package protocol UntypedEvent: DirectlyCodedEvent {}
+extension DirectlyCodedEvent {
+    /// The three members above.
+    public static var ownCoding: OwnCoding<Self>? {
+        OwnCoding(name: { $0.eventName }, data: { try $0.eventData() }, read: { try Self(eventName: $0, data: $1) })
+    }
+}

@@ -17,42 +17,47 @@ import EventStore
 /// }
 /// ```
 ///
-/// Both methods must be pure: take the time and new ids from the ``Context``, and leave side effects to observers
-/// and to the effects of a ``SchedulingServer``.
+/// Its methods must be pure: take the time and new ids from the ``Context``, and leave side effects to observers
+/// and to the effects that ``work(after:_:)`` asks for.
 /// Change state on responses rather than on requests, so that changing a rule never rewrites the past.
 ///
 /// `filter` narrows what `apply` sees, and with that what a rebuild reads. `respond` hears every event on the bus.
 public protocol Server: Projection {
     /// Returns the events that answer `event`. Every server has applied `event` by now.
     func respond(to event: Event, _ context: Context) -> [Event]
+
+    /// Returns the timers and effects that `event` calls for. It hears every event that ``respond(to:_:)`` hears. By default
+    /// there are none.
+    ///
+    /// What it asks for is recorded with the cascade, and is done while some process is in ``Bus/runWork(effects:)``. The
+    /// outcome comes back as a new input.
+    func work(after event: Event, _ context: Context) -> [Work<Event>]
+
+    /// Returns the whole state as bytes, for a snapshot. By default they are its JSON.
+    ///
+    /// Write this and ``init(packed:)`` for a state that is too large to decode at every start. In a debug build, a bus
+    /// unpacks what it has packed, and saves no snapshot but reports a diagnostic unless that gives the same state.
+    func packed() throws -> [UInt8]
+
+    /// Reads what ``packed()`` returned. If this throws, the state is made again from the log.
+    init(packed bytes: [UInt8]) throws
 }
 
-/// What a server may know about the event that it answers. A replay gives it the same values again.
-public struct Context: Sendable {
-    /// When the input that began the cascade happened. Use it in place of the system's clock.
-    public let time: Timestamp
+extension Server {
+    /// None.
+    public func work(after event: Event, _ context: Context) -> [Work<Event>] { [] }
 
-    /// The id of the input that began the cascade.
-    public let request: String
+    /// Its JSON. Throws unless that decodes as the same state.
+    public func packed() throws -> [UInt8] { try StateCoding.encodeFaithfully(self).bytes }
 
-    /// The event's place in its cascade, where the input is 0.
-    let ordinal: Int
-
-    /// The input's stream, unless that is the bus's own.
-    private let entityStream: String?
-
-    /// Makes the context of an input, to call ``Server/respond(to:_:)`` from a test.
-    public init(time: Timestamp, request: String) {
-        self.init(time: time, request: request, ordinal: 0, entityStream: nil)
+    /// Decodes JSON.
+    public init(packed bytes: [UInt8]) throws {
+        let json = try bytes.withUnsafeBytes { JSON(try JSONScanner.validate($0)) }
+        self = try json.bytes.withUnsafeBytes { try StateCoding.decode(Self.self, from: $0) }
     }
+}
 
-    package init(time: Timestamp, request: String, ordinal: Int, entityStream: String?) {
-        self.time = time
-        self.request = request
-        self.ordinal = ordinal
-        self.entityStream = entityStream
-    }
-
+extension Context {
     /// The id of the event being answered.
     public var id: String { EventID.derived(from: request, ordinal: ordinal) }
 

@@ -28,6 +28,42 @@ import Testing
         withExtendedLifetime(token) { #expect(heard.all.isEmpty) }
     }
 
+    @Test func anEventThatAnObserverMissesIsADiagnosticOfItsOwnKind() async throws {
+        enum Odd: DomainEvent { case deposited(cents: String) }
+        let kinds = Heard<Diagnostic.Kind>()
+        var options = EventLog.Options()
+        options.onDiagnostic = { kinds.add($0.kind) }
+        let log = EventLog.inMemory(options: options)
+        let bus = try await Bus(log, stream: "bank", servers: bank().initialServers)
+        let token = bus.observe(Odd.self) { _, _ in }
+        try await bus.send(Bank.requestDeposit(cents: 1))
+        token.cancel()
+        #expect(kinds.all == [.unheardEvent])
+    }
+
+    @Test func liveServersHearWhatARebuildWouldHear() async throws {
+        struct Lossy: Codable {
+            var note = ""
+            enum CodingKeys: CodingKey {}
+        }
+        enum Noting: DomainEvent {
+            case note
+            case noted(entry: Lossy)
+        }
+        struct Notary: Server {
+            var notes: [String] = []
+            mutating func apply(_ event: Noting, _ record: RecordedEvent) {
+                if case .noted(let entry) = event { notes.append(entry.note) }
+            }
+            func respond(to event: Noting, _ context: Context) -> [Noting] {
+                if case .note = event { [.noted(entry: Lossy(note: "never stored"))] } else { [] }
+            }
+        }
+        let bus = try await Bus(.inMemory(), stream: "notes", servers: [Notary()])
+        try await bus.send(Noting.note)
+        #expect(try await bus.state(of: Notary.self).notes == [""])
+    }
+
     @Test func aRebuildIsNotHeard() async throws {
         let bus = try await bank()
         let heard = Heard<Int>()

@@ -19,11 +19,10 @@ private struct Renamed<Migration: Sendable>: Server {
     func respond(to event: Cash, _ context: Context) -> [Cash] {
         Till<Usual>(cents: balance).respond(to: event, context)
     }
-}
 
-extension Renamed: MigratingProjection where Migration == Bool {
-    static func migrate(_ state: JSON, from version: Int) -> JSON {
-        version == 1 ? ["sum": state["cents"] ?? .null] : ["balance": state["sum"] ?? .null]
+    static func migrate(_ state: JSON, from version: Int) throws -> JSON {
+        guard Migration.self == Bool.self else { throw Unwritten() }
+        return version == 1 ? ["sum": state["cents"] ?? .null] : ["balance": state["sum"] ?? .null]
     }
 }
 
@@ -56,7 +55,7 @@ extension Renamed: MigratingProjection where Migration == Bool {
     }
 
     @Test func aStateThatDoesNotDecodeNamesTheWayOut() {
-        #expect(complaint { try session.replay(on: [Renamed<Never>()]) }.contains("Make Till a MigratingProjection"))
+        #expect(complaint { try session.replay(on: [Renamed<Never>()]) }.contains("Give Till a `migrate(_:from:)`"))
     }
 
     @Test func aSessionOfALaterVersionIsRefused() throws {

@@ -45,7 +45,7 @@ final class Selection: Sendable {
 
     /// Calls `take` from several threads, in any order.
     func forEachBatch(_ needs: Needs, _ take: @Sendable (Batch) throws -> Void) throws {
-        let query = query.types(needs.types)
+        let query = query.types(ifAny: needs.types)
         let stripes = stripes
         let tests = analysis.filter.tests
         let tested = (tests + needs.tests).map(\.field)

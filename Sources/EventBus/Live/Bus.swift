@@ -13,7 +13,7 @@ public final class Bus: Sendable {
     /// The log that the bus records to.
     public let log: EventLog
 
-    /// The stream that holds the bus's events, except for those of an ``EntityEvent`` that name their own.
+    /// The stream that holds the bus's events, except for those whose `eventStream` names another.
     public let stream: String
 
     /// The name that tags this bus's inputs and their cascades as `session:NAME`.
@@ -88,14 +88,19 @@ public final class Bus: Sendable {
     ///
     /// - Parameters:
     ///   - types: The cases to hear, by their names, which include their former ones. Nil hears all of `Event`'s.
-    ///   - onError: Told of an event that could not be read or decoded. The subscription goes on.
+    ///   - onError: Told of an event that could not be read or decoded, in place of the log's diagnostics. The
+    ///     subscription goes on.
     /// - Returns: A token that keeps the subscription for as long as it lives.
     public func observe<Event: DomainEvent>(
         _: Event.Type, types: [String]? = nil, _ handler: @escaping @Sendable (Event, RecordedEvent) -> Void,
-        onError: @escaping @Sendable (any Error) -> Void = { _ in }
+        onError: (@Sendable (any Error) -> Void)? = nil
     ) -> ObserverToken {
         log.store.types.check(.types(types ?? []), of: "an observer", against: Event.schema)
-        return ObserverToken(Observer(types: types, onError: onError, handler: handler), in: observers)
+        let report: @Sendable (any Error) -> Void = { [diagnostics, stream] error in
+            diagnostics.report(
+                Diagnostic(.unheardEvent, "An observer of \(stream) has missed an event. \(error)", error: error))
+        }
+        return ObserverToken(Observer(types: types, onError: onError ?? report, handler: handler), in: observers)
     }
 
     /// Passes other processes' commits to the servers and observers as they happen, until the task is cancelled.

@@ -44,7 +44,7 @@ final class Observer: Sendable {
         types: [String]?, onError: @escaping @Sendable (any Error) -> Void,
         handler: @escaping @Sendable (Event, RecordedEvent) -> Void
     ) {
-        let filter = TypedFilter<Event>(.types(types ?? []))
+        let filter = TypedFilter<Event>(types.map(Query.types) ?? .all)
         let names = Event.schema.names
         self.types = types.map { Set($0.flatMap(names.storedTypes(meaning:)) + names.wildcardTypes) }
         self.onError = onError

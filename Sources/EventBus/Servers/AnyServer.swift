@@ -11,7 +11,7 @@ protocol AnyServer: AnyObject {
     /// Such a server counts what passes, in any stream, and has nothing to answer with.
     var readsOnlyEnvelopes: Bool { get }
     var server: any Server { get }
-    var identity: StateCoding.Identity { get }
+    var identity: String { get }
 
     // These two leave the filter to the caller, who asks it once for all the servers that share it.
     func apply(_ record: RecordedEvent, decodings: inout Decodings) throws
@@ -39,7 +39,7 @@ final class ServerBox<Base: Server>: AnyServer {
     let name = Base.name
     let version = Base.version
     let filter: Query
-    let readsOnlyEnvelopes = Base.self is any EnvelopeProjection.Type
+    let readsOnlyEnvelopes = Base.readsOnlyEnvelopes
 
     private let hasSplits = Base.Event.schema.hasSplits
 
@@ -48,8 +48,7 @@ final class ServerBox<Base: Server>: AnyServer {
     private let events: TypedFilter<Base.Event>
     private let noMetadata: JSON = [:]
     private let codec = EventCodec<Base.Event>()
-    private let envelopes = EnvelopeFeeder<Base>.ifConforming
-    private let scheduler = Scheduler<Base>.ifConforming
+    private let envelopes = Base.envelopeFeeder
     private let streams: BusStreams
 
     init(_ server: Base, streams: BusStreams) {
@@ -61,7 +60,7 @@ final class ServerBox<Base: Server>: AnyServer {
     }
 
     var server: any Server { base }
-    var identity: StateCoding.Identity { Base.identity }
+    var identity: String { Base.identity }
 
     // MARK: Events
 
@@ -99,13 +98,14 @@ final class ServerBox<Base: Server>: AnyServer {
         for index in 0..<answers.count {
             cascade.append(try send(answers[index], answering: message, ordinal: cascade.count))
         }
-        if scheduler != nil { try addWork(for: event, of: message, to: &cascade) }
+        let work = base.work(after: event, message.context)
+        if !work.isEmpty { try add(work, after: message, to: &cascade) }
     }
 
     /// Out of line, since a function that handles `Work` looks up its layout on every call.
     @inline(never)
-    private func addWork(for event: Base.Event, of message: Message, to cascade: inout [Message]) throws {
-        for work in scheduler?.work(base, event, message.context) ?? [] {
+    private func add(_ asked: [Work<Base.Event>], after message: Message, to cascade: inout [Message]) throws {
+        for work in asked {
             cascade.append(try work.message(after: message, ordinal: cascade.count, from: name, streams: streams))
         }
     }
@@ -113,14 +113,16 @@ final class ServerBox<Base: Server>: AnyServer {
     @inline(never)
     private func send(_ answer: Base.Event, answering cause: Message, ordinal: Int) throws -> Message {
         let (encoded, role) = try codec.encodeForLog(answer)
-        let stream = try streams.resolve(codec.stream(of: answer), of: encoded.type)
+        let stream = try streams.resolve(answer.eventStream, of: encoded.type)
         let message = Message(
             NewEvent(
                 encoded, stream: stream, time: cause.origin.time, tags: answer.eventTags, metadata: noMetadata,
                 lineage: Lineage(role: role, cause: cause.ordinal, sender: name)),
             ordinal: ordinal, origin: cause.origin)
+        // Servers hear any other answer as it decodes from its JSON, since that is what a rebuild will hear.
+        guard role == .report else { return message }
         message.decodings.add(Decoded(answer))
-        if role == .report { message.encodeReport = { [codec] in try codec.encode(answer).data } }
+        message.encodeReport = { [codec] in try codec.encode(answer).data }
         return message
     }
 
@@ -130,10 +132,10 @@ final class ServerBox<Base: Server>: AnyServer {
 
     func tags(ofInput message: Message) throws -> [String]? {
         if hasSplits, case let parts = try message.record.decodeAll(using: codec.schema), parts.count > 1 {
-            return parts.flatMap { codec.tags(ofInput: $0, in: message.context) }
+            return parts.flatMap { $0.tags(asInputIn: message.context) }
         }
         guard !readsOnlyEnvelopes, let event = try message.decoded(using: codec) else { return nil }
-        return codec.tags(ofInput: event.value, in: message.context)
+        return event.value.tags(asInputIn: message.context)
     }
 
     // MARK: State
@@ -150,38 +152,22 @@ final class ServerBox<Base: Server>: AnyServer {
 
     func state() throws -> JSON { try StateCoding.encode(base) }
 
-    func restore(_ state: JSON) throws { try decodeState(from: state.bytes) }
-
-    private func decodeState(from json: [UInt8]) throws {
-        base = try json.withUnsafeBytes { try StateCoding.decode(Base.self, from: $0) }
+    func restore(_ state: JSON) throws {
+        base = try state.bytes.withUnsafeBytes { try StateCoding.decode(Base.self, from: $0) }
     }
 
+    /// The check goes through JSON, which is what a server's own form is there to avoid, so a release build leaves it out.
     func pack(into buffer: inout ByteBuffer) throws {
-        let bytes = try (base as? any PackedServer)?.packedFaithfully() ?? StateCoding.encodeFaithfully(base).bytes
-        bytes.withUnsafeBytes { buffer.append($0) }
-    }
-
-    func unpack(_ bytes: [UInt8]) throws {
-        if let type = Base.self as? any PackedServer.Type, let server = try type.init(packed: bytes) as? Base {
-            base = server
-        } else {
-            try decodeState(from: bytes)
-        }
-    }
-}
-
-extension PackedServer {
-    /// The check goes through JSON, which is what this form is there to avoid, so a release build leaves it out.
-    fileprivate func packedFaithfully() throws -> [UInt8] {
-        let bytes = try packed()
+        let bytes = try base.packed()
         #if DEBUG
-            guard try StateCoding.encode(Self(packed: bytes)) == StateCoding.encode(self) else {
-                throw EventStoreError(
-                    .invalidInput, "\(Self.name) does not survive packing: it unpacks as another state.")
+            guard try StateCoding.encode(Base(packed: bytes)) == state() else {
+                throw EventStoreError(.invalidInput, "\(name) does not survive packing: it unpacks as another state.")
             }
         #endif
-        return bytes
+        buffer.append(contentsOf: bytes)
     }
+
+    func unpack(_ bytes: [UInt8]) throws { base = try Base(packed: bytes) }
 }
 
 extension Server {

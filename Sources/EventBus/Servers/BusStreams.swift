@@ -35,7 +35,7 @@ package struct BusStreams: Sendable {
 
     /// The stream that an event belongs to. `type` is for the error.
     package func stream(of event: some DomainEvent, type: @autoclosure () -> String) throws -> String {
-        try resolve((event as? any EntityEvent)?.eventStream, of: type())
+        try resolve(event.eventStream, of: type())
     }
 
     /// The stream that an event of this type has named, if it is one of these. Nil stands for the bus's own.
@@ -54,5 +54,5 @@ package struct BusStreams: Sendable {
 }
 
 extension Server {
-    fileprivate var entityStreamPrefixes: [String] { (Event.self as? any EntityEvent.Type)?.streamPrefixes ?? [] }
+    fileprivate var entityStreamPrefixes: [String] { Event.streamPrefixes }
 }

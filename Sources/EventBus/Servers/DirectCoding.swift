@@ -3,39 +3,32 @@ import EventStore
 /// Uses the coding of a ``DirectlyCodedEvent`` wherever that means the same as the type's schema.
 final class DirectCoding<Event: DomainEvent>: Sendable {
     private let schema = Event.schema
-    private let isUntyped = Event.self is any UntypedEvent.Type
+    private let own: OwnCoding<Event>
 
     /// Whether each stored type is simply a name, as it is until the first rename.
     private let storesPlainNames = Event.formerNames.isEmpty && Event.eventNamespace.isEmpty
 
-    private let name: @Sendable (Event) -> String
-    private let data: @Sendable (Event) throws -> JSON
-    private let read: @Sendable (_ name: String, _ data: JSON) throws -> Decoded<Event>?
 
-    init() where Event: DirectlyCodedEvent {
-        name = { $0.eventName }
-        data = { try $0.eventData() }
-        read = { try Event(eventName: $0, data: $1).map(Decoded.init) }
-    }
+    init(_ own: OwnCoding<Event>) { self.own = own }
 
-    func storedType(of event: Event) -> String { schema.names.storedType(of: name(event)) }
+    func storedType(of event: Event) -> String { schema.names.storedType(of: own.name(event)) }
 
     func encode(_ event: Event) throws -> EncodedEvent {
-        let name = name(event)
-        let encoded = (schema.names.storedType(of: name), try data(event), Event.schemaVersion(of: name))
+        let name = own.name(event)
+        let encoded = (schema.names.storedType(of: name), try own.data(event), Event.schemaVersion(of: name))
         #if DEBUG
-            if !isUntyped { try check(encoded, against: event) }
+            if !own.isUntyped { try check(encoded, against: event) }
         #endif
         return encoded
     }
 
     /// Nil for an event that is left to the schema: one that needs an upcast or a split, or that the type passes on.
     func decode(_ stored: EncodedEvent) throws -> Decoded<Event>? {
-        if isUntyped { return try read(stored.type, stored.data) }
+        if own.isUntyped { return try own.read(stored.type, stored.data).map(Decoded.init) }
         guard !schema.hasSplits, let name = storesPlainNames ? stored.type : schema.names.name(ofStored: stored.type),
             stored.schemaVersion == Event.schemaVersion(of: name)
         else { return nil }
-        return try read(name, stored.data)
+        return try own.read(name, stored.data).map(Decoded.init)
     }
 
     /// Throws unless writing and reading both agree with `Codable`.

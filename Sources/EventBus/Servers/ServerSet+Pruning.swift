@@ -8,7 +8,6 @@ extension ServerSet {
         let servers = initialServers
         let stream = stream
         let streams = streams
-        let hasWork = ledger != nil
         let rebuilt: @Sendable (LogView) throws -> ServerSet = { view in
             var projector = Projector(try ServerSet(servers, stream: stream))
             try projector.catchUp(to: view)
@@ -17,7 +16,7 @@ extension ServerSet {
         let bus = KeptState.Bus(
             stream: stream, reach: hearsOtherStreams ? Reach() : Reach(streams: [stream], prefixes: streams.prefixes),
             tagRules: WorkID.tagRules, owns: { streams.contains($0) },
-            oldestPendingWork: { hasWork ? try rebuilt($0).ledger?.oldestRequest : nil })
+            oldestPendingWork: { try WorkLedger(bus: stream, asOf: $0).oldestRequest })
         return KeptState(bus: bus) { cut in try rebuilt(cut).members.map { try $0.baseState(at: cut) } }
     }
 
@@ -26,7 +25,7 @@ extension ServerSet {
     }
 
     /// A forced prune may have taken the request of pending work, which is then no longer to be done.
-    package func outlivesPruning(through cut: Int) -> Bool { ledger?.oldestRequest ?? .max > cut }
+    package func outlivesPruning(through cut: Int) -> Bool { ledger.oldestRequest ?? .max > cut }
 }
 
 extension KeptState {

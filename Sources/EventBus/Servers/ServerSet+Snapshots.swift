@@ -4,22 +4,21 @@ import EventStore
 ///
 /// A snapshot holds each server's bytes after their length. A negative length `-n` stands for the same bytes as the
 /// `n`th server's, so servers that keep the same table store it once. The rest is the ledger of timers and
-/// effects, if the set has one.
+/// effects.
 extension ServerSet: Fold {
     /// Matches at least every event that some server applies.
-    package var filter: Query {
-        hasOneFilter ? audiences[0].filter : hearsOtherStreams ? .all : streams.cover
-    }
+    package var filter: Query { hearsOtherStreams ? .all : streams.cover }
 
-    private var hasOneFilter: Bool { audiences.count == 1 && ledger == nil }
+    /// If the servers share a filter, the index can skip all else, unless the ledger needs some of that.
+    package func filter(after position: Int, in view: LogView) throws -> Query {
+        guard audiences.count == 1, view.position - position > LogView.quickerReadThanIndexed else { return filter }
+        var work = view.scan(.tags(ledger.tag).after(position).limit(1), payloads: false)
+        return try work.next() == nil ? audiences[0].filter : filter
+    }
 
     package var snapshotFamily: String { members.map(\.name).joined(separator: "+") }
 
-    package func take(_ record: RecordedEvent) throws {
-        guard hasOneFilter else { return try apply(record) }
-        var decodings = Decodings()
-        try audiences[0].apply(matching: record, decodings: &decodings)
-    }
+    package func take(_ record: RecordedEvent) throws { try apply(record) }
 
     package func pack(into buffer: inout ByteBuffer) throws {
         var parts: [Range<Int>] = []
@@ -38,7 +37,7 @@ extension ServerSet: Fold {
             withUnsafeBytes(of: length.littleEndian) { buffer.overwrite(at: header, with: $0) }
             parts.append(part)
         }
-        ledger?.pack(into: &buffer)
+        ledger.pack(into: &buffer)
     }
 
     package func unpack(_ bytes: Bytes) throws {
@@ -55,7 +54,7 @@ extension ServerSet: Fold {
             try member.unpack(part)
             parts.append(part)
         }
-        try ledger?.unpack(Bytes(rebasing: rest))
+        try ledger.unpack(Bytes(rebasing: rest))
     }
 
     package func register(with types: TypeRegistry, reading view: LogView) throws {
@@ -66,15 +65,12 @@ extension ServerSet: Fold {
     package var snapshotKey: String {
         get throws {
             var state = ByteBuffer()
-            var key = "servers"
-            if streams.hasEntities { key += " in \([stream] + streams.prefixes)" }
-            if let ledger { key += " with \(ledger.tag) \(WorkLedger.version)" }
+            var key = "servers of \(stream)"
             for member in initialServers.map({ $0.boxed(on: streams) }) {
                 state.truncate()
                 try member.pack(into: &state)
-                let type = member.identity
                 let filter = member.filter
-                key += "\n\(member.name) \(member.version) \(type.name) \(type.shape) \(XXHash.hash(state.bytes))"
+                key += "\n\(member.identity) \(XXHash.hash(state.bytes))"
                 key += " \(filter.fingerprint) \(filter.lowerPosition) \(filter.upperPosition)"
             }
             return key

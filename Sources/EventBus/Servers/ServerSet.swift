@@ -27,12 +27,12 @@ package final class ServerSet {
     /// The streams that the servers listen to. Only an `EnvelopeProjection` also sees the others.
     package let streams: BusStreams
 
-    /// The pending timers and effects. Nil if no server can ask for any.
-    package var ledger: WorkLedger?
+    /// The pending timers and effects.
+    package var ledger: WorkLedger
 
     let members: [any AnyServer]
     let audiences: [Audience]
-    let hearsOtherStreams: Bool
+    package let hearsOtherStreams: Bool
 
     /// The servers as they were given, before any event.
     let initialServers: [any Server]
@@ -40,7 +40,7 @@ package final class ServerSet {
     package init(_ servers: [any Server], stream: String) throws {
         self.stream = stream
         streams = BusStreams(stream, of: servers)
-        ledger = servers.contains { $0 is any SchedulingServer } ? WorkLedger(bus: stream) : nil
+        ledger = WorkLedger(bus: stream)
         members = servers.map { [streams] in $0.boxed(on: streams) }
         audiences = Audience.all(among: members)
         hearsOtherStreams = members.contains(where: \.readsOnlyEnvelopes)
@@ -64,7 +64,7 @@ package final class ServerSet {
         for audience in audiences where audience.filter.matches(record) {
             try audience.apply(matching: record, decodings: &decodings)
         }
-        try ledger?.take(record)
+        try ledger.take(record)
     }
 
     /// Runs a recorded input again. See ``run(_:at:lastVersion:)``.
@@ -97,7 +97,7 @@ package final class ServerSet {
                 versions[name] = message.version
             }
             for audience in audiences { try audience.apply(message) }
-            if let tag = ledger?.tag, message.event.tags.contains(tag) { try ledger?.take(message.record) }
+            if message.event.tags.contains(ledger.tag) { try ledger.take(message.record) }
             for member in members { try member.respond(to: message, in: &cascade) }
             guard cascade.count - 1 <= RunawayCascade.limit else { throw runaway(cascade) }
             delivered += 1
@@ -159,7 +159,7 @@ package final class ServerSet {
     /// Puts the servers back as they were given.
     package func reset() {
         for member in members { member.reset() }
-        ledger?.reset()
+        ledger.reset()
     }
 }
 

@@ -29,7 +29,7 @@ extension Bus {
     /// that cannot be done is reported as a diagnostic and stays pending, and an outage of the log is waited out.
     ///
     /// - Parameter effects: The handlers. An effect that none of them takes is left for another process.
-    /// - Throws: `EventStoreError` if no server is a ``SchedulingServer``, or if the log is closed or damaged.
+    /// - Throws: `EventStoreError` if the log is closed or damaged.
     public func runWork(effects: [EffectHandler] = []) async throws {
         try await Worker(self, handlers: effects).runUntilCancelled()
     }
@@ -43,7 +43,7 @@ extension Bus {
 
     /// The timers and effects that are pending, in the order in which they are due.
     public func pendingWork() async throws -> [PendingWork] {
-        try await dispatcher.inspect { servers in servers.ledger?.all.map(PendingWork.init) ?? [] }
+        try await dispatcher.inspect { servers in servers.ledger.all.map(PendingWork.init) }
     }
 
     /// Gives up work that can never be done, such as a timer whose event type is gone. No server hears an outcome.
@@ -89,8 +89,8 @@ struct WorkInput: Sendable {
         self.need = need
     }
 
-    func isWanted(by ledger: WorkLedger?) -> Bool {
-        guard let current = ledger?[entry.id] else { return false }
+    func isWanted(by ledger: WorkLedger) -> Bool {
+        guard let current = ledger[entry.id] else { return false }
         return need == .unchanged ? current.revision == entry.revision : current.request == entry.request
     }
 

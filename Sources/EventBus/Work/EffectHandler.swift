@@ -56,11 +56,13 @@ public struct EffectHandler: Sendable {
     /// The longest wait between two attempts. By default five minutes.
     public var longestBackoff = Duration.seconds(300)
 
-    /// How long an attempt may take before its task is cancelled. By default 30 seconds.
+    /// How long an attempt may take before its task is cancelled. By default 30 seconds, and at most a year.
     ///
     /// Other processes leave the request alone for this long and five seconds more. So that is also how long it waits
     /// if its process is killed.
     public var timeout = Duration.seconds(30)
+
+    private static var longestTimeout: Duration { .seconds(366 * 86_400) }
 
     let requestType: Any.Type
     let handles: @Sendable (_ storedType: String) -> Bool
@@ -84,6 +86,12 @@ public struct EffectHandler: Sendable {
     }
 
     func validate() throws {
+        guard timeout <= Self.longestTimeout else {
+            throw EventStoreError(
+                .invalidInput,
+                "The handler of \(requestType) needs a timeout of at most a year. A request whose process is killed waits "
+                    + "that long for its next attempt.")
+        }
         guard concurrency > 0, attempts > 0, timeout > .zero, backoff >= .zero, longestBackoff >= .zero else {
             throw EventStoreError(
                 .invalidInput,

@@ -45,7 +45,7 @@ struct EffectRun: Sendable {
         let failures = entry.failures + 1
         if Task.isCancelled { return try progress(WorkEvents.effectInterrupted, due: now, failures: entry.failures) }
         let what = "Attempt \(failures) of \(handler.attempts) at the \(request.type) of position \(request.position)"
-        bus.diagnostics.report(Diagnostic(.backgroundFailure, "\(what) failed: \(error)", error: error))
+        bus.diagnostics.report(Diagnostic(.failedAttempt, "\(what) failed: \(error)", error: error))
         guard failures < handler.attempts else {
             return WorkInput(try bus.input(call.failure(error)), about: entry, needs: .unchanged)
         }

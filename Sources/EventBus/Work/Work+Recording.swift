@@ -24,7 +24,7 @@ extension Work {
             id = WorkID(timer: key)
         case .effect(let effect):
             event = try NewEvent(effect, stream: cause.event.stream)
-            if let named = (effect as? any EntityEvent)?.eventStream {
+            if let named = effect.eventStream {
                 event.stream = try streams.resolve(named, of: event.type)
             }
             id = WorkID(effect: Self.effectKey(ordinal: ordinal, in: cause.origin, on: streams))
@@ -62,17 +62,4 @@ extension Work.Due {
 
 extension DomainEvent {
     fileprivate var anySchema: any AnyEventSchema { Self.schema }
-}
-
-/// Asks one type of server for its work. Casts to protocols are slow, so the one that is needed is made once, here.
-final class Scheduler<Base: Server> {
-    let work: (Base, Base.Event, Context) -> [Work<Base.Event>]
-
-    init() where Base: SchedulingServer { work = { $0.work(after: $1, $2) } }
-
-    static var ifConforming: Scheduler? { (Base.self as? any SchedulingServer.Type)?.scheduler as? Scheduler }
-}
-
-extension SchedulingServer {
-    fileprivate static var scheduler: AnyObject { Scheduler<Self>() }
 }

@@ -1,10 +1,9 @@
 import EventStore
 
-/// A server that also asks for timers and effects. It stays pure: what it asks for is recorded with the cascade, and
-/// the outcome comes back as a new input.
+/// Something that a server asks for: to set or cancel a timer, or to run an effect.
 ///
 /// ```swift
-/// extension Orders: SchedulingServer {
+/// extension Orders {
 ///     func work(after event: Shop, _ context: Context) -> [Work<Shop>] {
 ///         switch event {
 ///         case .placed(let order, let cents):
@@ -18,14 +17,6 @@ import EventStore
 ///     }
 /// }
 /// ```
-///
-/// The work is done while some process is in ``Bus/runWork(effects:)``.
-public protocol SchedulingServer: Server {
-    /// Returns what is to be done because of `event`. It hears every event that ``Server/respond(to:_:)`` hears.
-    func work(after event: Event, _ context: Context) -> [Work<Event>]
-}
-
-/// Something that a ``SchedulingServer`` asks for: to set or cancel a timer, or to run an effect.
 public struct Work<Event: DomainEvent>: Sendable {
     enum Request {
         case timer(key: String, due: Due, input: Event)
@@ -58,6 +49,6 @@ public struct Work<Event: DomainEvent>: Sendable {
 
     /// Records `request`, and after the commit passes it to the ``EffectHandler`` for its type.
     ///
-    /// It goes to the stream of the event that it follows, unless it is an ``EntityEvent`` that names its own.
+    /// It goes to the stream of the event that it follows, unless its `eventStream` names another.
     public static func effect(_ request: some DomainEvent) -> Work { Work(request: .effect(request)) }
 }

@@ -25,9 +25,6 @@ package struct WorkLedger: Sendable {
         case effects(type: String)
     }
 
-    /// Raise this when the rules below or the snapshot's bytes change.
-    static let version = 1
-
     /// The tag of every event that concerns it.
     let tag: String
 
@@ -38,6 +35,13 @@ package struct WorkLedger: Sendable {
     private var placeCount = 0
 
     package init(bus stream: String) { tag = WorkEvents.tag(ofBus: stream) }
+
+    /// The work that is pending at the end of a view.
+    init(bus stream: String, asOf view: LogView) throws {
+        self.init(bus: stream)
+        var scan = view.scan(.tags(tag))
+        while let run = try scan.next() { try run.forEachEvent { try take($0) } }
+    }
 
     package subscript(id: WorkID) -> Entry? { entries[id] }
 

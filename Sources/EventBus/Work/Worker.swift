@@ -32,10 +32,6 @@ final class Worker: Sendable {
     private let news = Signal()
 
     init(_ bus: Bus, handlers: [EffectHandler]) throws {
-        guard bus.initialServers.contains(where: { $0 is any SchedulingServer }) else {
-            throw EventStoreError(
-                .invalidInput, "No server of \(bus.stream) is a SchedulingServer, so there is no work to run.")
-        }
         var types: Set<ObjectIdentifier> = []
         for handler in handlers {
             try handler.validate()
@@ -87,14 +83,14 @@ final class Worker: Sendable {
             var room = handlers.map(\.concurrency)
             for handler in load.running.values { room[handler] -= 1 }
             func due(in queue: WorkLedger.Queue, limit: Int) -> [WorkLedger.Entry] {
-                let found = servers.ledger?.due(in: queue, at: now, limit: limit) {
+                let found = servers.ledger.due(in: queue, at: now, limit: limit) {
                     load.setAside.contains($0.request) || load.running[$0.id] != nil
                 }
-                agenda.next = [agenda.next, found?.next].compactMap(\.self).min()
-                return found?.entries ?? []
+                agenda.next = [agenda.next, found.next].compactMap(\.self).min()
+                return found.entries
             }
             agenda.timers = due(in: .timers, limit: Self.timersAtOnce)
-            for case .effects(let type) in servers.ledger?.queues ?? [] {
+            for case .effects(let type) in servers.ledger.queues {
                 guard let handler = handlers.firstIndex(where: { $0.handles(type) }) else {
                     if !due(in: .effects(type: type), limit: 1).isEmpty { agenda.unhandledTypes.append(type) }
                     continue
@@ -223,7 +219,7 @@ final class Worker: Sendable {
         let fatal = Dictionary(grouping: blamed, by: \.self).filter { $0.value.count > 1 }.map(\.key)
         guard !fatal.isEmpty else { return }
         let reason = "Its input has ended the process twice, and waits until those crashed sessions are dismissed."
-        for entry in try await bus.dispatcher.inspect({ servers in fatal.compactMap { servers.ledger?[$0] } }) {
+        for entry in try await bus.dispatcher.inspect({ servers in fatal.compactMap { servers.ledger[$0] } }) {
             setAside(entry, because: EventStoreError(.invalidInput, reason))
         }
     }

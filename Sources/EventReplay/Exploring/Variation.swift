@@ -56,7 +56,7 @@ final class Variation: StepSource {
             for event in played.events {
                 guard let work = WorkID(of: event) else { continue }
                 touchedWork.insert(work)
-                pending[work] = replayer.servers.ledger?[work]?.request == event.position ? event : nil
+                pending[work] = replayer.servers.ledger[work]?.request == event.position ? event : nil
             }
         }
         return replayer.fault

@@ -2,7 +2,7 @@ import EventBus
 import EventStore
 
 /// Any event in a recorded loop's stream, still encoded. The loop's own events keep their own types and data.
-struct LoopEntry: UntypedEvent {
+struct LoopEntry: DomainEvent {
     /// An input: a recording begins, with this state.
     static let started = "LoopStarted"
     /// The answer to each input: the state that it led to.
@@ -18,16 +18,14 @@ struct LoopEntry: UntypedEvent {
         self.data = data
     }
 
-    init?(eventName: String, data: JSON) { self.init(eventName, data: data) }
+    static var ownCoding: OwnCoding<LoopEntry>? {
+        OwnCoding(name: { $0.type }, data: { $0.data }, read: { LoopEntry($0, data: $1) }, isUntyped: true)
+    }
 
     var isAnswer: Bool { type == Self.state || type == Self.error }
-
-    var eventName: String { type }
-
-    func eventData() -> JSON { data }
 }
 
-extension LoopEntry: ReportingEvent {
+extension LoopEntry {
     /// A larger state is recorded as its size and digest: a replay still names the event, but not the field.
     static let wholeStateLimitBytes = 4096
 

@@ -65,11 +65,10 @@ extension NewEvent {
         guard values.count == 1 else { throw SplitEvent() }
         var event = self
         (event.type, event.data, event.schemaVersion) = try Event.schema.encode(value)
-        let entityStream = (value as? any EntityEvent)?.eventStream
+        let entityStream = value.eventStream
         event.stream = entityStream ?? stream
-        let namer = lineage.role == .input ? value as? any SubjectNamingEvent : nil
         let context = Context(time: record.time, request: record.id, ordinal: 0, entityStream: entityStream)
-        event.tags = namer?.tags(asInputIn: context) ?? value.eventTags
+        event.tags = lineage.role == .input ? value.tags(asInputIn: context) : value.eventTags
         return event
     }
 }

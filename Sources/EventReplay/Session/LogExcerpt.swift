@@ -90,7 +90,7 @@ package struct LogExcerpt: Sendable {
         var excerpt = self
         excerpt.streams = set.streams
         // A server that counts every stream needs them all to reach its final state.
-        if servers.contains(where: { $0 is any EnvelopeProjection }) { excerpt.holdsAllStreams = true }
+        if set.hearsOtherStreams { excerpt.holdsAllStreams = true }
         var session = try excerpt.session(stream: stream)
         session.header.servers = RecordedServer.list(fresh: fresh, start: start, end: try set.states())
         try atEnd(set)

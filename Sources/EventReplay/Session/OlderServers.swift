@@ -14,7 +14,7 @@ public struct OlderServer: Hashable, Sendable, CustomStringConvertible {
         public static let fresh = Start(description: "fresh")
         /// The recorded state decoded as it was.
         public static let decoded = Start(description: "decoded")
-        /// The recorded state went through ``MigratingProjection/migrate(_:from:)``.
+        /// The recorded state went through the server's `migrate(_:from:)`.
         public static let migrated = Start(description: "migrated")
     }
 
@@ -80,16 +80,16 @@ extension RecordedServer {
             throw EventStoreError(.invalidInput, "\(situation) \(server.version). Replay it with a newer program.")
         }
         if isFresh { return .fresh }
-        let migrating = server as? any MigratingProjection.Type
+        var start = OlderServer.Start.migrated
         do {
-            let current = try (version..<server.version).reduce(state) { try migrating?.migrate($0, from: $1) ?? $0 }
+            var current = state
+            do { current = try server.migrated(state, from: version) } catch is Unwritten { start = .decoded }
             try set.restore([ServerState(name: name, version: server.version, state: current)])
         } catch {
             let advice =
-                migrating == nil
-                ? "Make \(name) a MigratingProjection." : "Mend \(name).migrate(_:from:) for that state."
+                start == .decoded ? "Give \(name) a `migrate(_:from:)`." : "Mend \(name).migrate(_:from:) for that state."
             throw EventStoreError(.invalidInput, "\(situation) \(server.version). \(advice) \(error)")
         }
-        return migrating == nil ? .decoded : .migrated
+        return start
     }
 }

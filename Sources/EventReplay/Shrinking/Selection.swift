@@ -19,7 +19,7 @@ final class Selection: StepSource {
     func next() -> Step? {
         guard let step = rest.popFirst() else { return nil }
         guard !outcomes.isEmpty, let work = step.work, outcomes.contains(step.first.id) else { return step }
-        return servers.ledger?[work] == nil ? nil : step
+        return servers.ledger[work] == nil ? nil : step
     }
 
     /// The ids of the inputs about work that these steps ask for. Other work was pending before them.

@@ -93,7 +93,7 @@ public struct Scenario<Event: DomainEvent>: Sendable {
     public func then(_ responses: Event...) throws -> Scenario {
         let expected = try responses.map { event in
             let (type, data, _) = try Event.schema.encode(event)
-            return Sent(type: type, data: try (event as? any ReportingEvent)?.report()?.json ?? data)
+            return Sent(type: type, data: try event.report()?.json ?? data)
         }
         return try expect(expected, "response") { !$0.role.isFromServer || WorkID(of: $0) == nil }
     }

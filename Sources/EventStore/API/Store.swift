@@ -23,6 +23,8 @@ package final class Store: Sendable {
         package var tombstonePagesInSegment = 4
         /// Whether it lets go of its files after a moment without use. That takes a timer, which a short command can spare.
         package var closesIdleFiles: Bool
+        /// Nil for the build that is running. Tests play several.
+        package var build: String?
         /// Makes the store a cache of a shared log.
         package var sharing: Sharing?
 
@@ -60,7 +62,7 @@ package final class Store: Sendable {
         let caches = Caches(in: folder, lock: log.lock, diagnostics: log.diagnostics)
         context = ViewContext(
             caches: caches, blocks: BlockCache(byteLimit: options.cacheBytes), diagnostics: log.diagnostics,
-            files: folder.files, isReadOnly: options.isReadOnly)
+            files: folder.files, isReadOnly: options.isReadOnly, build: options.build)
         changeWatch = ChangeWatch(folder, peers: link?.peers)
         dependants = Dependants(
             in: folder, lock: log.lock, diagnostics: log.diagnostics, usesTimers: options.worksInBackground)
@@ -163,6 +165,7 @@ package final class Store: Sendable {
     package var setAsideFolder: Folder { folder.setAside }
     package var diagnostics: Diagnostics { log.diagnostics }
     package var types: TypeRegistry { context.types }
+    package var build: String { context.build }
     package var isClosed: Bool { log.isClosed }
     /// Whether its files end with the process.
     package var isInMemory: Bool { options.files is MemoryFileSystem }

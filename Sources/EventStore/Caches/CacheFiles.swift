@@ -40,6 +40,7 @@ struct CacheFiles: Cache {
         guard let file = try? folder.open(fileName, for: .reading), let size = try? file.status().size,
             size <= Limits.commitBytes
         else { return nil }
+        guard heading(of: file, matching: key)?.isMatch == true else { return nil }
         let bytes = SharedBytes(capacity: size)
         guard (try? file.read(size, at: 0, into: &bytes.buffer)) != nil else { return nil }
         return try? FileKind.cache.parse(bytes.buffer.bytes, from: fileName) { reader in
@@ -49,6 +50,24 @@ struct CacheFiles: Cache {
             else { throw Malformed() }
             let checkpoint = try log.checkpoint(at: HistoryPoint(&reader))
             return Saved(checkpoint: checkpoint, content: reader.rest, owner: bytes)
+        }
+    }
+
+    /// Of some files that may hold it, the one for a key: its own, or else a missing one, or else the one saved longest ago.
+    func place(for key: String, among fileNames: [String]) -> String {
+        func rank(_ fileName: String) -> Int64 {
+            guard let file = try? folder.open(fileName, for: .reading), let heading = heading(of: file, matching: key)
+            else { return .min + 1 }
+            return heading.isMatch ? .min : heading.time
+        }
+        return fileNames.min { rank($0) < rank($1) } ?? fileNames[0]
+    }
+
+    /// What a file begins with. It is not checked, since a wrong answer only costs time.
+    private func heading(of file: any File, matching key: String) -> (time: Int64, isMatch: Bool)? {
+        try? file.withBytes(12 + key.utf8.count, at: FileKind.preambleSize) { bytes in
+            var reader = ByteReader(bytes)
+            return (try reader.read(), (try? reader.countedText()) == key)
         }
     }
 

@@ -119,7 +119,7 @@ package struct Reach: Equatable, Sendable {
     func meets(_ query: Query, in view: LogView) throws -> Bool {
         let places = streams.map(query.stream) + prefixes.map(query.streams(prefix:))
         return try (places.isEmpty ? [query] : places).contains { place in
-            var scan = view.scan(place.types(types).tags(tags).limit(1), payloads: false)
+            var scan = view.scan(place.types(ifAny: types).tags(tags).limit(1), payloads: false)
             return try scan.next() != nil
         }
     }

@@ -31,7 +31,7 @@ extension Query {
             default: return nil
             }
         }
-        self = query.types(types).tags(tags)
+        self = query.types(ifAny: types).tags(tags)
     }
 
     /// A value is JSON, except that an apostrophe is escaped. It ends at the first blank before which it is whole.

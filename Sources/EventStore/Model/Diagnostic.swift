@@ -15,6 +15,12 @@ public struct Diagnostic: Sendable, CustomStringConvertible {
         public static let rewoundCursor = Kind(description: "rewoundCursor")
         /// A consumer or a read goes on after events that were pruned before it saw them.
         public static let missedEvents = Kind(description: "missedEvents")
+        /// An observer of a bus was not told of an event, since that could not be read or decoded.
+        public static let unheardEvent = Kind(description: "unheardEvent")
+        /// A consumer has given up on an event, and gone past it. Nothing handles it until it is tried again.
+        public static let parkedEvent = Kind(description: "parkedEvent")
+        /// An attempt of a consumer's or an effect's handler has failed.
+        public static let failedAttempt = Kind(description: "failedAttempt")
         /// A call has waited for another writer for a second, and waits on.
         public static let slowLock = Kind(description: "slowLock")
     }

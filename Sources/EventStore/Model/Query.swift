@@ -8,7 +8,7 @@
 ///
 /// Names compare by their UTF-8 bytes.
 public struct Query: Hashable, Sendable {
-    /// One alternative of a query: any of its types, with all of its tags. An empty list asks for nothing.
+    /// One alternative of a query: any of its types, with all of its tags. An empty list there rules nothing out.
     public struct Clause: Hashable, Sendable {
         let types: [[UInt8]]
         let tags: [[UInt8]]
@@ -44,13 +44,13 @@ public struct Query: Hashable, Sendable {
     public static func streams(prefix: String) -> Query { all.streams(prefix: prefix) }
     /// The events of any of these types.
     public static func types(_ types: String...) -> Query { all.types(types) }
-    /// The events of any of these types. An empty list narrows nothing.
+    /// The events of any of these types. An empty list matches nothing.
     public static func types(_ types: [String]) -> Query { all.types(types) }
     /// The events that have all of these tags.
     public static func tags(_ tags: String...) -> Query { all.tags(tags) }
     /// The events that have all of these tags.
     public static func tags(_ tags: [String]) -> Query { all.tags(tags) }
-    /// The events that match any of these clauses. An empty list narrows nothing.
+    /// The events that match any of these clauses. An empty list matches nothing.
     public static func any(of clauses: [Clause]) -> Query { all.any(of: clauses) }
 
     /// Only this stream.
@@ -59,16 +59,19 @@ public struct Query: Hashable, Sendable {
     public func streams(prefix: String) -> Query { with { $0.prefixes.include(prefix) } }
     /// Only these types.
     public func types(_ types: String...) -> Query { self.types(types) }
-    /// Only these types. An empty list narrows nothing.
-    public func types(_ types: [String]) -> Query { any(of: [Clause(types: types)]) }
+    /// Only these types. An empty list matches nothing.
+    public func types(_ types: [String]) -> Query { any(of: types.isEmpty ? [] : [Clause(types: types)]) }
+    /// Only these types, if there are any.
+    package func types(ifAny types: [String]) -> Query { types.isEmpty ? self : self.types(types) }
     /// Only events that have all of these tags.
     public func tags(_ tags: String...) -> Query { self.tags(tags) }
     /// Only events that have all of these tags.
     public func tags(_ tags: [String]) -> Query { any(of: [Clause(tags: tags)]) }
 
-    /// Only events that match any of these clauses. An empty list narrows nothing.
+    /// Only events that match any of these clauses. An empty list matches nothing.
     public func any(of clauses: [Clause]) -> Query {
-        clauses.isEmpty || clauses.contains(Clause()) ? self : with { $0.alternatives.append(clauses) }
+        guard !clauses.isEmpty else { return through(0) }
+        return clauses.contains(Clause()) ? self : with { $0.alternatives.append(clauses) }
     }
 
     /// All types but these.

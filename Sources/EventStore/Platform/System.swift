@@ -61,6 +61,17 @@ enum System {
         return count > 0 ? Array(text.prefix(Int(count))) : nil
     }
 
+    /// Calls `visit` with bytes that tell this build of each program and library in the process from any other build of it.
+    static func forEachBuild(_ visit: @escaping (UnsafeRawBufferPointer) -> Void) {
+        typealias Visit = (UnsafeRawBufferPointer) -> Void
+        var visit = visit
+        withUnsafeMutablePointer(to: &visit) { visit in
+            es_visit_builds(visit) { visit, bytes, count in
+                visit?.assumingMemoryBound(to: Visit.self).pointee(UnsafeRawBufferPointer(start: bytes, count: count))
+            }
+        }
+    }
+
     static func sleep(microseconds: Int) { es_sleep(Int64(microseconds)) }
     static func writeToStandardError(_ text: String) { es_write_to_standard_error(text) }
 

@@ -6,8 +6,12 @@ final class ViewContext: Sendable {
     let diagnostics: Diagnostics
     let files: any FileSystem
     let isReadOnly: Bool
+    private let playedBuild: String?
 
-    init(caches: Caches, blocks: BlockCache, diagnostics: Diagnostics, files: any FileSystem, isReadOnly: Bool) {
+    var build: String { playedBuild ?? Build.running }
+
+    init(caches: Caches, blocks: BlockCache, diagnostics: Diagnostics, files: any FileSystem, isReadOnly: Bool, build: String?) {
+        playedBuild = build
         self.caches = caches
         self.blocks = blocks
         self.diagnostics = diagnostics

@@ -1,6 +1,6 @@
 extension LogView {
     /// So few positions, as a follower usually asks for, are not worth a look at the index.
-    private static var quickerReadThanIndexed: Int { 256 }
+    package static var quickerReadThanIndexed: Int { 256 }
 
     /// How many positions a scan for the query would read, as far as the index tells.
     package func reach(of query: Query) throws -> Int { try candidates(for: query).reduce(0) { $0 + $1.count } }

@@ -54,14 +54,6 @@ package final class TypeRegistry: Sendable {
         }
     }
 
-    /// Warns if the filter of a projection or a read model asks for what neither can do.
-    package func check(orderOf filter: Query, of owner: @autoclosure () -> String) {
-        guard filter.isBackward || filter.maximumCount < .max else { return }
-        diagnostics.warnOnce(
-            "The filter of \(owner()) runs backward or has a limit. That is ignored: it takes every matching event, "
-                + "oldest first.")
-    }
-
     /// Warns if a query that goes by stored types misses some of the names that a type in use has had.
     func check(untyped query: Query) {
         guard query.namesTypes else { return }

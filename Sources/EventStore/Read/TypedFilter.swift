@@ -22,3 +22,15 @@ package struct TypedFilter<Event: DomainEvent>: Sendable {
         }
     }
 }
+
+extension Query {
+    /// State is built from every matching event, oldest first, so the filter of a projection or a read model can ask for
+    /// nothing else.
+    package func requireUnordered(asFilterOf owner: @autoclosure () -> String) throws {
+        guard isBackward || maximumCount < .max else { return }
+        throw EventStoreError(
+            .invalidInput,
+            "The filter of \(owner()) runs backward or has a limit, but state is built from every matching event, oldest "
+                + "first. Take that out, and keep only the latest events in `apply`, or use a read.")
+    }
+}

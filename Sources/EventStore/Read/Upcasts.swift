@@ -35,7 +35,7 @@ package struct Upcasts: Sendable {
     package func concern(_ query: Query, in view: LogView) throws -> Bool {
         let areListed = schemas.allSatisfy { $0.names.current != nil }
         guard !areListed || !changedTypes.isEmpty else { return false }
-        var scan = view.scan(widening(query).types(areListed ? changedTypes : []), payloads: false)
+        var scan = view.scan(widening(query).types(ifAny: areListed ? changedTypes : []), payloads: false)
         while let run = try scan.next() {
             if run.contains(where: { owner(ofOld: $0) != nil }) { return true }
         }

@@ -11,7 +11,7 @@ package struct Backoff: Sendable {
     /// `failures` counts from 1.
     package func wait(afterFailures failures: Int) -> Duration {
         var wait = first
-        for _ in 1..<max(min(failures, 64), 1) where wait < longest { wait *= 2 }
+        for _ in 1..<max(min(failures, 64), 1) where wait < longest { wait = wait > longest / 2 ? longest : wait * 2 }
         return min(wait, longest)
     }
 }

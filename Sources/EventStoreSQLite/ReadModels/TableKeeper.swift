@@ -28,11 +28,11 @@ package final class TableKeeper<Tables: TableProjection> {
         self.tables = tables
         self.store = store
         positional = tables as? any PositionalTableProjection
-        let given = tables.filter.unordered
+        let given = tables.filter
         filter = TypedFilter(given)
         try store.read { [filter] in try store.types.register(filter.schema, reading: $0) }
         if Tables.Event.self != AnyEvent.self { store.types.check(given, of: Tables.name, against: filter.schema) }
-        store.types.check(orderOf: tables.filter, of: Tables.name)
+        try given.requireUnordered(asFilterOf: Tables.name)
 
         connection = try Connection(path: path, named: path ?? "The database", lockTimeout: store.lockTimeout)
         try connection.useWriteAheadLog()

@@ -156,11 +156,11 @@ final class Connection {
     private func retrying(for patience: Duration, _ call: () -> Int32) throws -> Bool {
         waitsForLocks = false
         defer { waitsForLocks = true }
-        let deadline = ContinuousClock.now + patience
+        let start = ContinuousClock.now
         while case let code = call(), code != SQLITE_OK {
             guard code == SQLITE_BUSY else { throw failure() }
             try Cancellation.check()
-            guard ContinuousClock.now < deadline else { return false }
+            guard start.duration(to: .now) < patience else { return false }
             sqlite3_sleep(1)
         }
         return true

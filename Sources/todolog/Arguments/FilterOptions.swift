@@ -33,7 +33,7 @@ enum FilterOptions {
     }
 
     private static func query(from arguments: Arguments, withRelativeTimes: Bool) throws -> Query {
-        var found = Query.types(arguments.values(type)).tags(arguments.values(tag))
+        var found = Query.all.types(ifAny: arguments.values(type)).tags(arguments.values(tag))
         if let name = arguments.value(stream) {
             found = name.hasSuffix("*") ? found.streams(prefix: String(name.dropLast())) : found.stream(name)
         }

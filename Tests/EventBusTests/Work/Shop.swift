@@ -97,7 +97,7 @@ final class Shopfront: Sendable {
         var options = EventLog.Options()
         options.clock = clock
         options.onDiagnostic = { [diagnostics] in
-            if $0.kind == .backgroundFailure || $0.kind == .warning { diagnostics.add($0.message) }
+            if [.backgroundFailure, .failedAttempt, .warning].contains($0.kind) { diagnostics.add($0.message) }
         }
         return try await EventLog.open(at: path ?? self.path, options: options)
     }

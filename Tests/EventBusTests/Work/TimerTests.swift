@@ -222,8 +222,36 @@ struct TimerTests {
         #expect(try bus.log.everything.isEmpty)
     }
 
-    @Test func aBusWithNoSchedulingServerSaysSo() async throws {
-        await #expect(throws: EventStoreError.self) { try await bank().runDueWork() }
+    @Test func workAndStreamsAreHeardWithoutTheirProtocols() async throws {
+        enum Job: DomainEvent {
+            case start, done
+            static let streamPrefixes = ["job-"]
+            var eventStream: String? { "job-1" }
+        }
+        struct Alarm: Server {
+            var filter: Query { .types("done") }
+            mutating func apply(_ event: Job, _ record: RecordedEvent) {}
+            func respond(to event: Job, _ context: Context) -> [Job] { [] }
+            func work(after event: Job, _ context: Context) -> [Work<Job>] {
+                event == .start ? [.timer("alarm", after: .seconds(60), send: .done)] : []
+            }
+        }
+        let log = EventLog.inMemory()
+        try await Bus(log, stream: "jobs", servers: [Alarm()]).send(Job.start)
+        #expect(try await log.version(of: "job-1") == 2)
+        // A rebuild of this many events asks the index, which the server's own filter would lead past the timer.
+        try await log.append(Array(repeating: Job.done, count: 300), to: "job-2")
+        let bus = try await Bus(log, stream: "jobs", servers: [Alarm()])
+        #expect(try await bus.pendingWork().map(\.key) == ["alarm"])
+
+        var endless = EffectHandler(Job.self) { _, _ in
+            Job.done
+        } failure: { _, _ in
+            Job.done
+        }
+        endless.timeout = .seconds(Int.max)
+        let effects = [endless]
+        await #expect(throws: EventStoreError.self) { try await bus.runDueWork(effects: effects) }
     }
 
     @Test(arguments: 1...3 as ClosedRange<UInt64>)

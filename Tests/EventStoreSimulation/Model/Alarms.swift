@@ -39,7 +39,7 @@ struct Alarms: SchedulingServer {
         try bus.catchUp()
         guard isAlive() else { throw Death() }
         let state = bus.servers.server(Alarms.self) ?? Alarms()
-        let pending = (bus.servers.ledger?.all ?? []).compactMap { Int($0.id.key) }
+        let pending = (bus.servers.ledger.all).compactMap { Int($0.id.key) }
         try require(Set(acknowledged).isSubset(of: state.set), "an alarm that was set has been forgotten")
         try require(
             (pending + state.rung).sorted() == state.set.sorted(),

@@ -24,7 +24,7 @@ extension Simulation {
     /// Does as a worker does: each input is recorded only if, under the lock, its timer is still pending.
     private func fireAlarms(on bus: BlockingBus, as program: Program) throws {
         try bus.catchUp()
-        let due = Array((bus.servers.ledger?.all ?? []).prefix(dice.within(1...3)))
+        let due = Array((bus.servers.ledger.all).prefix(dice.within(1...3)))
         let requests = try bus.store.read { view in
             try due.map { try view.events(.all.after($0.request - 1).through($0.request)).first }
         }
@@ -32,7 +32,7 @@ extension Simulation {
         let found = zip(due, requests).compactMap { entry, request in request.map { (entry, $0) } }
         let commit = try bus.append(
             EventBatch(found.map { try WorkEvents.input(of: $0.1) }), inputs: Array(found.indices),
-            isWanted: { bus.servers.ledger?[found[$0].0.id]?.request == found[$0].0.request },
+            isWanted: { bus.servers.ledger[found[$0].0.id]?.request == found[$0].0.request },
             outcome: { _ in Never?.none })
         tally.count(.timer, times: try program.surviving(commit.receipt.appended))
     }

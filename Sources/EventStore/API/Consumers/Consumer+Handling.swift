@@ -94,7 +94,7 @@ extension Consumer {
         } catch {
             try Task.checkCancellation()
             let message = "\(attempt()) of the consumer \(name.debugDescription) at position \(record.position) failed"
-            log.store.report(Diagnostic(.backgroundFailure, "\(message): \(error)", error: error))
+            log.store.report(Diagnostic(.failedAttempt, "\(message): \(error)", error: error))
             return error
         }
     }
@@ -232,7 +232,7 @@ private final class ConsumerRun: @unchecked Sendable {
         try await consumer.park(record, failures: failing.count, error: error)
         let message =
             "The consumer \(consumer.name.debugDescription) has parked the event at position \(record.position)."
-        log.store.report(Diagnostic(.backgroundFailure, message, error: error))
+        log.store.report(Diagnostic(.parkedEvent, message, error: error))
         position = record.position
         try await save()
     }

@@ -17,6 +17,9 @@ public protocol EnvelopeProjection: Projection where Event == AnyEvent {
 extension EnvelopeProjection {
     /// Passes the record's envelope on.
     public mutating func apply(_ event: AnyEvent, _ record: RecordedEvent) { apply(EventEnvelope(record)) }
+
+    /// Hands envelopes to ``apply(_:)``.
+    public static var envelopeFeeder: EnvelopeFeeder<Self>? { EnvelopeFeeder { $0.apply(EventEnvelope($1)) } }
 }
 
 /// A ``RecordedEvent`` without its data and metadata.
@@ -49,17 +52,7 @@ public struct EventEnvelope: Sendable {
     public var sender: String? { record.sender }
 }
 
-/// Hands envelopes to one type of projection. Casts to protocols are slow, so the one that is needed is made once.
-package final class EnvelopeFeeder<State>: Sendable {
+/// Hands envelopes to one type of projection. An ``EnvelopeProjection`` has one.
+public struct EnvelopeFeeder<State>: Sendable {
     package let feed: @Sendable (inout State, RecordedEvent) -> Void
-
-    init() where State: EnvelopeProjection { feed = { $0.apply(EventEnvelope($1)) } }
-
-    package static var ifConforming: EnvelopeFeeder? {
-        (State.self as? any EnvelopeProjection.Type)?.feeder as? EnvelopeFeeder
-    }
-}
-
-extension EnvelopeProjection {
-    fileprivate static var feeder: AnyObject { EnvelopeFeeder<Self>() }
 }

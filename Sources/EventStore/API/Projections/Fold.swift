@@ -1,10 +1,12 @@
 /// Whatever a `Projector` can keep up with a log: one projection, or all the servers of a bus.
 package protocol Fold {
-    /// Tells its snapshots from those of other code and other initial states.
+    /// Tells its snapshots from those of other types and other initial states in this build.
     var snapshotKey: String { get throws }
-    /// The same without version numbers. A snapshot replaces any other of its family.
+    /// The part of that which other builds share. A snapshot replaces any other of its family.
     var snapshotFamily: String { get throws }
     var filter: Query { get }
+    /// Matches at least the events that it needs from a position on. It may be narrower than `filter`.
+    func filter(after position: Int, in view: LogView) throws -> Query
     var readsPayloads: Bool { get }
     /// Decoding to do ahead, on another core, for `take(_ run:)` to use.
     var preparation: Scan.Preparation? { get }
@@ -26,6 +28,7 @@ package protocol Fold {
 
 extension Fold {
     package var snapshotFamily: String { get throws { try snapshotKey } }
+    package func filter(after position: Int, in view: LogView) -> Query { filter }
     package var readsPayloads: Bool { true }
     package func register(with types: TypeRegistry, reading view: LogView) throws {}
     package var preparation: Scan.Preparation? { nil }
@@ -40,7 +43,7 @@ package struct ProjectionFold<State: Projection>: Fold, Sendable {
     package var state: State
     private let initial: State
     private let events: TypedFilter<State.Event>
-    private let envelopes = State.Event.self == AnyEvent.self ? EnvelopeFeeder<State>.ifConforming : nil
+    private let envelopes = State.envelopeFeeder
 
     package init(_ initial: State) {
         self.initial = initial
@@ -51,11 +54,11 @@ package struct ProjectionFold<State: Projection>: Fold, Sendable {
     package var filter: Query { events.query }
 
     package var snapshotKey: String {
-        get throws { "\(try snapshotFamily) \(State.version) \(State.identity.shape)" }
+        get throws { "\(try snapshotFamily) \(State.identity)" }
     }
 
     package var snapshotFamily: String {
-        get throws { "\(State.name) \(State.identity.name) \(try StateCoding.encode(initial))" }
+        get throws { "\(State.name) \(RuntimeType(State.self).fullName) \(try StateCoding.encode(initial))" }
     }
 
     package var readsPayloads: Bool { envelopes == nil }

@@ -13,9 +13,9 @@
 /// }
 /// ```
 ///
-/// The log keeps snapshots of it, if its state survives `Codable`. One is used only by the same Swift type, with the
-/// same properties, events, version, filter and initial state. Erased events and types that `Event` does not have are skipped. An event of a known type that does not
-/// decode is an error that names its position.
+/// The log keeps snapshots of it, if its state survives `Codable`. One is used only by the build of the program that made
+/// it. Erased events and those of other families are skipped. An event of its own family that it cannot read is an error
+/// that names its position.
 public protocol Projection: Codable, Sendable {
     /// The events that it understands.
     associatedtype Event: DomainEvent
@@ -24,17 +24,41 @@ public protocol Projection: Codable, Sendable {
     ///
     /// A server's name is also stored in its events and in session files, so pin it before you rename the type.
     static var name: String { get }
-    /// Raise this whenever `apply` or an upcast changes, to discard old snapshots. By default 1.
+    /// The version of its base states, and of its states in session files. Raise it when its properties change their
+    /// meaning or their shape, and write ``migrate(_:from:)``. By default 1.
     static var version: Int { get }
     /// Whether it may begin with the events that are left, if earlier ones were pruned and it has no base state. By
     /// default false, and that is the error `.pruned`.
     static var mayStartAfterPruning: Bool { get }
     /// The events to look at, by default all. A narrow filter lets the index skip the others.
-    /// Its types include their former names. Only that of the initial state counts, and its direction and limit are ignored.
+    /// Its types include their former names. Only that of the initial state counts. A limit or `backward()` is an error.
     var filter: Query { get }
 
     /// Takes in one event. It must depend on nothing but the state and its arguments.
     mutating func apply(_ event: Event, _ record: RecordedEvent)
+
+    /// Turns a state of one version into a state of the next. It is called once for each step up to the current one.
+    ///
+    /// It is needed where a state cannot be made again from events: for the base state of a pruned log, and for the starting
+    /// state of a session that no longer decodes. The default throws.
+    static func migrate(_ state: JSON, from version: Int) throws -> JSON
+
+    /// By default nil. Conform to ``EnvelopeProjection`` to get one.
+    static var envelopeFeeder: EnvelopeFeeder<Self>? { get }
+}
+
+/// A projection that is sure to have a migration: the compiler refuses one that would fall back on the default.
+public protocol MigratingProjection: Projection {}
+
+extension MigratingProjection {
+    /// Has no default here.
+    @available(*, unavailable, message: "Turn a state of that version into one of the next.")
+    public static func migrate(_ state: JSON, from version: Int) throws -> JSON { state }
+}
+
+/// What a requirement throws by default, where the library has to know that an app has not written it.
+package struct Unwritten: Error {
+    package init() {}
 }
 
 extension Projection {
@@ -46,15 +70,25 @@ extension Projection {
     public static var mayStartAfterPruning: Bool { false }
     /// Every event.
     public var filter: Query { .all }
+    /// Throws.
+    public static func migrate(_ state: JSON, from version: Int) throws -> JSON { throw Unwritten() }
+    /// Nil.
+    public static var envelopeFeeder: EnvelopeFeeder<Self>? { nil }
 
-    package static var identity: StateCoding.Identity { StateCoding.identity(of: Self.self, reading: Event.schema) }
+    /// A state of an earlier version, as one of this version.
+    package static func migrated(_ state: JSON, from version: Int) throws -> JSON {
+        try (version..<Self.version).reduce(state, migrate)
+    }
+
+    /// Tells it from every other projection of one build.
+    package static var identity: String { "\(name) \(version) \(RuntimeType(Self.self).identity)" }
 
     package func register(with types: TypeRegistry, reading view: LogView) throws {
         let schema = Event.schema
         try types.register(schema, reading: view)
         let filter = filter
         types.check(filter, of: Self.name, against: schema)
-        types.check(orderOf: filter, of: Self.name)
+        try filter.requireUnordered(asFilterOf: Self.name)
     }
 
     /// Decodes and applies one event, unless it is not for this projection.
@@ -70,5 +104,5 @@ extension Projection {
         }
     }
 
-    static var readsOnlyEnvelopes: Bool { self is any EnvelopeProjection.Type }
+    package static var readsOnlyEnvelopes: Bool { envelopeFeeder != nil }
 }

@@ -25,7 +25,7 @@ package struct Projector<State: Fold> {
             if try !goesOn(in: view) { reset() }
             let fromStart = checkpoint == nil ? try start(in: view) : nil
             guard position < view.position else { return }
-            var scan = fromStart ?? scanOfRest(in: view)
+            var scan = try fromStart ?? scanOfRest(in: view)
             while let run = try scan.next() {
                 try fold.take(run)
                 snapshots.note(taken: run.count)
@@ -77,15 +77,15 @@ package struct Projector<State: Fold> {
         return true
     }
 
-    private func scanOfRest(in view: LogView) -> Scan {
-        view.scan(fold.filter.unordered.after(position), payloads: fold.readsPayloads, preparing: fold.preparation)
+    private func scanOfRest(in view: LogView) throws -> Scan {
+        try view.scan(fold.filter(after: position, in: view).after(position), payloads: fold.readsPayloads, preparing: fold.preparation)
     }
 
     /// Loads a snapshot or a base state. Returns a scan of the events to take, if it has had to make one.
     private mutating func start(in view: LogView) throws -> Scan? {
         try fold.register(with: view.context.types, reading: view)
         changeCount += 1
-        var scan = replaysShortHistories ? scanOfRest(in: view) : nil
+        var scan = try replaysShortHistories ? scanOfRest(in: view) : nil
         var start = 0
         if try scan?.reach() ?? .max > Self.shortHistory { start = try snapshots.load(into: &fold, for: view) }
         if start == 0, let past = try PrunedPast(of: view) {

@@ -77,19 +77,17 @@ package struct PrunedPast {
             if hasSameProperties, hasSameFilter { return }
             throw failure(
                 type, "has other properties or another filter than its base state",
-                "Raise its version, and make it a MigratingProjection.")
-        }
-        guard type is any MigratingProjection.Type else {
-            throw failure(type, "has a base state of version \(old.version)", "Make it a MigratingProjection.")
+                "Raise its version, and give it a `migrate(_:from:)`.")
         }
     }
 
     private func migrated<State: Projection>(_ base: BaseState) throws -> State {
         let old = base.owner.version
-        let migrating = State.self as? any MigratingProjection.Type
         do {
-            let state = try (old..<State.version).reduce(base.state) { try migrating?.migrate($0, from: $1) ?? $0 }
+            let state = try State.migrated(base.state, from: old)
             return try state.bytes.withUnsafeBytes { try StateCoding.decode(State.self, from: $0) }
+        } catch is Unwritten {
+            throw failure(State.self, "has a base state of version \(old)", "Give it a `migrate(_:from:)`.")
         } catch {
             throw failure(
                 State.self, "cannot read its base state of version \(old) (\(error))",

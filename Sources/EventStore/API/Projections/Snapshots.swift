@@ -1,12 +1,12 @@
 /// One projector's snapshot: its name, when it is worth saving, and its way to and from the cache.
 struct Snapshots<State: Fold>: Sendable {
     private struct Key {
-        /// Snapshots of one family share a file, so a new version of a projection replaces the old one's.
         let family: String
-        /// Must match exactly.
+        /// Must match exactly. It names the build.
         let text: String
-
-        var fileName: String { Folder.fileName(for: family) + ".snapshot" }
+        /// What a family's files are called. With two, an app and its extension, or two versions, do not replace each
+        /// other's snapshot, and those of builds that are gone do not pile up.
+        let fileNames: [String]
     }
 
     /// Opening and checking a snapshot costs as much as replaying this many events, before any of its bytes.
@@ -44,8 +44,9 @@ struct Snapshots<State: Fold>: Sendable {
 
     /// Returns the position that the fold is then at, which is 0 if there was no snapshot for this view.
     mutating func load(into fold: inout State, for view: LogView) throws -> Int {
-        guard let key = key(of: fold, reportingTo: view.context.diagnostics),
-            let saved = view.context.caches.snapshots.load(key.fileName, key: key.text, for: view.log),
+        let files = view.context.caches.snapshots
+        guard let key = key(of: fold, in: view.context),
+            let saved = key.fileNames.compactMap({ files.load($0, key: key.text, for: view.log) }).first,
             try view.log.standing(of: saved.checkpoint).goesOn
         else { return 0 }
         savedPosition = saved.checkpoint.position
@@ -70,7 +71,7 @@ struct Snapshots<State: Fold>: Sendable {
         guard checkpoint.position > savedPosition else { return }
         guard unsaved >= Self.eventsPerSnapshot + byteCount / Self.bytesPerEvent else { return }
         let started = context.files.now()
-        guard started >= nextSaveTime, let key = key(of: fold, reportingTo: context.diagnostics) else { return }
+        guard started >= nextSaveTime, let key = key(of: fold, in: context) else { return }
 
         var state = ByteBuffer()
         context.diagnostics.attempt("Saving a snapshot of \(key.family.prefix { $0 != " " })") {
@@ -79,7 +80,8 @@ struct Snapshots<State: Fold>: Sendable {
             // The snapshot is filed under the reader's moment, which must be the fold's.
             guard try log.hasReached(checkpoint), try log.informed(checkpoint) == nil else { return }
             guard checkpoint.position <= log.position, state.count <= Limits.commitBytes else { return }
-            try context.caches.snapshots.save(key.fileName, key: key.text, through: checkpoint.position, of: log) {
+            let files = context.caches.snapshots
+            try files.save(files.place(for: key.text, among: key.fileNames), key: key.text, through: checkpoint.position, of: log) {
                 $0.append(packing: state.bytes)
             }
         }
@@ -90,12 +92,16 @@ struct Snapshots<State: Fold>: Sendable {
         nextSaveTime = finished + (finished - started) * Self.restPerSave
     }
 
-    private mutating func key(of fold: State, reportingTo diagnostics: Diagnostics) -> Key? {
+    private mutating func key(of fold: State, in context: ViewContext) -> Key? {
         if let key { return key }
         var made: Key?
-        diagnostics.attempt("Naming the snapshot of \(State.self)") {
+        context.diagnostics.attempt("Naming the snapshot of \(State.self)") {
             let filter = "\(fold.filter.fingerprint) \(fold.filter.lowerPosition) \(fold.filter.upperPosition)"
-            made = try Key(family: "\(fold.snapshotFamily) \(filter)", text: "\(fold.snapshotKey) \(filter)")
+            let family = try "\(fold.snapshotFamily) \(filter)"
+            let stem = Folder.fileName(for: family)
+            made = Key(
+                family: family, text: try "\(context.build) \(fold.snapshotKey) \(filter)",
+                fileNames: [stem + ".snapshot", stem + ".2.snapshot"])
         }
         key = .some(made)
         return made

@@ -47,13 +47,48 @@ public protocol DomainEvent: Codable, Sendable {
 
     /// Turns data of one version into data of the next. Decoding calls it once for each step up to the current one.
     ///
-    /// `type` is the current name, without the namespace. The default returns the data unchanged.
+    /// `type` is the current name, without the namespace. The default throws, so that a raised version
+    /// never passes old data for new.
     static func upcast(_ data: JSON, of type: String, from version: Int) throws -> JSON
 
     /// Tags to store with this event, for queries and conditions. The default is none.
     ///
     /// An erase leaves tags in the log, so keep personal data out of them.
     var eventTags: [String] { get }
+
+    // MARK: For an enum that encodes its own key, such as `kind`
+
+    /// Every type that the instance's `eventType` can give. If there are any, the event's data is its whole
+    /// JSON. By default there are none, and the type is the name of the case or the struct.
+    static var eventTypes: [String] { get }
+
+    /// The type to store this event under. It is asked only if ``eventTypes`` lists some.
+    var eventType: String { get }
+
+    // MARK: On a bus
+
+    /// How the names of the entities' streams begin. Servers apply the events of every such stream, whoever wrote them.
+    ///
+    /// A stream must belong to one bus only. By default there are none.
+    static var streamPrefixes: [String] { get }
+
+    /// The stream that this event belongs to, as an input and as a response. By default nil, for the bus's own. A name with
+    /// none of the ``streamPrefixes`` is an error.
+    var eventStream: String? { get }
+
+    /// What to record in place of the data of a response that only reports state, such as a whole list. By default nil, and
+    /// the data is recorded.
+    ///
+    /// A report reaches `respond` and the observers of its own bus in full, and never reaches `apply`.
+    func report() throws -> Report?
+
+    /// The tags of this event as an input. By default its ``eventTags``.
+    ///
+    /// A request that makes a thing with `context.newID()` can so carry that thing's tag, and an erase by the tag reaches it.
+    func tags(asInputIn context: Context) -> [String]
+
+    /// A coding that spares a bus the work of `Codable`. By default nil. Conform to `DirectlyCodedEvent` to get one.
+    static var ownCoding: OwnCoding<Self>? { get }
 }
 
 extension DomainEvent {
@@ -75,25 +110,46 @@ extension DomainEvent {
     /// The same version for every type.
     public static func schemaVersion(of type: String) -> Int { schemaVersion }
 
-    /// Leaves the data as it is.
-    public static func upcast(_ data: JSON, of type: String, from version: Int) throws -> JSON { data }
-
+    /// Throws.
+    public static func upcast(_ data: JSON, of type: String, from version: Int) throws -> JSON {
+        throw EventStoreError(
+            .undecodable,
+            "it has schema version \(version), and \(Self.self) has no `upcast(_:of:from:)` that leads to the next. Write "
+                + "one with just that signature, even if it returns the data as it is.")
+    }
     /// None.
     public var eventTags: [String] { [] }
+    /// None.
+    public static var eventTypes: [String] { [] }
+    /// The name of its Swift type.
+    public var eventType: String { Self.eventType }
+    /// None.
+    public static var streamPrefixes: [String] { [] }
+    /// Nil.
+    public var eventStream: String? { nil }
+    /// Nil.
+    public func report() throws -> Report? { nil }
+    /// The event's own tags.
+    public func tags(asInputIn context: Context) -> [String] { eventTags }
+    /// Nil.
+    public static var ownCoding: OwnCoding<Self>? { nil }
 }
 
-/// An event that says its own type, such as an enum with a hand-written `kind` key. Its data is its whole JSON.
+/// An event that is sure to name its own type: the compiler refuses one that would fall back on the defaults.
 ///
 ///     extension Shape: SelfNamingEvent {
 ///         static let eventTypes = ["circle", "square"]
 ///         var eventType: String { if case .circle = self { "circle" } else { "square" } }
 ///     }
-public protocol SelfNamingEvent: DomainEvent {
-    /// Every type that ``eventType`` can give. Events of other types are skipped.
-    static var eventTypes: [String] { get }
+public protocol SelfNamingEvent: DomainEvent {}
 
-    /// The type to store this event under.
-    var eventType: String { get }
+extension SelfNamingEvent {
+    /// Has no default here.
+    @available(*, unavailable, message: "List every type that the event can have.")
+    public static var eventTypes: [String] { [] }
+    /// Has no default here.
+    @available(*, unavailable, message: "Name the type of this event.")
+    public var eventType: String { "" }
 }
 
 /// An upcast that turns one old event into several. Projections and servers apply each, with the old event's record.

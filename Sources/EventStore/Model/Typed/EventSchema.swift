@@ -50,7 +50,7 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
     package var swiftType: Any.Type { Event.self }
 
     fileprivate init() {
-        let selfNamed = (Event.self as? any SelfNamingEvent.Type)?.eventTypes
+        let selfNamed = Event.eventTypes.isEmpty ? nil : Event.eventTypes
         let isEnum = RuntimeType(Event.self).isEnum
         let form: Form = Event.self == AnyEvent.self ? .any : selfNamed != nil ? .selfNaming : isEnum ? .cases : .single
         let keys = isEnum ? Self.caseNames() : nil
@@ -103,7 +103,7 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
     }
 
     private func ownName(of event: Event) throws -> String {
-        guard let name = (event as? any SelfNamingEvent)?.eventType else { preconditionFailure("it names no type") }
+        let name = event.eventType
         guard names.current?.contains(name) == true else { throw refusal(of: name, "`eventTypes` does not list it.") }
         return name
     }

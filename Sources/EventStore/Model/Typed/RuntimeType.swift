@@ -16,12 +16,15 @@ package struct RuntimeType {
     var isEnum: Bool { kind == .enumeration }
 
     /// The name with its module and enclosing types. It is the same in every run.
-    var fullName: String {
+    package var fullName: String {
         // A private or local type's name holds an address, as in "App.(unknown context at $55d0c8).Total".
         guard isPrivate else { return runtimeName }
         let parts = runtimeName.split(separator: "$", omittingEmptySubsequences: false)
         return String(parts[0]) + parts.dropFirst().map { $0.drop(while: \.isHexDigit) }.joined()
     }
+
+    /// Tells it from every other type of one build.
+    var identity: String { isPrivate ? shape : fullName }
 
     /// Describes the type and all types in it. It changes with any name, property or case, however deep.
     package var shape: String {

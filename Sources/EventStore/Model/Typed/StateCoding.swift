@@ -1,24 +1,5 @@
 /// Turns the state of a projection or a server into JSON and back, and makes sure that nothing is lost on the way.
 package enum StateCoding {
-    private static let identities = Guarded<[ObjectIdentifier: Identity]>([:])
-
-    /// What tells one Swift type's snapshots from another's.
-    package struct Identity: Sendable {
-        /// With its module and enclosing types.
-        package let name: String
-        /// Changes with any property or case of the state or of its events, however deep.
-        package let shape: UInt64
-    }
-
-    package static func identity<Event>(of state: Any.Type, reading schema: EventSchema<Event>) -> Identity {
-        if let known = identities.withLock({ $0[ObjectIdentifier(state)] }) { return known }
-        let type = RuntimeType(state)
-        let identity = Identity(
-            name: type.fullName, shape: (type.shape + schema.fingerprint).withBytes { XXHash.hash($0) })
-        identities.withLock { $0[ObjectIdentifier(state)] = identity }
-        return identity
-    }
-
     /// As `JSON(encoding:)`, but a state may hold infinities and NaN.
     package static func encode(_ state: some Encodable) throws -> JSON {
         try JSON { try ByteEncoder.encode(state, allowingNonFinite: true, to: &$0) }

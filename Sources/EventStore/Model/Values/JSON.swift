@@ -5,7 +5,7 @@
 ///     let cents = order["cents"]?.int
 ///
 /// Two values are equal when they mean the same: key order, escapes and the spelling of numbers do not count.
-/// Reading a member scans the text, so to read many, use ``decode(_:)`` or ``object``.
+/// Where an object repeats a key, the last value counts. Reading a member scans the text, so to read many, use ``decode(_:)`` or ``object``.
 public struct JSON: Sendable {
     /// Valid JSON with no white space between its tokens.
     package let bytes: [UInt8]
@@ -66,12 +66,12 @@ public struct JSON: Sendable {
 
     /// The members, if this is an object.
     public var object: [String: JSON]? {
-        withSlice { $0.kind == .object ? Dictionary(members) { first, _ in first } : nil }
+        withSlice { $0.kind == .object ? Dictionary(members) { _, last in last } : nil }
     }
 
     /// An object's member. Setting nil removes it, and setting one on any other kind of value makes a new object.
     public subscript(key: String) -> JSON? {
-        get { withSlice { $0.member(key).map { JSON($0) } } }
+        get { withSlice { slice in key.withBytes { slice.lastMember($0) }.map { JSON($0) } } }
         set {
             let others = members.filter { !$0.key.utf8.elementsEqual(key.utf8) }
             self = JSON(members: newValue.map { others + [(key, $0)] } ?? others)

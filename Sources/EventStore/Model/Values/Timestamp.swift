@@ -37,10 +37,9 @@ public struct Timestamp: Hashable, Comparable, Sendable, BitwiseCopyable {
         left.microseconds < right.microseconds
     }
 
-    /// The moment a duration later.
+    /// The moment a duration later. A duration that leads past all moments gives the last one.
     public static func + (time: Timestamp, duration: Duration) -> Timestamp {
-        let (seconds, attoseconds) = duration.components
-        return Timestamp(microseconds: time.microseconds + seconds * 1_000_000 + attoseconds / 1_000_000_000_000)
+        Timestamp(microseconds: Int64(clamping: Int128(time.microseconds) + duration.attoseconds / 1_000_000_000_000))
     }
 
     /// The moment a duration earlier.
@@ -48,7 +47,7 @@ public struct Timestamp: Hashable, Comparable, Sendable, BitwiseCopyable {
 
     /// How long after `earlier` the moment `later` is.
     public static func - (later: Timestamp, earlier: Timestamp) -> Duration {
-        .microseconds(later.microseconds - earlier.microseconds)
+        .microseconds(later.microseconds) - .microseconds(earlier.microseconds)
     }
 
     /// The years 0 to 9999, which are all that RFC 3339 can spell.

@@ -47,9 +47,11 @@ extension JSONSlice {
         return output.copyBytes()
     }
 
-    /// Members with the same key stay in written order.
+    /// Of members with the same key, only the last.
     var sortedMembers: [SortedMember] {
-        members.map { SortedMember(order: $0.key.canonicalBytes.dropLast(), key: $0.key, value: $0.value) }
+        let sorted = members.map { SortedMember(order: $0.key.canonicalBytes.dropLast(), key: $0.key, value: $0.value) }
             .sorted { $0.order.lexicographicallyPrecedes($1.order) }
+        return sorted.indices.filter { $0 + 1 == sorted.count || sorted[$0].order != sorted[$0 + 1].order }
+            .map { sorted[$0] }
     }
 }

@@ -9,8 +9,13 @@ final class Tape {
         /// The node after this value and everything in it.
         var next: UInt32
         var childCount: UInt32 = 0
-        /// Where in an object the last lookup ended.
+        /// The value before this one in its container, and this one's own last value. 0 if there is none.
+        var previous: UInt32 = 0
+        var lastChild: UInt32 = 0
+        /// Where in a large object the last lookup ended. 0 before the first.
         var lastFound: UInt32 = 0
+        /// Whether a later member of its object has the same key. Only the members of large objects are marked.
+        var isRepeated = false
         var keyHasEscapes: Bool
         var hasEscapes: Bool
     }
@@ -79,13 +84,25 @@ final class Tape {
         sequence(first: node + 1, next: next(after:)).prefix(while: { $0 < self.next(after: node) })
     }
 
+    /// Where an object repeats a key, the last value counts.
     func member(_ name: Bytes, of object: Int) -> Int? {
-        let first = object &+ 1
+        guard nodes[object].childCount <= Self.smallObjectMembers else { return member(name, ofLarge: object) }
+        var child = Int(nodes[object].lastChild)
+        while child != 0, !key(of: child).hasText(name) { child = Int(nodes[child].previous) }
+        return child == 0 ? nil : child
+    }
+
+    @inline(never)
+    private func member(_ name: Bytes, ofLarge object: Int) -> Int? {
+        let first = object + 1
+        if nodes[object].lastFound == 0 {
+            markRepeatedKeys(of: object)
+            nodes[object].lastFound = UInt32(first)
+        }
         let end = next(after: object)
-        var child =
-            nodes[object].childCount > Self.smallObjectMembers ? max(first, Int(nodes[object].lastFound)) : first
+        var child = Int(nodes[object].lastFound)
         for _ in 0..<nodes[object].childCount {
-            if key(of: child).hasText(name) {
+            if !nodes[child].isRepeated, key(of: child).hasText(name) {
                 nodes[object].lastFound = UInt32(truncatingIfNeeded: child)
                 return child
             }
@@ -93,6 +110,22 @@ final class Tape {
             if child == end { child = first }
         }
         return nil
+    }
+
+    private func markRepeatedKeys(of object: Int) {
+        // The encoder sorts keys, and those cannot repeat.
+        let areSorted = children(of: object).allSatisfy { child in
+            guard !nodes[child].keyHasEscapes else { return false }
+            let previous = Int(nodes[child].previous)
+            return previous == 0 || key(of: previous).contents.lexicographicallyPrecedes(key(of: child).contents)
+        }
+        guard !areSorted else { return }
+        var latest: [[UInt8]: Int] = [:]
+        for child in children(of: object) {
+            if let earlier = latest.updateValue(child, forKey: key(of: child).withText(Array.init)) {
+                nodes[earlier].isRepeated = true
+            }
+        }
     }
 
     /// Worked out on demand, since only errors need it.
@@ -126,7 +159,10 @@ final class Tape {
                 if count == capacity { grow(&nodes, capacity: &capacity) }
                 let node = readNode(in: text, at: offset, hasKey: inObject, number: count, parent: parent)
                 (nodes + count).initialize(to: node)
-                if count > 0 { nodes[parent].childCount &+= 1 }
+                if count > 0 {
+                    nodes[count].previous = exchange(&nodes[parent].lastChild, with: UInt32(truncatingIfNeeded: count))
+                    nodes[parent].childCount &+= 1
+                }
                 let first = text[Int(node.start)]
                 if first.opensContainer {
                     parent = count

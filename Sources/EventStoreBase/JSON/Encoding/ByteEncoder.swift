@@ -36,7 +36,7 @@ package struct ByteEncoder: Encoder {
         else {
             let reason =
                 "\(type(of: value)) does not encode as one key that names the case, as Swift does by default. "
-                + "Conform it to SelfNamingEvent to say what its types are."
+                + "Give it `eventTypes` and `eventType`, as a SelfNamingEvent has."
             throw EncodingError.invalidValue(value, .init(codingPath: [], debugDescription: reason))
         }
         let values = draft.nodes[root.lastChild]

@@ -1,7 +1,7 @@
 /// One valid JSON value, borrowed from the bytes around it.
 ///
-/// Nothing here checks the grammar again, which is what makes walking fast. Where an object repeats a key, a lookup
-/// finds the first, as Foundation does.
+/// Nothing here checks the grammar again, which is what makes walking fast. Where an object repeats a key, `member`
+/// finds the first. That is for our own documents, and `lastMember` for the data of events.
 @usableFromInline
 package struct JSONSlice {
     @usableFromInline

@@ -30,7 +30,7 @@ struct ProjectionTests {
         try await log.append([Posting](repeating: .deposited(cents: 1), count: count), to: "a")
     }
 
-    @Test func aLimitOrADirectionInAFilterIsIgnoredWithAWarning() async throws {
+    @Test func aLimitOrADirectionInAFilterIsRefused() async throws {
         struct Latest: Projection {
             var positions: [Int] = []
             var filter: Query { .all.backward().limit(1) }
@@ -39,8 +39,42 @@ struct ProjectionTests {
         }
         let heard = try await HeardLog()
         try await heard.log.append(NewEvent.ticks(0..<3))
-        #expect(try await heard.log.state(of: Latest()).positions == [1, 2, 3])
-        #expect(heard.messages(.warning).count { $0.contains("Latest runs backward or has a limit") } == 1)
+        #expect(await storeError { _ = try await heard.log.state(of: Latest()) }?.message.contains("limit") == true)
+    }
+
+    @Test func anEmptyListOfTypesOrClausesMatchesNothing() async throws {
+        try await deposit(3)
+        for query in [Query.types([]), .any(of: []), .stream("a").types([]), .stream("a").any(of: [])] {
+            #expect(try await log.positions(query).isEmpty)
+            try await log.append(NewEvent.ticks(0..<1), if: [.noEvents(matching: query)])
+        }
+        #expect(try await log.positions(.stream("a").tags([])) == [1, 2, 3])
+    }
+
+    @Test func aRaisedSchemaVersionWithNoUpcastIsAnError() async throws {
+        enum Fine: DomainEvent {
+            case fined(amount: Int)
+            static let schemaVersion = 2
+        }
+        let old = try RecordedEvent(NewEvent(type: "fined", stream: "fines", data: ["amount": 5]))
+        #expect(await storeError { _ = try old.decode(Fine.self) }?.message.contains("upcast(_:of:from:)") == true)
+    }
+
+    @Test(arguments: [0, 40]) func theLastOfARepeatedKeyCounts(otherKeys: Int) throws {
+        let others = (0..<otherKeys).map { #""k\#($0)":0,"# }.joined()
+        let data = try JSON(parsing: #"{"cents":1,\#(others)"c\u0065nts":900}"#)
+        let record = try RecordedEvent(NewEvent(type: "deposited", stream: "a", data: data))
+        #expect(try record.decode(Posting.self) == .deposited(cents: 900))
+        #expect(data["cents"] == 900 && data.object?["cents"] == 900)
+        #expect(try data.decode([String: Int].self)["cents"] == 900)
+        #expect(try data == JSON(parsing: #"{\#(others)"cents":900}"#))
+    }
+
+    @Test func anEndlessAgeKeepsEveryEvent() async throws {
+        let heard = try await HeardLog { $0.retention = Retention(age: .seconds(Int.max)) }
+        for _ in 0..<2 { try await heard.log.append(NewEvent.ticks(0..<1)) }
+        #expect(try await heard.log.positions() == [1, 2] && heard.messages(.backgroundFailure).isEmpty)
+        #expect(Timestamp.now + .seconds(Int.max) * 4 == Timestamp(microseconds: .max))
     }
 
     @Test func aSnapshotSparesAllButTheTail() async throws {

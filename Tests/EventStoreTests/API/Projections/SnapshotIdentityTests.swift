@@ -42,13 +42,39 @@ struct SnapshotIdentityTests {
                 mutating func apply(_ event: Posting, _ record: RecordedEvent) { count += 1 }
             }
             #expect(try await log.state(of: Total()).count == 301)
-            #expect(!Total.identity.name.contains { $0.isNumber })
+            #expect(!RuntimeType(Total.self).fullName.contains { $0.isNumber })
         }
         struct Total: Projection {
             var count = 0
             mutating func apply(_ event: Posting, _ record: RecordedEvent) { count += 2 }
         }
         #expect(try await log.state(of: Total()).count == 602)
+    }
+
+    @Test func aSnapshotServesOnlyTheBuildThatMadeIt() async throws {
+        struct Points: Projection {
+            static let rule = Guarded(0)
+            var points = 0
+            mutating func apply(_ event: Posting, _ record: RecordedEvent) { points += Self.rule.withLock { $0 } }
+        }
+        var options = Store.Options()
+        options.files = MemoryFileSystem()
+        func points(inBuild build: String, rule: Int) async throws -> Int {
+            options.build = build
+            Points.rule.withLock { $0 = rule }
+            let log = EventLog(try Store.open(at: "/log", options: options))
+            if try await log.position == 0 {
+                try await log.append(Array(repeating: Posting.deposited(cents: 1), count: 300), to: "a")
+            }
+            return try await log.state(of: Points()).points
+        }
+        #expect(try await points(inBuild: "first", rule: 1) == 300)
+        #expect(try await points(inBuild: "second", rule: 2) == 600)
+        // Both have kept their snapshots, so neither applies an event.
+        #expect(try await points(inBuild: "first", rule: 0) == 300)
+        #expect(try await points(inBuild: "second", rule: 0) == 600)
+        #expect(try await points(inBuild: "third", rule: 3) == 900)
+        #expect(try options.files.list("/log/snapshots").count == 2)
     }
 
     @Test func theShapeChangesWithAnyNestedPropertyOrCase() {

@@ -13,7 +13,7 @@ private struct Count<Event: DomainEvent>: Projection {
     var excluded: [String] = []
     var count = 0
 
-    var filter: Query { .types(types).excluding(types: excluded) }
+    var filter: Query { .all.types(ifAny: types).excluding(types: excluded) }
 
     mutating func apply(_ event: Event, _ record: RecordedEvent) { count += 1 }
 }

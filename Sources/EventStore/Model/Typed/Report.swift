@@ -1,23 +1,12 @@
-import EventStore
-
-/// An event type with responses that only report state, such as a whole list.
+/// What the log keeps of a response that only reports state: enough for a replay to notice a difference.
 ///
-/// A report is recorded as a count and a digest. Otherwise each look at a long list would copy it into the log.
-/// It reaches `respond` and the observers of its own bus in full, and never reaches `apply`.
+/// Otherwise each look at a long list would copy it into the log.
 ///
 /// ```swift
-/// extension Bank: ReportingEvent {
-///     func report() throws -> Report? {
-///         if case .statement(let lines) = self { try Report(of: lines) } else { nil }
-///     }
+/// func report() throws -> Report? {
+///     if case .statement(let lines) = self { try Report(of: lines) } else { nil }
 /// }
 /// ```
-public protocol ReportingEvent: DomainEvent {
-    /// Returns what to record in place of this event's data, or nil to record the data.
-    func report() throws -> Report?
-}
-
-/// What the log keeps of a response that only reports state: enough for a replay to notice a difference.
 public struct Report: Hashable, Sendable {
     private let count: Int
     private let digest: UInt64
