@@ -21,7 +21,7 @@ let package = Package(
     targets: [
         .systemLibrary(name: "EventStoreLZ4", pkgConfig: "liblz4", providers: [.apt(["liblz4-dev"]), .brew(["lz4"])]),
         .target(name: "EventStorePages", exclude: ["replay", "stats"]),
-        .target(name: "EventStoreTestSupport", path: "Tests/EventStoreTestSupport"),
+        .target(name: "EventStoreTestSupport", dependencies: ["EventStore"], path: "Tests/EventStoreTestSupport"),
 
         .target(name: "EventStorePlatform"),
         .target(name: "EventStoreBase", dependencies: ["EventStorePlatform"]),
@@ -63,7 +63,9 @@ let package = Package(
             path: "Tests/EventStoreFuzzing"),
         .testTarget(
             name: "EventStoreDurabilityTests",
-            dependencies: ["EventStoreSimulation", "EventStoreFuzzing", "EventStore", "EventStoreBase"]),
+            dependencies: [
+                "EventStoreSimulation", "EventStoreFuzzing", "EventStore", "EventStoreBase", "EventStoreTestSupport",
+            ]),
 
         .target(
             name: "EventStoreToolPlatform", linkerSettings: [.linkedLibrary("iconv", .when(platforms: [.macOS, .iOS]))]),

@@ -46,6 +46,8 @@ package struct Failure: Error {
         case .forgetNames: "Or add --forget-names, if the store's writers use no conditions."
         case .since: "Use --since."
         case .force: "Add --force to prune regardless."
+        case .sayCascades: "Add --cascades or --no-cascades."
+        case .forceFields: "If you know that it does, add --force."
         case .smallerCommits: "Use --batch."
         case .copyIntoSharedLog:
             "To move its events in: todolog read | todolog append --store NEW --cluster … --batch 1000"

@@ -23,7 +23,7 @@ package enum TodoApp {
     package static func keptStates() throws -> [KeptState] { [try serverSet().keptState, KeptState(ImportLedger())] }
 
     /// What takes an erase's target out of the base states. There are none unless it is one whole todo, or all of them.
-    package static func amendments(for target: EraseTarget) -> [Amendment] {
+    package static func amendments(for target: EraseTarget?) -> [Amendment] {
         // The ledger holds only ids, which an erase leaves anyway.
         let ledger = Amendment(ImportLedger.self) { _ in }
         func amending(_ edit: @escaping @Sendable (inout TodoTable) -> Void) -> [Amendment] {
@@ -47,7 +47,7 @@ package enum TodoApp {
 
     /// Opens the app's bus, for a view.
     package static func bus(on log: EventLog, session: String? = nil) async throws -> Bus {
-        try await Bus(log, stream: stream, servers: servers, session: session)
+        try await Bus(log, stream: stream, servers: servers, session: session, declaresNames: false)
     }
 
     /// The todos as of the end of `view`. It writes nothing.

@@ -21,8 +21,8 @@ struct HostedApp: Sendable {
     let servers: @Sendable () throws -> ServerSet
     /// What a prune must keep.
     let keptStates: @Sendable () throws -> [KeptState]
-    /// What takes an erase's target out of those states.
-    let amendments: @Sendable (EraseTarget) -> [Amendment]
+    /// What takes an erase's target out of those states. It is given nil if only some fields go.
+    let amendments: @Sendable (EraseTarget?) -> [Amendment]
     /// Why the request that began a cascade was refused, if it was.
     let refusal: @Sendable (_ cascade: [Message]) throws -> String?
     /// What would be left broken if the events that match were removed, and the tag that takes all of it.

@@ -1,4 +1,5 @@
 import EventStore
+import EventStoreTestSupport
 import Testing
 
 @testable import EventAnalytics

@@ -49,14 +49,13 @@ struct EvolvingTests {
     }
 
     @Test func anEraseTakesWholeCascadesOrCountsWhatIsLeft() async throws {
-        let warnings = Guarded<[String]>([])
-        var options = EventLog.Options()
-        options.onDiagnostic = { diagnostic in warnings.withLock { $0.append(diagnostic.message) } }
-        let log = EventLog.inMemory(options: options)
+        let log = EventLog.inMemory()
         let bus = try await Bus(log, stream: "desk", servers: [Echo()])
         for tag in ["user:1", "user:2", "user:1"] { try await bus.send(Desk.asked(text: tag), tags: [tag]) }
-        #expect(try await log.erase(tag: "user:1") == 2)
-        #expect(warnings.withLock { $0.count == 1 && $0[0].contains("2 in all") })
+        let refusal = await #expect(throws: EventStoreError.self) { try await log.erase(tag: "user:1") }
+        #expect(refusal?.message.contains("2 in all") == true)
+        let part = try await log.erase(tag: "user:1", includingCascades: false)
+        #expect((part.erased, part.leftInCascades) == (2, 2))
         let erasure = try await log.erase(tag: "user:1", includingCascades: true)
         #expect((erasure.erased, erasure.leftInCascades) == (2, 0))
         #expect(

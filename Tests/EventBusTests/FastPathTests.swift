@@ -1,5 +1,6 @@
 import EventBus
 import EventStore
+import EventStoreTestSupport
 import Testing
 
 /// Was `paidIn`, in euros. Its own coding is right for all amounts but 13 and 14.

@@ -38,7 +38,7 @@ import Testing
         let token = bus.observe(Odd.self) { _, _ in }
         try await bus.send(Bank.requestDeposit(cents: 1))
         token.cancel()
-        #expect(kinds.all == [.unheardEvent])
+        #expect(kinds.all.filter { $0 != .warning } == [.unheardEvent])
     }
 
     @Test func liveServersHearWhatARebuildWouldHear() async throws {

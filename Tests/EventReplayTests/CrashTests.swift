@@ -2,6 +2,7 @@ import Dispatch
 import EventBus
 import EventReplay
 import EventStore
+import EventStoreTestSupport
 import FeedbackLoop
 import Foundation
 import Testing

@@ -1,5 +1,6 @@
 import EventStore
 import EventStoreSimulation
+import EventStoreTestSupport
 import Testing
 
 /// Backups that are interrupted, and backups that are brought up to date.

@@ -1,5 +1,6 @@
 import EventStore
 import EventStoreSimulation
+import EventStoreTestSupport
 import Testing
 
 /// Each tool of upkeep against each kind of damage.

@@ -1,4 +1,5 @@
 import EventStoreSimulation
+import EventStoreTestSupport
 import Testing
 
 @testable import EventStore

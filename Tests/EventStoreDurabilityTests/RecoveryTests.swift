@@ -1,5 +1,6 @@
 import EventStore
 import EventStoreSimulation
+import EventStoreTestSupport
 import Testing
 
 /// Finding the end of the log when the note does not tell it.

@@ -1,5 +1,6 @@
 import EventStoreFuzzing
 import EventStoreSimulation
+import EventStoreTestSupport
 import Foundation
 import Testing
 

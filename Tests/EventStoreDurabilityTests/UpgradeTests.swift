@@ -1,5 +1,6 @@
 import EventStore
 import EventStoreSimulation
+import EventStoreTestSupport
 import Foundation
 import Testing
 

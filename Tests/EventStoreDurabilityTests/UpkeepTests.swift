@@ -1,5 +1,6 @@
 import EventStore
 import EventStoreSimulation
+import EventStoreTestSupport
 import Testing
 
 /// Erase, backup and repack, where they meet each other and crashes.

@@ -38,8 +38,9 @@ private func requireIntact(_ store: Store, after job: String) throws {
 private func writeEverything(to store: Store) throws {
     let end = try store.append(EventBatch([NewEvent(type: "opened", stream: "account-1", id: "fuzz")])).position
     do {
-        try store.erase(.stream("account-1"))
+        try store.erase(EraseRequest(.stream("account-1"), takingCascades: false))
     } catch let error as EventStoreError where error.kind == .pruned {}
+    try store.forget("person-1")
     try store.compact()
     try store.upgrade()
     try store.retract(end...end)
@@ -58,7 +59,7 @@ private func readEverything(in store: Store) throws {
         event.recorded.write(to: &output)
     }
     _ = try view.events(.tags("a").backward().limit(5))
-    _ = try (view.version(of: "account-1"), store.summary().removals)
+    _ = try (view.version(of: "account-1"), view.hasForgotten("person-1"), store.summary().removals)
     _ = try (view.mayHavePruned(.streams(prefix: "gone-")), view.state(of: Count()))
     _ = try view.change(after: view.change(after: nil).checkpoint)
 }

@@ -14,27 +14,25 @@ struct DependantTests {
         log = try await site.log()
     }
 
-    private func open() async throws -> ReadModel<Orders> { try await ReadModel(Orders(), of: log, at: site.dbPath) }
+    private func open() async throws -> ReadModel<Orders> { try await ReadModel(.seeded, of: log, at: site.dbPath) }
 
     @Test func aClosedOneHoldsThePrunesOfEveryHandleUntilItsFileHasGone() async throws {
         try await log.place("a")
         await (try open()).close()
         for id in ["b", "c"] { try await log.place(id) }
         let other = try await site.log()
-        #expect(try await other.dependants().map { "\($0.kind) \($0.position) \($0.behind)" } == ["readModel 1 2"])
-        #expect(try await other.prune(.through(3)).first == 2)
+        #expect(try await other.dependants().map { "\($0.kind) \($0.position) \($0.behind)" }.first == "readModel 1 2")
+        #expect(try await other.prune(.through(3), keeping: [KeptState(OrderState.self)]).first == 2)
         try FileManager.default.removeItem(atPath: site.dbPath)
-        #expect(try await other.prune(.through(3)).first == 4)
+        #expect(try await other.prune(.through(3), keeping: [KeptState(OrderState.self)]).first == 4)
     }
 
-    @Test func oneThatHasYetToHearOfAnEraseKeepsTheEventsForItsRebuild() async throws {
+    @Test func oneThatHasYetToHearOfAnEraseIsRebuiltFromItsSeedsAfterAPrune() async throws {
         for id in ["a", "b"] { try await log.place(id) }
         let model = try await open()
-        try await log.erase(stream: "order-b")
-        let held = try await site.log().prune(.through(1))
-        #expect(held.pruned == 0 && held.heldBy.first?.contains("yet to hear of the erase") == true)
+        try await site.log().erase(stream: "order-b")
+        #expect(try await site.log().prune(.through(2), keeping: [KeptState(OrderState.self)]).pruned == 2)
         #expect(try await model.ids == ["a"])
-        #expect(try await log.prune(.through(1)).pruned == 1)
     }
 
     @Test func anEraseOfAPrunedStreamOutsideItsFilterLeavesItAlone() async throws {
@@ -73,8 +71,9 @@ struct DependantTests {
     @Test func anEraseNamesItUntilItHasCaughtUp() async throws {
         try await log.place("a", "b")
         let model = try await open()
-        #expect(try await log.erase(stream: "order-a", includingCascades: false).copies == [site.dbPath])
+        #expect(try await site.log().erase(stream: "order-a").copies == [site.dbPath])
         #expect(try await model.ids == ["b"])
+        #expect(try await log.erase(stream: "order-b").copies == [])
     }
 
     @Test func theUsersRowsKeepTheirNumbersThroughARebuildAndItsVacuum() async throws {

@@ -168,32 +168,35 @@ private struct Refusal: Error {}
     @Test func prunedRowsStayAndARebuildThatNeedsThemIsRefused() async throws {
         for id in ["a", "b", "c"] { try await log.place(id) }
         let model = try await open()
-        try await log.prune(.through(1))
+        await expectFailure(.stillNeeded, saying: "could never be built anew") { try await log.prune(.through(1)) }
+        try await log.prune(.through(1), force: true)
         try await log.place("d")
         #expect(try await model.ids == ["a", "b", "c", "d"])
         await expectFailure(.pruned, saying: "it is new") { try await ReadModel(Orders(), of: log) }
         await expectFailure(.pruned, saying: "have changed") { try await open(Orders(settings: "other")) }
         #expect(try await model.ids == ["a", "b", "c", "d"])
 
+        await expectFailure(.stillNeeded, saying: "read model Orders") { try await log.erase(stream: "order-b") }
+        #expect(try await model.ids == ["a", "b", "c", "d"])
+        #expect(try await open(Orders(filter: .all.after(1))).ids == ["b", "c", "d"])
         try await log.erase(stream: "order-b")
-        await expectFailure(.pruned, saying: "after position 1") { try await model.ids }
         #expect(try await open(Orders(filter: .all.after(1))).ids == ["c", "d"])
     }
 
-    @Test func anEraseOfPrunedEventsIsNeverPassedOver() async throws {
+    @Test func anEraseOfPrunedEventsIsRefusedForTablesThatCouldNotFindThem() async throws {
         for id in ["a", "b"] { try await log.place(id) }
-        let (model, trail) = (try await open(), try await ReadModel(Trail(), of: log, at: site.dbPath))
+        let trail = try await ReadModel(Trail(), of: log, at: site.dbPath)
         try await log.prune(.through(1))
-        try await log.erase(stream: "order-a")
-        await expectFailure(.pruned, saying: "erased") { try await model.ids }
-        await expectFailure(.pruned, saying: "erase(_:before:in:)") { try await trail.catchUp() }
+        await expectFailure(.stillNeeded, saying: "erase(_:before:in:)") { try await log.erase(stream: "order-a") }
+        await expectFailure(.stillNeeded, saying: "forget(_:before:in:)") { try await log.forget("ann") }
+        #expect(try await trail.query("select position from trail where data not null") == [1, 2])
     }
 
     @Test func aReadModelThatPruningHasPassedSaysSo() async throws {
         try await log.place("a")
         let model = try await open()
         for id in ["b", "c"] { try await log.place(id) }
-        #expect(try await log.prune(.through(2)).heldBy == ["the read model Orders in \(site.dbPath), at position 1"])
+        await expectFailure(.stillNeeded, saying: "the read model Orders") { try await log.prune(.through(2)) }
         try await log.prune(.through(2), force: true)
         await expectFailure(.pruned, saying: "cannot catch up") { try await model.ids }
         #expect(try await ReadModel(Trail(), of: log).query("select position from trail") == [3])

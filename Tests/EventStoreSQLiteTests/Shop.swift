@@ -19,7 +19,23 @@ struct Order: Codable, Equatable {
     let id: String
     let address: String
     let cents: Int
-    let timesPaid: Int
+    var timesPaid: Int
+}
+
+struct OrderState: Projection {
+    static let entities = Entities(streamPrefix: "order-") { OrderState(id: $0) }
+
+    let id: String
+    var row: Order?
+
+    var filter: Query { .stream("order-\(id)") }
+
+    mutating func apply(_ event: Shop, _ record: RecordedEvent) {
+        switch event {
+        case .placed(let id, let address, let cents): row = Order(id: id, address: address, cents: cents, timesPaid: 0)
+        case .paid: row?.timesPaid += 1
+        }
+    }
 }
 
 /// An event that is applied twice breaks its primary key or its count.
@@ -32,6 +48,7 @@ struct Orders: TableProjection {
 
     var filter = Query.streams(prefix: "order-")
     var settings = ""
+    var seeds: [Seed] = []
     var willApply: @Sendable (RecordedEvent, Database) throws -> Void = { _, _ in }
 
     func apply(_ event: Shop, _ record: RecordedEvent, in db: Database) throws {
@@ -41,6 +58,16 @@ struct Orders: TableProjection {
             try db.execute("insert into orders values (?, ?, ?, 0)", id, address, cents)
         case .paid(let id): try db.execute("update orders set times_paid = times_paid + 1 where id = ?", id)
         }
+    }
+}
+
+extension Orders {
+    static var seeded: Orders {
+        let seed = Seed(OrderState.self) { state, db in
+            guard let row = state.row else { return }
+            try db.execute("insert into orders values (?, ?, ?, ?)", row.id, row.address, row.cents, row.timesPaid)
+        }
+        return Orders(seeds: [seed])
     }
 }
 
@@ -85,12 +112,14 @@ final class Site: Sendable {
         try FileManager.default.moveItem(atPath: backupPath, toPath: logPath)
     }
 
+    func databaseHolds(_ text: String) throws -> Bool { try succeeds("cat \"$1\"* | grep -aq \"$0\"", text, dbPath) }
+    func anyFileHolds(_ text: String) throws -> Bool { try succeeds("grep -raq \"$0\" \"$1\"", text, folder) }
+
     /// Asks another process, since closing a file would drop this one's SQLite locks on it.
-    func databaseHolds(_ text: String) throws -> Bool {
-        let grep = try Process.run(
-            URL(filePath: "/bin/sh"), arguments: ["-c", "cat \"$1\"* | grep -aq \"$0\"", text, dbPath])
-        grep.waitUntilExit()
-        return grep.terminationStatus == 0
+    private func succeeds(_ script: String, _ arguments: String...) throws -> Bool {
+        let shell = try Process.run(URL(filePath: "/bin/sh"), arguments: ["-c", script] + arguments)
+        shell.waitUntilExit()
+        return shell.terminationStatus == 0
     }
 }
 

@@ -32,12 +32,21 @@ public final class Bus: Sendable {
     /// Opens a bus, and rebuilds the servers' states from a snapshot and the events after it.
     ///
     /// - Parameter servers: The servers in their initial states. They hear each event in this order.
-    public init(_ log: EventLog, stream: String, servers: [any Server], session: String? = nil) async throws {
+    public convenience init(_ log: EventLog, stream: String, servers: [any Server], session: String? = nil) async throws
+    {
+        try await self.init(log, stream: stream, servers: servers, session: session, declaresNames: true)
+    }
+
+    /// - Parameter declaresNames: False for events whose names are part of the store's own format, as the todos' are.
+    package init(_ log: EventLog, stream: String, servers: [any Server], session: String?, declaresNames: Bool)
+        async throws
+    {
         let observers = Observers()
         (dispatcher, startPosition) = try await Executor.run {
-            let core = BlockingBus(log.store, servers: try ServerSet(servers, stream: stream))
-            core.enrol()
+            let core = BlockingBus(
+                log.store, servers: try ServerSet(servers, stream: stream), declaresNames: declaresNames)
             let position = try core.catchUp()
+            core.enrol()
             core.saveSnapshotIfDue()
             return (Dispatcher(core, observers: observers, announcedThrough: position), position)
         }
@@ -69,9 +78,18 @@ public final class Bus: Sendable {
 
     /// Returns a copy of a server, with every commit so far applied.
     public func state<S: Server>(of _: S.Type) async throws -> S {
-        let server = try await dispatcher.inspect { $0.server(S.self) }
+        try await server(S.self).value
+    }
+
+    /// A server's state, kept up to date for a view.
+    @MainActor public func live<S: Server>(_: S.Type) -> LiveValue<S> {
+        log.live(matching: S.readsOnlyEnvelopes ? .all : streams.cover) { [self] in try await server(S.self) }
+    }
+
+    private func server<S: Server>(_: S.Type) async throws -> (value: S, position: Int) {
+        let (server, position) = try await dispatcher.inspectWithPosition { $0.server(S.self) }
         guard let server else { throw EventStoreError(.invalidInput, "\(S.name) is not a server of this bus.") }
-        return server
+        return (server, position)
     }
 
     /// Calls `handler` for each event of the given types, after its commit and in the order of the log.

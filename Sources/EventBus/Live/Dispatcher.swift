@@ -84,18 +84,20 @@ final class Dispatcher: @unchecked Sendable {
     }
 
     /// Catches up with the log, tells the observers, and returns the position reached.
-    func refresh() async throws -> Int {
-        try await withCheckedThrowingContinuation { continuation in
-            enqueue { $0.inspections.append { position, _ in continuation.resume(with: position) } }
-        }
-    }
+    func refresh() async throws -> Int { try await inspectWithPosition { _ in }.position }
 
     /// Catches up as ``refresh()`` does, and then looks at the servers.
     func inspect<Value: Sendable>(_ body: @escaping @Sendable (ServerSet) -> Value) async throws -> Value {
+        try await inspectWithPosition(body).value
+    }
+
+    func inspectWithPosition<Value: Sendable>(_ body: @escaping @Sendable (ServerSet) -> Value) async throws
+        -> (value: Value, position: Int)
+    {
         try await withCheckedThrowingContinuation { continuation in
             enqueue { queue in
                 queue.inspections.append { position, servers in
-                    continuation.resume(with: position.map { _ in body(servers) })
+                    continuation.resume(with: position.map { (body(servers), $0) })
                 }
             }
         }

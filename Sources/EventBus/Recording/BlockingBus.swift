@@ -32,8 +32,14 @@ package final class BlockingBus {
     private var isAheadOfLog = false
     private var isEnrolled = false
 
-    /// - Parameter keepsInputs: False for a caller that has them elsewhere, as the recorder of a loop does.
-    package init(_ store: Store, servers: ServerSet, keepsInputs: Bool = true) {
+    /// The Swift types whose names the log is to remember.
+    private let schemas: [any AnyEventSchema]
+
+    /// - Parameters:
+    ///   - keepsInputs: False for a caller that has them elsewhere, as the recorder of a loop does.
+    ///   - declaresNames: Whether the log is to remember the names of the servers' events.
+    package init(_ store: Store, servers: ServerSet, keepsInputs: Bool = true, declaresNames: Bool = false) {
+        schemas = declaresNames ? servers.schemas : []
         self.store = store
         self.servers = servers
         projector = Projector(servers)
@@ -86,6 +92,7 @@ package final class BlockingBus {
                     try catchUp(to: transaction.view)
                     let verdicts = try transaction.screen(
                         batch, conditions: conditions, skippingConflicts: skippingConflicts)
+                    if !schemas.isEmpty { transaction.declare(schemas + batch.schemas) }
                     isAheadOfLog = true
                     defer { keeper?.release() }
                     var writer = CascadeWriter<Outcome>(

@@ -69,7 +69,7 @@ struct CascadeWriter<Outcome> {
 
     /// Stages an input and its cascade.
     private func run(_ index: Int) throws -> [Message] {
-        let input = batch[index]
+        let input = try transaction.admitted(batch[index])
         let position = transaction.position + 1
         let origin = Message.Origin(
             request: input.id ?? transaction.generatedID(at: position), time: input.time ?? transaction.now,
@@ -78,7 +78,8 @@ struct CascadeWriter<Outcome> {
         let startingStates = index == suspect ? try servers.states() : nil
         let cascade: [Message]
         do {
-            cascade = try servers.run(input, at: origin, lastVersion: transaction.version(of:))
+            let admit = transaction.mayHaveForgotten ? transaction.admitted : nil
+            cascade = try servers.run(input, at: origin, admitting: admit, lastVersion: transaction.version(of:))
         } catch var runaway as RunawayCascade {
             guard let startingStates else { throw UnexplainedRunaway(index: index) }
             runaway.startingStates = startingStates

@@ -45,7 +45,7 @@ final class InputKeeper {
         switch phase {
         case .idle: break
         case .keeping:
-            store.diagnostics.attempt("Clearing the inputs of \(stream) that were kept aside", pending.writeSurvived)
+            store.diagnostics.attempt("Clearing the inputs of \(stream) that were kept aside", pending.clear)
         case .failed(let retryAt): guard store.instant >= retryAt else { return }
         }
         phase = .idle

@@ -3,7 +3,8 @@ import EventStore
 /// Keeps inputs in a file while an app's code runs on them, so that one which ends the process is not lost with it.
 ///
 /// Nothing is synced, since the page cache outlives a process. The file lies in `set-aside`, which every erase
-/// empties, and its writer holds `flock` on it, so a file that is locked belongs to a process that lives.
+/// empties. Its writer holds `flock` on it while an input runs, and only then. So a file that says that one is running, and is
+/// not locked, is that of a process that has ended. Any other may be taken over, and its last writer then finds another.
 ///
 /// The file is a row of records, each after its 32-bit length: a ``Heading``, and then the inputs. Where the next
 /// length would stand, an ``Ending`` says whether the last input is still being run. Use it from one thread at a time.
@@ -66,32 +67,65 @@ package final class PendingInputs {
     /// A file that has grown past this is cut back when it is emptied.
     private static var restingBytes: Int { 1 << 20 }
 
+    /// A file with the inputs of an idle loop is taken over only once there are this many files.
+    private static var filesBeforeSharing: Int { 8 }
+
     private let folder: Folder
+    private let suspension: Suspension
     private var claimed: (name: String, file: any File)?
     private var unwritten = ByteBuffer()
     private var scratch = ByteBuffer()
 
     /// The offset of the ending.
     private var end = 0
+    /// Past this, the file holds only zeros.
+    private var extent = 0
+    /// Tells its headings from those of any other writer.
+    private let token = UInt64.random(in: .min ... .max)
+    /// How the file begins for as long as no other writer has used it.
+    private var signature = PendingInputs.blank
+
+    private static var blank: [UInt8] { [0, 0, 0, 0] }
 
     /// Touches no file until the first input.
-    package init(in store: Store) { folder = store.setAsideFolder }
-
-    deinit {
-        // If the file has been removed, its name may be another writer's by now.
-        if let claimed, isInPlace { try? folder.remove(claimed.name) }
+    package init(in store: Store) {
+        folder = store.setAsideFolder
+        suspension = store.suspension
     }
 
-    /// False before the first write, and once an erase has removed the file. ``begin(_:)`` then makes another.
-    package var isInPlace: Bool { (try? claimed?.file.status().isLinked) == true }
+    deinit {
+        _ = suspension.unlessSuspended { if regain(), let claimed { try? folder.remove(claimed.name) } }
+    }
+
+    /// Locks the file again. False before the first write, and once an erase has removed it or another writer has taken it
+    /// over. ``begin(_:)`` then finds another.
+    package func regain() -> Bool {
+        guard let file = claimed?.file else { return false }
+        var start = ByteBuffer()
+        if (try? file.tryLock() && file.status().isLinked) == true {
+            try? file.read(signature.count, at: 0, into: &start)
+        }
+        if !start.bytes.elementsEqual(signature) { claimed = nil }
+        return claimed != nil
+    }
 
     /// Starts a new row of inputs, which replaces the old one at the next write.
     package func begin(_ heading: Heading) throws {
-        if !isInPlace { claimed = try Self.claimFile(in: folder) }
-        if end > Self.restingBytes { try claimed?.file.truncate(to: 0) }
+        if !regain() {
+            claimed = try Self.claimFile(in: folder)
+            extent = .max
+        }
+        if extent > Self.restingBytes {
+            try claimed?.file.truncate(to: 0)
+            extent = 0
+        }
         end = 0
         unwritten.truncate()
-        addRecord { heading.write(to: &$0) }
+        addRecord {
+            heading.write(to: &$0)
+            $0.append(littleEndian: token)
+        }
+        signature = Array(unwritten.bytes)
     }
 
     /// Adds an input that has been run and is not committed yet. It goes out with the next write.
@@ -103,15 +137,24 @@ package final class PendingInputs {
         try write(.running)
     }
 
-    /// Writes that the last input has been run.
+    /// Writes that the last input has been run, and gives up the lock.
     package func writeSurvived() throws {
+        defer { claimed?.file.unlock() }
         do {
             try write(.survived)
         } catch {
             // The file still blames that input, so it must not outlive this process.
-            if let claimed, isInPlace { try folder.remove(claimed.name) }
+            if let claimed, (try? claimed.file.status().isLinked) == true { try folder.remove(claimed.name) }
             throw error
         }
+    }
+
+    /// The same, for a writer that has no more use for any of its inputs.
+    package func clear() throws {
+        unwritten.truncate()
+        end = 0
+        signature = Self.blank
+        try writeSurvived()
     }
 
     private func addRecord(_ fill: (inout ByteBuffer) -> Void) {
@@ -126,8 +169,13 @@ package final class PendingInputs {
     private func write(_ ending: Ending) throws {
         defer { unwritten.truncate() }
         unwritten.append(littleEndian: ending.rawValue)
+        let newExtent = end + unwritten.count
+        // A forgetting finds a value by its marker, so no part of an earlier input may stay behind.
+        unwritten.append(zeros: max(extent - newExtent, 0))
+        extent = max(extent, newExtent)
         try claimed?.file.write(unwritten.bytes, at: end)
-        end += unwritten.count - 4
+        extent = newExtent
+        end = newExtent - 4
     }
 
     /// Locks the first file that no live process has and that holds no crash.
@@ -145,10 +193,18 @@ package final class PendingInputs {
                 guard crashes.count == crashLimit, let oldest = crashes.min(by: { $0.time < $1.time }) else { continue }
                 let file = try folder.open(oldest.fileName, for: .creating)
                 if try file.tryLock() { return (oldest.fileName, file) }
-            } else if try file.tryLock(), try Crash(in: file, named: name) == nil {
+            } else if try number > filesBeforeSharing || isBlank(file), try file.tryLock(),
+                try Crash(in: file, named: name) == nil
+            {
                 return (name, file)
             }
         }
+    }
+
+    private static func isBlank(_ file: any File) throws -> Bool {
+        var start = ByteBuffer()
+        try file.read(blank.count, at: 0, into: &start)
+        return start.bytes.allSatisfy { $0 == 0 }
     }
 }
 
@@ -200,14 +256,14 @@ extension PendingInputs {
             try unlessMissing { try Crash(in: folder.open(name, for: .reading), named: name) != nil } ?? false
         }
         guard !suspects.isEmpty else { return [] }
-        return try inTurn(at: folder) { try suspects.compactMap { try crash(named: $0, in: folder) } }
+        return try inTurn(in: store) { try suspects.compactMap { try crash(named: $0, in: folder) } }
             .sorted { $0.time < $1.time }
     }
 
     /// Removes a crash's file. It does nothing if that has been done already.
     package static func dismiss(_ dismissed: Crash, in store: Store) throws {
         let folder = store.setAsideFolder
-        try inTurn(at: folder) {
+        try inTurn(in: store) {
             guard try crash(named: dismissed.fileName, in: folder)?.checksum == dismissed.checksum else { return }
             try folder.removeDurably { $0 == dismissed.fileName }
         }
@@ -215,8 +271,8 @@ extension PendingInputs {
 
     /// Locks the folder, since two listings at once would each take the other's lock on a file for a sign of life.
     /// The store's own lock would do, but a server that hangs holds that one.
-    private static func inTurn<Result>(at folder: Folder, _ body: () throws -> Result) throws -> Result {
-        try folder.locked(body)
+    private static func inTurn<Result>(in store: Store, _ body: () throws -> Result) throws -> Result {
+        try store.suspension.holding { try store.setAsideFolder.locked(body) }
     }
 
     private static func crash(named name: String, in folder: Folder) throws -> Crash? {

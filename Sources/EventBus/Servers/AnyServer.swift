@@ -12,6 +12,7 @@ protocol AnyServer: AnyObject {
     var readsOnlyEnvelopes: Bool { get }
     var server: any Server { get }
     var identity: String { get }
+    var schema: any AnyEventSchema { get }
 
     // These two leave the filter to the caller, who asks it once for all the servers that share it.
     func apply(_ record: RecordedEvent, decodings: inout Decodings) throws
@@ -25,6 +26,7 @@ protocol AnyServer: AnyObject {
     /// The tags that an input asks for, or nil if this server does not know its type.
     func tags(ofInput message: Message) throws -> [String]?
 
+    func requireReadable(after position: Int, in view: LogView) throws
     func start(after past: PrunedPast) throws
     func baseState(at cut: LogView) throws -> BaseState
 
@@ -50,6 +52,8 @@ final class ServerBox<Base: Server>: AnyServer {
     private let codec = EventCodec<Base.Event>()
     private let envelopes = Base.envelopeFeeder
     private let streams: BusStreams
+    /// Each event that it applies matches one of these.
+    private lazy var queries = streams.queries.map(events.query.intersection)
 
     init(_ server: Base, streams: BusStreams) {
         self.streams = streams
@@ -61,6 +65,7 @@ final class ServerBox<Base: Server>: AnyServer {
 
     var server: any Server { base }
     var identity: String { Base.identity }
+    var schema: any AnyEventSchema { codec.schema }
 
     // MARK: Events
 
@@ -139,6 +144,10 @@ final class ServerBox<Base: Server>: AnyServer {
     }
 
     // MARK: State
+
+    func requireReadable(after position: Int, in view: LogView) throws {
+        for query in queries { try view.requireReadable(query.after(position), as: codec.schema, by: name) }
+    }
 
     func start(after past: PrunedPast) throws { base = try past.state(of: initial, in: scope) }
 

@@ -18,6 +18,10 @@ extension ServerSet: Fold {
 
     package var snapshotFamily: String { members.map(\.name).joined(separator: "+") }
 
+    package func requireReadable(after position: Int, in view: LogView) throws {
+        for member in members { try member.requireReadable(after: position, in: view) }
+    }
+
     package func take(_ record: RecordedEvent) throws { try apply(record) }
 
     package func pack(into buffer: inout ByteBuffer) throws {

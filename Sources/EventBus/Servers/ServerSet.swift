@@ -18,6 +18,9 @@ package struct ServerState: Codable, Equatable, Sendable {
 /// The servers change in place. After a method has thrown, their states are undefined until ``reset()`` or
 /// ``restore(_:)``. Use a set from one thread at a time.
 package final class ServerSet {
+    /// Returns an event as the log would store it.
+    package typealias Admission = (NewEvent) throws -> NewEvent
+
     /// Tags that start with this pass from an input to its whole cascade.
     package static let sessionTagPrefix = "session:"
 
@@ -51,6 +54,9 @@ package final class ServerSet {
         initialServers = servers
     }
 
+    /// Those of the servers' event types.
+    package var schemas: [any AnyEventSchema] { members.map(\.schema) }
+
     // MARK: Events
 
     /// Whether an event is in the servers' streams, and of a type that one of them could answer.
@@ -67,19 +73,26 @@ package final class ServerSet {
         try ledger.take(record)
     }
 
-    /// Runs a recorded input again. See ``run(_:at:lastVersion:)``.
-    package func run(_ input: RecordedEvent, lastVersion: (String) throws -> Int) throws -> [Message] {
+    /// Runs a recorded input again. See ``run(_:at:admitting:lastVersion:)``.
+    package func run(_ input: RecordedEvent, admitting admit: Admission? = nil, lastVersion: (String) throws -> Int)
+        throws
+        -> [Message]
+    {
         let origin = Message.Origin(
             request: input.id, time: input.time, position: input.position, version: input.version,
             recorded: input.recorded)
-        return try run(NewEvent(copying: input), at: origin, lastVersion: lastVersion)
+        return try run(NewEvent(copying: input), at: origin, admitting: admit, lastVersion: lastVersion)
     }
 
     /// Delivers an input and all that it sets off, first in, first out, and returns them in that order.
     ///
-    /// - Parameter lastVersion: Gives the version, before the input, of another stream that a response goes to.
+    /// - Parameters:
+    ///   - admit: Is given each response before any server hears it.
+    ///   - lastVersion: Gives the version, before the input, of another stream that a response goes to.
     /// - Throws: ``RunawayCascade``, without starting states, since only the caller can know them.
-    package func run(_ input: NewEvent, at origin: Message.Origin, lastVersion: (String) throws -> Int) throws
+    package func run(
+        _ input: NewEvent, at origin: Message.Origin, admitting admit: Admission?, lastVersion: (String) throws -> Int
+    ) throws
         -> [Message]
     {
         var cascade: [Message] = []
@@ -90,6 +103,7 @@ package final class ServerSet {
         var delivered = 0
         while delivered < cascade.count {
             let message = cascade[delivered]
+            if delivered > 0, let admit { message.event = try admit(message.event) }
             if delivered > 0, !sessionTags.isEmpty { message.event.addTags(sessionTags) }
             if delivered > 0, streams.hasEntities {
                 let name = Array(message.event.stream.utf8)

@@ -28,7 +28,7 @@ extension Work {
                 event.stream = try streams.resolve(named, of: event.type)
             }
             id = WorkID(effect: Self.effectKey(ordinal: ordinal, in: cause.origin, on: streams))
-            schema = effect.anySchema
+            schema = type(of: effect).anySchema
         }
         event.time = cause.origin.time
         event.tags += [WorkEvents.tag(ofBus: streams.own), id.tag]
@@ -58,8 +58,4 @@ extension Work.Due {
                 .invalidInput, "The timer \(key.debugDescription) is due outside the years 0 to 9999.")
         }
     }
-}
-
-extension DomainEvent {
-    fileprivate var anySchema: any AnyEventSchema { Self.schema }
 }

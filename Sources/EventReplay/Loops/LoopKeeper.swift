@@ -32,7 +32,7 @@ struct LoopKeeper {
         let entry = PendingInputs.Entry(event, recorded: time)
         running = entry
         do {
-            if !isCurrent || !file.isInPlace {
+            if !isCurrent || !file.regain() {
                 try file.begin(heading)
                 for earlier in survived { file.add(survived: earlier) }
             }

@@ -31,7 +31,8 @@ extension LoopEntry {
 
     func report() -> Report? {
         guard type == Self.state, data.bytes.count > Self.wholeStateLimitBytes else { return nil }
-        return Report(count: data.bytes.count, digest: data.bytes.withUnsafeBytes { XXHash.hash($0) })
+        let blank = data.withoutPersonalValues.bytes
+        return Report(count: blank.count, digest: blank.withUnsafeBytes { XXHash.hash($0) })
     }
 }
 

@@ -16,7 +16,7 @@ package struct RecordedServer: Sendable {
         }
 
         static func digest(of state: JSON) -> String {
-            let digits = String(state.bytes.withUnsafeBytes { XXHash.hash($0) }, radix: 16)
+            let digits = String(state.withoutPersonalValues.bytes.withUnsafeBytes { XXHash.hash($0) }, radix: 16)
             return String(repeating: "0", count: 16 - digits.count) + digits
         }
     }

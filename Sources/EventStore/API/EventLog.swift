@@ -96,10 +96,23 @@ public final class EventLog: Sendable {
         _ = try? await Executor.run { [store] in store.finishBackgroundWork() }
     }
 
+    /// Lets go of every file lock, and takes none until ``resume()``. Call it before the system suspends your app.
+    ///
+    /// It returns once the work that holds a lock has ended, and the files of this handle's read models are closed. Reads of the
+    /// log go on meanwhile. Appends, upkeep and the queries of read models wait.
+    public func suspend() async {
+        await store.suspension.suspend()
+        for companion in store.companions.all { await companion.letGo() }
+    }
+
+    /// Lets the calls go on that have waited since ``suspend()``. It does nothing unless the log is suspended.
+    public func resume() { store.suspension.resume() }
+
     /// Finishes the appends that have begun and the background work, and then lets go of the log's files.
     ///
     /// Followers end, and any later call is the error `.closed`. Closing twice does nothing.
     public func close() async {
+        resume()
         await commits.finish()
         warmProjections.removeAll()
         _ = try? await Executor.run { [store] in store.close() }

@@ -44,6 +44,7 @@ package final class Store: Sendable {
     let pipeline: CommitPipeline
     let changeWatch: ChangeWatch
     package let dependants: Dependants
+    package let companions = Companions()
 
     private let gate: WriteGate
     private let alterer: Alterer
@@ -131,9 +132,18 @@ package final class Store: Sendable {
         let store = Store(log, options: options, link: link, wasCreated: wasCreated)
         if let retention = options.retention, !options.isReadOnly {
             try log.reader().active.requireOwnLog(to: "keep to a retention", path: folder.path)
+            try store.requireUsable(retention.keeping)
             retention.keeping.forEach(store.dependants.enrol)
         }
         return store
+    }
+
+    /// A version that cannot go on from the base states is refused before it has written anything. Any other trouble is left
+    /// to whoever reads them.
+    private func requireUsable(_ kept: [KeptState]) throws {
+        do {
+            try read { view in for state in kept { try state.requireUsable(view) } }
+        } catch let error as EventStoreError where error.kind != .pruned {}
     }
 
     package static func inMemory(options given: Options = Options()) -> Store {
@@ -166,6 +176,7 @@ package final class Store: Sendable {
     package var diagnostics: Diagnostics { log.diagnostics }
     package var types: TypeRegistry { context.types }
     package var build: String { context.build }
+    package var suspension: Suspension { log.lock.suspension }
     package var isClosed: Bool { log.isClosed }
     /// Whether its files end with the process.
     package var isInMemory: Bool { options.files is MemoryFileSystem }
@@ -186,6 +197,7 @@ package final class Store: Sendable {
 
     /// Finishes the background work, ends the followers, and lets go of every file that no read is using.
     package func close() {
+        suspension.resume()
         background.finish()
         log.close()
         for cache in context.caches.all { cache.closeFiles() }
@@ -274,29 +286,33 @@ package final class Store: Sendable {
     package func backup(to path: String, mayUpdate: Bool, progress: ProgressHandler = { _ in }) throws -> BackupUpdate {
         try cacheUpdater?.refresh()
         var backup = try Backup(gate: gate, to: path, in: options.files, lockTimeout: options.lockTimeout)
-        return try backup.make(mayUpdate: mayUpdate, progress: progress)
+        return try suspension.holding { try backup.make(mayUpdate: mayUpdate, progress: progress) }
     }
 
-    /// `check` runs under the lock first, and may refuse by throwing.
+    /// `check` runs under the lock first, and may refuse by throwing. With `isPreview`, it changes nothing and tells what it
+    /// would do now.
     @discardableResult
     package func erase(
-        _ target: EraseTarget, includingCascades: Bool = false, amending amendments: [Amendment] = [],
-        progress: ProgressHandler = { _ in }, check: (LogView) throws -> Void = { _ in }
+        _ request: EraseRequest, isPreview: Bool = false, progress: ProgressHandler = { _ in },
+        check: (LogView) throws -> Void = { _ in }
     ) throws -> Erasure {
-        try eraser(of: target, includingCascades: includingCascades)
-            .erase(amending: amendments, progress: progress, check: check)
+        let eraser = Eraser(
+            gate: gate, alterer: alterer, pruner: pruner, dependants: dependants, context: context, request: request)
+        return try isPreview ? eraser.preview(check: check) : eraser.erase(progress: progress, check: check)
     }
 
-    /// What an erase would do now.
-    package func erasure(of target: EraseTarget, includingCascades: Bool) throws -> Erasure {
-        try eraser(of: target, includingCascades: includingCascades).preview()
+    @discardableResult
+    package func forget(_ subject: String, isPreview: Bool = false, progress: ProgressHandler = { _ in }) throws
+        -> Erasure
+    {
+        try isPreview ? forgetter(of: subject).preview() : forgetter(of: subject).forget(progress: progress)
     }
 
-    private func eraser(of target: EraseTarget, includingCascades: Bool) -> Eraser {
-        Eraser(
-            gate: gate, alterer: alterer, pruner: pruner, dependants: dependants, target: target,
-            takesCascades: includingCascades,
-            context: context)
+    /// Returns false if the log had not forgotten the subject.
+    @discardableResult package func readmit(_ subject: String) throws -> Bool { try forgetter(of: subject).readmit() }
+
+    private func forgetter(of subject: String) -> Forgetter {
+        Forgetter(gate: gate, alterer: alterer, dependants: dependants, context: context, subject: subject)
     }
 
     // MARK: Pruning and retracting

@@ -47,6 +47,8 @@ final class CommitPipeline: @unchecked Sendable {
     /// Streams' last versions, kept from one commit to the next.
     private var versions: VersionTable?
     private var hasWarnedOfClock = false
+    /// The Swift types whose names the log is known to remember. Only a repair can lose those, so it goes by the epoch.
+    private var remembered = (epoch: Epoch.first, schemas: Set<ObjectIdentifier>())
     /// The blocks that its target takes.
     private let layout: BlockLayout
 
@@ -81,9 +83,10 @@ final class CommitPipeline: @unchecked Sendable {
                 // 3. Let the caller check ids and conditions, and stage events. They get their positions and versions.
                 let transaction = try beginTransaction(on: view)
                 let result = Result { try decide(transaction) }
-                guard case .success(let value) = result, let placed = transaction.finish() else {
+                guard case .success(let value) = result, var placed = transaction.finish() else {
                     return .wroteNothing(result)
                 }
+                placed.names = try namesToRemember(of: transaction.schemas, in: view.log)
 
                 // 4. Compress, write and sync them, and record the new end of the log. Only now can a reader see them.
                 guard try target.makeDurable(placed, writer: writer) else { return .lostRace }
@@ -120,6 +123,15 @@ final class CommitPipeline: @unchecked Sendable {
         } catch {
             return requests.map { _ in .failure(error) }
         }
+    }
+
+    /// Nil if the log remembers the names of all these types.
+    private func namesToRemember(of schemas: [any AnyEventSchema], in log: LogReader) throws -> NameCatalog? {
+        if remembered.epoch != log.epoch { remembered = (log.epoch, []) }
+        guard schemas.contains(where: { !remembered.schemas.contains(ObjectIdentifier($0)) }) else { return nil }
+        let names = try log.active.names().adding(schemas.compactMap(\.family))
+        if names == nil { remembered.schemas.formUnion(schemas.map(ObjectIdentifier.init)) }
+        return names
     }
 
     private func beginTransaction(on view: LogView) throws -> Transaction {

@@ -32,6 +32,7 @@ struct DiskTarget: CommitTarget {
     }
 
     func makeDurable(_ events: Placement, writer: LogWriter) throws -> Bool {
+        try writer.remember(events.names?.families ?? [])
         try writer.writeCommits(events.frames(effort: .fast), endingWith: events.commits.last)
         return true
     }

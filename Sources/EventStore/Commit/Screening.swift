@@ -74,13 +74,14 @@ extension Transaction {
                 .version(stream: stream, expected: 1, found: 0),
                 saying: "Expected stream \(stream.debugDescription) to exist, but it has no events.")
         case .noEvents(let given, let after):
-            let query = given.unordered.after(after)
+            let query = try view.includingRenames(given.unordered.after(after))
             var scan = view.scan(query.limit(1), payloads: false)
             let found = try scan.next()?.first ?? stagedEvents(matching: query.limit(1)).first
             if let found { throw EventStoreError(.query(after: after, found: found.position)) }
             try view.requireUnpruned(
                 query, for: "The condition", advice: "Nothing was written. Ask only about later positions.")
-        case .noChanges(let query, let checkpoint):
+        case .noChanges(let given, let checkpoint):
+            let query = try view.includingRenames(given)
             let after = checkpoint.position
             switch try view.news(matching: query, since: checkpoint) {
             case .event(let found): throw EventStoreError(.query(after: after, found: found))
@@ -146,10 +147,7 @@ private struct IDSearch {
         if let stored = try storedEvent(at: index, withID: id, in: stream) {
             position = stored.position
             transaction.lastStoredDuplicate = (stored.position, stored.version)
-            isSame = withExtendedLifetime(stored) {
-                repeatsInTodaysForm(row, stored)
-                    ?? repeats(row, type: stored.typeBytes, data: stored.isErased ? nil : stored.dataBytes)
-            }
+            isSame = try repeats(row, data: batch.data(of: row), stored) || repeatsButForBlanks(row, stored)
         } else if let other = transaction.stagedIDs.row(withID: id, in: stream) {
             position = transaction.view.position + 1 + other
             isSame = repeats(row, other, of: transaction.staged)
@@ -181,32 +179,52 @@ private struct IDSearch {
         return stored
     }
 
+    /// `data` stands for the row's own. Erased data cannot be compared, so then the type alone decides.
+    private func repeats(_ row: EventBatch.Row, data: Bytes, _ stored: RecordedEvent) -> Bool {
+        defer { withExtendedLifetime(stored) {} }
+        if let isSame = repeatsInTodaysForm(row, data: data, stored) { return isSame }
+        guard sameBytes(batch.type(of: row), stored.typeBytes) else { return false }
+        return stored.isErased || row.isErased || sameBytes(data, stored.dataBytes)
+            || JSON.equal(data, stored.dataBytes)
+    }
+
+    /// Whether the two differ only in values that have been forgotten or erased.
+    private func repeatsButForBlanks(_ row: EventBatch.Row, _ stored: RecordedEvent) throws -> Bool {
+        guard !row.isErased else { return false }
+        let given = JSON(validated: batch.data(of: row))
+        var data = given.blanked(like: stored.data)
+        if transaction.mayHaveForgotten {
+            for erase in try transaction.view.log.alterations(whenEndWas: stored.position..<Int.max)
+            where !erase.fields.isEmpty && (erase.takesCascades || erase.target?.query.matches(stored) == true) {
+                data = erase.blanking(data, as: "data")
+            }
+        }
+        if data.bytes.withUnsafeBytes({ repeats(row, data: $0, stored) }) { return true }
+        return !given.blankSubjects.isEmpty && sameBytes(batch.type(of: row), stored.typeBytes)
+            && stored.data.blanked(like: given) == data
+    }
+
     /// A typed event may have been stored by an earlier version of the app, under another name or in another form.
     /// Nil if the row is not typed, or the stored event cannot be read as its type.
-    private func repeatsInTodaysForm(_ row: EventBatch.Row, _ stored: RecordedEvent) -> Bool? {
+    private func repeatsInTodaysForm(_ row: EventBatch.Row, data: Bytes, _ stored: RecordedEvent) -> Bool? {
         guard !batch.schemas.isEmpty else { return nil }
         let type = batch.type(of: row).text
         for schema in batch.schemas {
             guard let name = schema.names.name(ofStored: type) else { continue }
             if stored.isErased { return schema.names.name(ofStored: stored.type) == name }
             guard let forms = try? schema.modernized((stored.type, stored.data, stored.schemaVersion)) else { continue }
-            if forms.contains(where: { $0.type == type && $0.data == JSON(validated: batch.data(of: row)) }) {
-                return true
-            }
+            if forms.contains(where: { $0.type == type && $0.data == JSON(validated: data) }) { return true }
             if !forms.isEmpty, stored.schemaVersion != row.schemaVersion { return false }
         }
         return nil
     }
 
     private func repeats(_ row: EventBatch.Row, _ index: Int, of other: EventBatch) -> Bool {
-        repeats(row, type: other.type(at: index), data: other.rows[index].isErased ? nil : other.data(at: index))
-    }
-
-    /// Erased data cannot be compared, so the type alone decides.
-    private func repeats(_ row: EventBatch.Row, type: Bytes, data: Bytes?) -> Bool {
-        guard sameBytes(batch.type(of: row), type) else { return false }
-        guard let data, !row.isErased else { return true }
-        return sameBytes(batch.data(of: row), data) || JSON.equal(batch.data(of: row), data)
+        guard sameBytes(batch.type(of: row), other.type(at: index)) else { return false }
+        guard !row.isErased, !other.rows[index].isErased else { return true }
+        if sameBytes(batch.data(of: row), other.data(at: index)) { return true }
+        let earlier = JSON(validated: other.data(at: index))
+        return JSON(validated: batch.data(of: row)).blanked(like: earlier) == earlier
     }
 }
 

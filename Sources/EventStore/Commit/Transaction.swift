@@ -20,6 +20,8 @@ package final class Transaction {
     private let commit: Commit
     private let table: VersionTable
     @exclusivity(unchecked) private var versionFinder: EventFinder
+    /// The Swift types whose events are staged. The log remembers their names.
+    private(set) var schemas: [any AnyEventSchema] = []
     /// The ids of what is staged. It is filled only if a later batch is screened.
     let stagedIDs = IDTable()
     /// The event of the log that screening found last, which a receipt tells the version of.
@@ -44,9 +46,36 @@ package final class Transaction {
     /// The id that an event without one gets if it is staged at `position`.
     package func generatedID(at position: Int) -> String { EventID.generated(position: position, commit: commit) }
 
+    /// Says that events of these Swift types may be staged without them.
+    package func declare(_ more: [any AnyEventSchema]) {
+        for schema in more where !schemas.contains(where: { $0 === schema }) { schemas.append(schema) }
+    }
+
+    /// The event as it will be stored: without the personal values of anyone whom the log has forgotten.
+    package func admitted(_ event: NewEvent) throws -> NewEvent {
+        guard mayHaveForgotten else { return event }
+        func isGone(_ subject: String) throws -> Bool {
+            guard try view.hasForgotten(subject) else { return false }
+            view.context.diagnostics.warnOnce(
+                "A new value about \(subject.debugDescription) is left out, since the log has forgotten that subject. If "
+                    + "they have returned, readmit them first.")
+            return true
+        }
+        var admitted = event
+        admitted.data = try event.data.removingPersonalValues(where: isGone)
+        admitted.metadata = try event.metadata.removingPersonalValues(where: isGone)
+        return admitted
+    }
+
+    package var mayHaveForgotten: Bool { view.log.active.segment.header.features.contains(.blanking) }
+
     /// Stages whole cascades of a batch. If this throws, the transaction must be given up.
     package func stage(_ batch: EventBatch, _ range: Range<Int>) throws {
-        if staged.count == 0 && range.count == batch.count && batch.isPacked {
+        declare(batch.schemas)
+        if mayHaveForgotten, batch.mayHoldPersonalValues(in: range) {
+            ownStaged()
+            for index in range { try staged.append(admitted(batch[index])) }
+        } else if staged.count == 0 && range.count == batch.count && batch.isPacked {
             staged = batch
             isBorrowed = true
         } else {
@@ -59,7 +88,7 @@ package final class Transaction {
     /// Stages one event. If this throws, the transaction must be given up.
     package func stage(_ event: NewEvent) throws -> RecordedEvent {
         ownStaged()
-        try staged.append(event)
+        try staged.append(admitted(event))
         try assignVersions()
         return record(staged: staged.count - 1)
     }

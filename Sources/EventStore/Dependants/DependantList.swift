@@ -3,9 +3,9 @@
 /// | dependant | is known from | needs |
 /// | --- | --- | --- |
 /// | a consumer | its cursor and its parked events | the events after those |
-/// | a read model | its record | the events after its checkpoint, while its file is there |
+/// | a read model | its record | the events after its checkpoint, and a way to be built anew, while its file is there |
 /// | a bus | its record, its base states, or its cascades | its servers' states kept, and its pending work's requests |
-/// | a kept projection | its record, or its base state | its state kept |
+/// | a projection that is kept, or decided on | its record, or its base state | its state kept |
 struct DependantList {
     /// One that has yet to deal with some events.
     struct Holder {
@@ -47,10 +47,10 @@ struct DependantList {
             Dependant(
                 kind: kind, name: name, position: position, behind: max(0, view.position - position), parked: parked)
         }
-        let owners = try view.baseStates().filter { $0.state != $0.owner.initial }.map(\.owner)
+        let owners = try view.baseStates().filter { !$0.isBlank }.map(\.owner)
         func names(_ role: DependantRecord.Role) -> [String] { records.filter { $0.role == role }.map(\.name) }
         let buses = names(.bus) + owners.map(\.bus).filter { !$0.isEmpty }
-        let projections = names(.projection) + owners.filter(\.bus.isEmpty).map(\.name)
+        let projections = names(.projection) + names(.decision) + owners.filter(\.bus.isEmpty).map(\.name)
         return consumers.map { dependant(.consumer, $0.name, at: $0.position, parked: $0.parked.count) }
             + readModels.map { dependant(.readModel, $0.title, at: $0.position) }
             + buses.sortedSetOfNames.map { dependant(.bus, $0, at: cut) }
@@ -76,14 +76,6 @@ struct DependantList {
                     description: "the read model \(model.title), at position \(model.position)",
                     position: model.position))
         }
-        // One that has yet to hear of a removal will be built anew, from the first of its events.
-        let going = Query.all.after(cut).through(last)
-        for model in readModels where model.rebuilds && model.position >= cut {
-            guard let removal = try unheardRemovals(of: model).first, try model.reach.meets(going, in: view) else {
-                continue
-            }
-            holders.append(Holder(description: model.description(awaiting: removal), position: cut))
-        }
         for bus in buses {
             guard let position = try bus.oldestPendingWork(view) else { continue }
             let description =
@@ -106,10 +98,22 @@ struct DependantList {
         if unkeptBuses.isEmpty {
             losses += try streamsOfUnknownCascades(among: going, buses).map { Loss(ofBusThatWroteTo: $0) }
         }
-        for record in records where record.role == .projection && !kept.contains(where: record.isOf) {
-            guard try record.reach.meets(going, in: view) else { continue }
-            let description = "the projection \(record.name), which a retention keeps and this prune does not"
-            losses.append(Loss(description: description, fileName: record.fileName))
+        for record in records where [.projection, .decision].contains(record.role) {
+            guard !kept.contains(where: record.isOf), try record.reach.meets(going, in: view) else { continue }
+            let reason =
+                record.role == .decision
+                ? "on which `decide` rests. Keep it, or if there is one for each entity, give it `entities`"
+                : "whose state this prune does not keep"
+            losses.append(Loss(description: "the projection \(record.name), \(reason)", fileName: record.fileName))
+        }
+        // One that has lost events already, and cannot be built anew, has no more to lose.
+        for model in readModels where model.abilities.isDisjoint(with: [.startsAfterPruning, .removesByPosition]) {
+            guard model.seeds.isEmpty, try !lacksEvents(model),
+                try model.reach.meets(model.wanted.intersection(going), in: view)
+            else { continue }
+            let advice = "Give it `seeds`, or set its `mayStartAfterPruning`"
+            losses.append(
+                Loss(description: "the read model \(model.title), which could never be built anew. \(advice)"))
         }
         // The log forgets an alteration with the events around it. Any other read model has held the prune back before that.
         for model in readModels where model.position >= model.lastWanted {
@@ -127,7 +131,7 @@ struct DependantList {
     /// The base states that nobody brings up to date, though some of the events that go are their own.
     func strandedBases(by going: Query, keeping kept: [BaseState.Owner]) throws -> [BaseState] {
         try view.baseStates().filter { old in
-            try !kept.contains { $0.inherits(old.owner) } && Reach(of: old.reach).meets(going, in: view)
+            try !kept.contains { $0.inherits(old.owner) } && old.reach.meets(going, in: view)
         }
     }
 
@@ -146,7 +150,50 @@ struct DependantList {
         return streams.sorted()
     }
 
-    // MARK: For an erase
+    // MARK: For a removal
+
+    /// The events of each read model that may lack some, and so may be unable to take in a removal.
+    func reachesOfStrandedModels() throws -> [Reach] { try strandedModels().map(\.reach) }
+
+    /// Throws if a removal would leave a read model with rows that it can neither mend nor build anew.
+    ///
+    /// - Parameter touches: Whether the removal changes any event that the log still has, within a reach.
+    func requireModelsCanTakeIn(_ removal: Alteration, touching touches: (Reach) -> Bool) throws {
+        let cut = try view.log.prunedThrough()
+        for model in try strandedModels() where removal.from <= model.lastWanted {
+            let isPositional = model.abilities.contains(.removesByPosition)
+            var advice =
+                "To give up the rows of pruned events, set its `mayStartAfterPruning` and run it once, or delete its file."
+            var canGoOn = isPositional || !touches(model.reach)
+            if canGoOn, removal.from <= cut, try mayConcernPrunedRows(removal, of: model) {
+                canGoOn = model.abilities.contains(
+                    removal.forgotten == nil ? .erasesPrunedEvents : .forgetsPrunedValues)
+                let method = removal.forgotten == nil ? "erase(_:before:in:)" : "forget(_:before:in:)"
+                if isPositional { advice = "Give it `\(method)`, and run it once." }
+            }
+            guard !canGoOn else { continue }
+            throw EventStoreError(
+                .stillNeeded,
+                "The read model \(model.title) could not take in this \(removal.name), since some of its events have been "
+                    + "pruned and it cannot be built anew. Nothing was changed. \(advice)")
+        }
+    }
+
+    private func strandedModels() throws -> [DependantRecord] {
+        let candidates = try readModels.filter { try !$0.abilities.contains(.startsAfterPruning) && lacksEvents($0) }
+        guard candidates.contains(where: { !$0.seeds.isEmpty }) else { return candidates }
+        // A forced prune drops the record of a projection along with its base state.
+        let kept = try view.baseStates().map(\.owner.name) + records.filter { $0.role == .projection }.map(\.name)
+        return candidates.filter { $0.seeds.isEmpty || !$0.seeds.allSatisfy(kept.contains) }
+    }
+
+    private func lacksEvents(_ model: DependantRecord, among query: Query = .all) throws -> Bool {
+        try model.reach.queries.contains { try view.mayHavePruned($0.intersection(model.wanted).intersection(query)) }
+    }
+
+    private func mayConcernPrunedRows(_ removal: Alteration, of model: DependantRecord) throws -> Bool {
+        try lacksEvents(model, among: removal.takesCascades ? .all : removal.target?.query ?? .all)
+    }
 
     /// The read models whose files may still hold what has been erased or retracted.
     func copiesOfRemovedText() throws -> [String] {
@@ -173,12 +220,16 @@ extension DependantRecord {
     var title: String { "\(name) in \(detail.isEmpty ? "memory" : detail)" }
     var position: Int { checkpoint?.position ?? 0 }
 
+    fileprivate var wanted: Query { .all.after(lastUnwanted).through(lastWanted) }
+
     fileprivate func description(awaiting removal: Alteration) -> String {
         "the read model \(title), which has yet to hear of the \(removal.name) at position \(removal.through)"
     }
 
     /// Whether a base state is that of this projection, in any version.
     fileprivate func isOf(_ owner: BaseState.Owner) -> Bool {
+        if role == .decision { return owner.name == name }
+        if let key = owner.key { return owner.name == name && key.description == detail }
         guard let initial = try? JSON(parsing: detail) else { return false }
         return owner.isSameProjection(
             as: .init(name: name, bus: "", version: 0, filter: "", types: [], initial: initial))

@@ -1,15 +1,17 @@
 /// What the store remembers of a read model, a bus or a kept projection, in a file beside the consumers' cursors.
-package struct DependantRecord: Equatable, Sendable {
+package struct DependantRecord: Hashable, Sendable {
     enum Role: UInt8 {
         case readModel = 1
         case bus, projection
+        /// A type that `decide` has used. Whichever of its states a prune keeps, that counts as keeping it.
+        case decision
     }
 
     static var suffix: String { ".dependant" }
 
     let role: Role
     let name: String
-    /// A read model's file, or a projection's initial state as JSON.
+    /// A read model's file, or a projection's initial state as JSON, or the key of its entities.
     var detail = ""
     /// The events that it takes.
     var reach = Reach()
@@ -20,8 +22,11 @@ package struct DependantRecord: Equatable, Sendable {
     var lastWanted = Limits.position
     /// Whether a read model's file still holds text of the rows that it has removed.
     var holdsRemovedText = false
-    /// Whether a read model takes in a removal by building its tables anew, for which it needs all its events.
-    var rebuilds = false
+    /// The last position that a read model has no use for.
+    var lastUnwanted = 0
+    var abilities = ReadModelAbilities()
+    /// The projections from whose base states a read model is built on a pruned log.
+    var seeds: [String] = []
     /// Where the store was when a read model's file was at that path.
     var storePath = ""
 
@@ -47,10 +52,12 @@ package struct DependantRecord: Equatable, Sendable {
         FileKind.dependant.record { output in
             output.append(role.rawValue)
             output.append(holdsRemovedText ? 1 : 0)
-            output.append(rebuilds ? 1 : 0)
+            output.append(abilities.rawValue)
+            output.append(u64: lastUnwanted)
             output.append(u64: lastWanted)
             for text in [name, detail, checkpoint?.description ?? "", storePath] { output.append(counted: text) }
-            for list in [reach.streams, reach.prefixes, reach.types, reach.tags, tagRules.unkept, tagRules.answered] {
+            let names = [reach.streams, reach.prefixes, reach.types, reach.tags, reach.tagPrefixes]
+            for list in names + [tagRules.unkept, tagRules.answered, seeds] {
                 output.append(list: list)
             }
         }
@@ -73,60 +80,43 @@ extension DependantRecord {
     private static func read(_ reader: inout ByteReader) throws -> DependantRecord {
         guard let role = Role(rawValue: try reader.read()) else { throw Malformed() }
         let holdsRemovedText = try reader.read() as UInt8 == 1
-        let rebuilds = try reader.read() as UInt8 == 1
+        let abilities = ReadModelAbilities(rawValue: try reader.read())
+        let lastUnwanted = try reader.u64()
         let lastWanted = try reader.u64()
         var record = DependantRecord(role: role, name: try reader.countedText(), detail: try reader.countedText())
         record.checkpoint = Checkpoint(try reader.countedText())
         record.storePath = try reader.countedText()
         record.lastWanted = lastWanted
-        record.rebuilds = rebuilds
+        record.lastUnwanted = lastUnwanted
+        record.abilities = abilities
         record.holdsRemovedText = holdsRemovedText
         record.reach = Reach(
             streams: try reader.textList(), prefixes: try reader.textList(), types: try reader.textList(),
-            tags: try reader.textList())
+            tags: try reader.textList(), tagPrefixes: try reader.textList())
         record.tagRules = TagRules(unkept: try reader.textList(), answered: try reader.textList())
+        record.seeds = try reader.textList()
         return record
     }
 }
 
-/// Describes at least every event that something takes, in a form that a file can hold. An empty list rules nothing out.
-package struct Reach: Equatable, Sendable {
-    /// An event is in one of these streams, or in one that starts with one of these prefixes.
-    var streams: [String]
-    var prefixes: [String]
-    /// It has one of these types, and all of these tags.
-    var types: [String]
-    var tags: [String]
+/// What a read model can do about a removal once some of its events have been pruned.
+package struct ReadModelAbilities: OptionSet, Hashable, Sendable {
+    package let rawValue: UInt8
 
-    package init(streams: [String] = [], prefixes: [String] = [], types: [String] = [], tags: [String] = []) {
-        self.streams = streams
-        self.prefixes = prefixes
-        self.types = types
-        self.tags = tags
-    }
+    package init(rawValue: UInt8) { self.rawValue = rawValue }
 
-    init(of query: Query) {
-        func texts(_ names: some Sequence<[UInt8]>) -> [String] { names.map { String(decoding: $0, as: UTF8.self) } }
-        let typed = query.alternatives.first { $0.allSatisfy { !$0.types.isEmpty } } ?? []
-        self.init(
-            streams: texts(query.streams.prefix(1)),
-            prefixes: query.streams.isEmpty ? texts(query.prefixes.prefix(1)) : [],
-            types: texts(typed.flatMap(\.types)),
-            tags: texts(query.alternatives.filter { $0.count == 1 }.flatMap { $0[0].tags }))
-    }
-
-    /// Whether any event that matches `query` lies within it.
-    func meets(_ query: Query, in view: LogView) throws -> Bool {
-        let places = streams.map(query.stream) + prefixes.map(query.streams(prefix:))
-        return try (places.isEmpty ? [query] : places).contains { place in
-            var scan = view.scan(place.types(ifAny: types).tags(tags).limit(1), payloads: false)
-            return try scan.next() != nil
-        }
-    }
+    /// It may be built anew from the events that are left.
+    package static let startsAfterPruning = Self(rawValue: 1)
+    /// It deletes rows by their positions, and so needs no rebuild.
+    package static let removesByPosition = Self(rawValue: 2)
+    /// It finds the rows of pruned events by their stream or tag.
+    package static let erasesPrunedEvents = Self(rawValue: 4)
+    /// It finds a subject's values in the rows of pruned events, or its events have no personal values.
+    package static let forgetsPrunedValues = Self(rawValue: 8)
 }
 
 /// What a dependant's own tags ask of prunes and retractions. Each rule lists how tags begin, through their first colon.
-package struct TagRules: Equatable, Sendable {
+package struct TagRules: Hashable, Sendable {
     /// Each of these tags serves one piece of work. Tombstones for them would fill any size limit.
     var unkept: [String]
     /// Each of these tags joins a server's request to what became of it. Without that, the request would be done again.
@@ -136,6 +126,9 @@ package struct TagRules: Equatable, Sendable {
         self.unkept = unkept
         self.answered = answered
     }
+
+    /// Whether a tag serves only the dependant's own bookkeeping.
+    func isOwn(_ tag: String) -> Bool { (unkept + answered).contains(where: tag.hasPrefix) }
 
     init(joining all: [TagRules]) {
         self.init(unkept: all.flatMap(\.unkept).sortedSetOfNames, answered: all.flatMap(\.answered).sortedSetOfNames)

@@ -3,8 +3,11 @@ package final class Dependants: Sendable {
     private struct WeakTracker { weak var tracker: ReadModelTracker? }
 
     private struct State {
-        /// The buses that have been opened here, by their streams. Only their code can bring their states up to date.
-        var buses: [String: KeptState] = [:]
+        /// The buses, the entities and the seeds of read models that are in use here, by the files of their records. Only
+        /// their code can bring their states up to date.
+        var kept: [String: KeptState] = [:]
+        /// The types that `decide` has put on the list.
+        var decidedOn: Set<ObjectIdentifier> = []
         var trackers: [WeakTracker] = []
     }
 
@@ -26,13 +29,31 @@ package final class Dependants: Sendable {
 
     // MARK: Joining and leaving
 
-    /// Every later prune of this handle keeps the state of this bus.
-    package func keep(_ kept: KeptState) {
-        guard let stream = kept.bus?.stream else { return }
-        state.withLock { $0.buses[stream] = kept }
+    /// Every later prune of this handle keeps this state.
+    ///
+    /// - Parameter owner: Tells apart the read models that each have a check for one state.
+    package func keep(_ kept: KeptState, for owner: String = "") {
+        diagnostics.attempt("Naming a state to keep") {
+            let key = try kept.record().fileName + owner
+            state.withLock { $0.kept[key] = kept }
+        }
     }
 
-    var keptBuses: [KeptState] { state.withLock { $0.buses }.sorted { $0.key < $1.key }.map(\.value) }
+    private var kept: [KeptState] { state.withLock { $0.kept }.sorted { $0.key < $1.key }.map(\.value) }
+
+    /// These states and the handle's own. One that comes again keeps only its check, so that it is computed once.
+    func adding(toKept given: [KeptState]) throws -> [KeptState] {
+        var seen: [ObjectIdentifier: Set<DependantRecord>] = [:]
+        return try (given + kept).compactMap { kept in
+            guard let type = kept.type, try !seen[type, default: []].insert(kept.record()).inserted else { return kept }
+            return kept.check.map { KeptState(bus: nil, record: kept.record, states: { _ in [] }, check: $0) }
+        }
+    }
+
+    /// Calls `join` the first time that a decision rests on a type.
+    func noteDecision(on type: Any.Type, join: () -> Void) {
+        if state.withLock({ $0.decidedOn.insert(ObjectIdentifier(type)).inserted }) { join() }
+    }
 
     /// Puts a bus or a projection on the list, so that no other handle's prune loses its state. Nothing else depends on
     /// that, so a failure is only reported.
@@ -103,10 +124,22 @@ package final class Dependants: Sendable {
         return list
     }
 
+    /// The read models' files that may still hold removed text. A list that cannot be read refuses only prunes.
+    package func copiesOfRemovedText(in view: LogView) -> [String] {
+        var copies: [String] = []
+        diagnostics.attempt("Reading the list of dependants") { copies = try list(in: view).copiesOfRemovedText() }
+        return copies
+    }
+
+    /// The list as far as a removal needs it. Only on a pruned log can a read model fail to take one in.
+    func readModels(ofPruned view: LogView) throws -> DependantList {
+        try view.firstPosition > 1 ? list(in: view) : DependantList(view: view)
+    }
+
     /// The rules of every bus that the store or this handle knows. A list that cannot be read refuses only prunes.
     func tagRules() -> TagRules {
         let files = (try? folder.list())?.filter { $0.hasSuffix(DependantRecord.suffix) } ?? []
-        let records = files.compactMap { try? load($0) } + keptBuses.compactMap(\.bus?.record)
+        let records = files.compactMap { try? load($0) } + kept.compactMap(\.bus?.record)
         return TagRules(joining: records.map(\.tagRules))
     }
 

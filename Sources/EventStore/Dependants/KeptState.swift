@@ -24,19 +24,33 @@ public struct KeptState: Sendable {
     let record: @Sendable () throws -> DependantRecord
     /// The states at the end of a view.
     let states: @Sendable (LogView) throws -> [BaseState]
+    /// Set for a projection. Two with the same type and record are the same.
+    var type: ObjectIdentifier?
+    /// Throws if a prune through the end of a view would leave its owner with less than it had.
+    var check: (@Sendable (LogView) throws -> Void)?
+    /// Throws if the base states of a view cannot serve it.
+    var requireUsable: @Sendable (LogView) throws -> Void = { _ in }
 }
 
 extension KeptState {
     package init(bus: Bus, states: @escaping @Sendable (LogView) throws -> [BaseState]) {
         self.init(bus: bus, record: { bus.record }, states: states)
     }
+
+    /// The same, with a check for each prune that keeps it.
+    package func checked(by check: @escaping @Sendable (LogView) throws -> Void) -> KeptState {
+        var checked = self
+        checked.check = check
+        return checked
+    }
+
+    /// The name of its base state.
+    package var name: String { get throws { try record().name } }
 }
 
 extension BaseState {
     /// Matches at least every event that its owner takes.
-    var reach: Query { stream.isEmpty ? .all : .stream(stream) }
-}
+    var query: Query { owner.key?.query ?? (stream.isEmpty ? .all : .stream(stream)) }
 
-extension LogView {
-    func baseStates() throws -> [BaseState] { try log.prologue()?.baseStates() ?? [] }
+    var reach: Reach { owner.key.map(Reach.init) ?? Reach(of: query) }
 }

@@ -20,16 +20,19 @@ package final class ReadModelTracker: Sendable {
 
     /// - Parameters:
     ///   - path: Nil for tables in memory. They end with their process, so only their own handle's prunes wait for them.
-    ///   - rebuilds: Whether it takes in a removal by building its tables anew.
+    ///   - seeds: The names of the projections from whose base states it is built.
     ///   - sync: Makes durable all that the read model has committed. Any thread may call it.
     package init(
-        named name: String, at path: String?, taking query: Query, rebuilds: Bool, among dependants: Dependants,
+        named name: String, at path: String?, taking query: Query, abilities: ReadModelAbilities, seeds: [String] = [],
+        among dependants: Dependants,
         sync: @escaping @Sendable () throws -> Void
     ) {
         var record = DependantRecord(role: .readModel, name: name, detail: path ?? "")
         record.reach = Reach(of: query)
         record.lastWanted = min(query.upperPosition, Limits.position)
-        record.rebuilds = rebuilds
+        record.lastUnwanted = min(query.lowerPosition, Limits.position)
+        record.abilities = abilities
+        record.seeds = seeds
         record.storePath = dependants.store.path
         state = Guarded(State(record: record))
         self.dependants = dependants
@@ -94,8 +97,11 @@ package final class ReadModelTracker: Sendable {
     }
 
     /// Notes what the read model has committed. The record follows in a moment.
-    package func note(_ checkpoint: Checkpoint, holdingRemovedText: Bool) {
+    ///
+    /// - Parameter start: The first position that its rows take into account.
+    package func note(_ checkpoint: Checkpoint, from start: Int = 1, holdingRemovedText: Bool) {
         let mustSchedule = state.withLock { state in
+            state.record.lastUnwanted = max(state.record.lastUnwanted, min(start - 1, Limits.position))
             guard state.record.checkpoint != checkpoint || state.record.holdsRemovedText != holdingRemovedText else {
                 return false
             }

@@ -2,10 +2,13 @@
 package enum EraseTarget: Sendable {
     case stream(String)
     case tag(String)
+    case positions(ClosedRange<Int>)
 
+    /// Empty for positions.
     package var name: String {
         switch self {
         case .stream(let name), .tag(let name): name
+        case .positions: ""
         }
     }
 
@@ -13,6 +16,7 @@ package enum EraseTarget: Sendable {
         switch self {
         case .stream(let name): .stream(name)
         case .tag(let name): .tags(name)
+        case .positions(let range): .all.after(range.lowerBound - 1).through(range.upperBound)
         }
     }
 }
@@ -21,6 +25,8 @@ package enum EraseTarget: Sendable {
 struct Alteration: Sendable {
     enum Job: Sendable {
         case erase(EraseTarget)
+        case forget(subject: String)
+        case readmit(subject: String)
         case repair
         case prune(through: Int)
         case retract(through: Int)
@@ -32,9 +38,11 @@ struct Alteration: Sendable {
     let through: Int
     /// The log has this epoch until the work is finished.
     var epoch: Epoch
-    let job: Job
+    var job: Job
     /// Whether an erase takes each cascade that has one of the target's events.
     var takesCascades = false
+    /// If there are any, an erase only sets these to null. Each is a dotted path that begins with `data` or `metadata`.
+    var fields: [String] = []
     /// When it began. An intent need not say.
     var time: Timestamp?
 
@@ -44,10 +52,24 @@ struct Alteration: Sendable {
     /// Whether it promises that some bytes are in no file afterwards.
     var destroysContent: Bool {
         switch job {
-        case .erase, .retract: true
-        case .repair, .prune: false
+        case .erase, .forget, .retract: true
+        case .readmit, .repair, .prune: false
         }
     }
+
+    /// Nil unless it is a forgetting.
+    var forgotten: String? { if case .forget(let subject) = job { subject } else { nil } }
+
+    /// Nil unless it forgets or readmits a subject.
+    var verdictOnSubject: (subject: String, isForgotten: Bool)? {
+        if case .readmit(let subject) = job { (subject, false) } else { forgotten.map { ($0, true) } }
+    }
+
+    /// Whether it takes single values out of events, so that only their payloads show its work.
+    var blanks: Bool { forgotten != nil || !fields.isEmpty }
+
+    /// Whether every event that it leaves is as it was.
+    var changesNoEvent: Bool { !destroysContent && !isRepair }
 
     var isPrune: Bool { if case .prune = job { true } else { false } }
     var isRepair: Bool { if case .repair = job { true } else { false } }
@@ -59,6 +81,8 @@ struct Alteration: Sendable {
     var name: String {
         switch job {
         case .erase: "erase"
+        case .forget: "forget"
+        case .readmit: "readmit"
         case .repair: "repair"
         case .prune: "prune"
         case .retract: "retraction"
@@ -76,9 +100,15 @@ struct Alteration: Sendable {
             case .erase(.tag(let name)):
                 body.append(2)
                 body.append(counted: name)
+            case .erase(.positions(let range)):
+                body.append(3)
+                body.append(u64: range.lowerBound)
+                body.append(u64: range.upperBound)
+            case .forget(let subject), .readmit(let subject): body.append(counted: subject)
             case .prune(let last), .retract(let last): body.append(u64: last)
             case .repair: break
             }
+            if kind == .erasePart { body.append(list: fields) }
             if takesCascades || time != nil { body.append(takesCascades ? 1 : 0) }
             if let time { body.append(littleEndian: time.microseconds) }
         }
@@ -88,7 +118,10 @@ struct Alteration: Sendable {
 
     private var kind: FrameHeader.Kind {
         switch job {
-        case .erase: .erase
+        case .erase(.positions): .erasePart
+        case .erase: fields.isEmpty ? .erase : .erasePart
+        case .forget: .forget
+        case .readmit: .readmit
         case .repair: .repair
         case .prune: .prune
         case .retract: .retract
@@ -105,6 +138,7 @@ extension Alteration {
             guard epoch.isUnfinished else { throw Malformed() }
             let job = try Job(frame.header, from: from, &reader)
             var alteration = Alteration(from: from, through: frame.header.first - 1, epoch: epoch, job: job)
+            if frame.header.kind == .erasePart { alteration.fields = try reader.textList() }
             if !reader.rest.isEmpty { alteration.takesCascades = try reader.read() as UInt8 == 1 }
             if !reader.rest.isEmpty { alteration.time = try reader.timestamp() }
             return alteration
@@ -117,11 +151,20 @@ extension Alteration {
 extension Alteration.Job {
     fileprivate init(_ header: FrameHeader, from first: Int, _ reader: inout ByteReader) throws {
         switch header.kind {
-        case .erase:
-            let selector = try reader.read() as UInt8
-            let name = try reader.countedText()
-            guard selector == 1 || selector == 2 else { throw Malformed() }
-            self = .erase(selector == 1 ? .stream(name) : .tag(name))
+        case .erase, .erasePart:
+            switch try reader.read() as UInt8 {
+            case 1: self = .erase(.stream(try reader.countedText()))
+            case 2: self = .erase(.tag(try reader.countedText()))
+            case 3:
+                let (first, last) = (try reader.u64(), try reader.u64())
+                guard first >= 1, first <= last else { throw Malformed() }
+                self = .erase(.positions(first...last))
+            default: throw Malformed()
+            }
+        case .forget, .readmit:
+            let subject = try reader.countedText()
+            guard !subject.isEmpty else { throw Malformed() }
+            self = header.kind == .forget ? .forget(subject: subject) : .readmit(subject: subject)
         case .prune, .retract:
             let last = try reader.u64()
             guard first >= 1, first <= last + 1, last < header.first else { throw Malformed() }

@@ -11,6 +11,8 @@ package struct BaseState: Sendable {
         package let types: [String]
         /// The state before any event, which holds a projection's parameters.
         package let initial: JSON
+        /// Set if it has a state for each entity.
+        var key: EntityKey?
     }
 
     package let owner: Owner
@@ -20,10 +22,16 @@ package struct BaseState: Sendable {
     let stream: String
     /// The types of pruned events that matched its filter, and that it skipped since its Swift type lacked them.
     let skippedTypes: [String]
+    /// Null if its owner has a key.
     var state: JSON
+    /// Set if its owner has a key.
+    var entities: EntityTable?
+
+    /// Whether it knows no more than the initial state does.
+    var isBlank: Bool { entities?.isEmpty ?? (state == owner.initial) }
 
     var frame: Frame {
-        Frame(.baseState, first: 1) { body in
+        Frame(entities == nil ? .baseState : .entityBase, first: 1) { body in
             for text in [owner.name, owner.bus, owner.filter, owner.initial.description, stream] {
                 body.append(counted: text)
             }
@@ -31,7 +39,13 @@ package struct BaseState: Sendable {
             body.append(list: skippedTypes)
             body.append(littleEndian: Int64(owner.version))
             body.append(littleEndian: shape)
-            state.bytes.withUnsafeBytes { body.append(packing: $0) }
+            if let key = owner.key, let entities {
+                body.append(key.kind.rawValue)
+                body.append(counted: key.prefix)
+                entities.write(to: &body)
+            } else {
+                state.bytes.withUnsafeBytes { body.append(packing: $0) }
+            }
         }
     }
 }
@@ -40,7 +54,9 @@ extension BaseState.Owner {
     /// Whether that is this projection, in this or another version. Versions may have other properties, so only those
     /// that both initial states have are compared. They are its parameters.
     func isSameProjection(as other: Self) -> Bool {
-        guard name == other.name, bus == other.bus else { return false }
+        guard name == other.name, bus == other.bus, key == other.key else { return false }
+        // Their initial states are only those of a sample.
+        if key != nil { return true }
         return (initial.object ?? [:]).allSatisfy { key, value in
             let old = other.initial[key] ?? value
             return old == value || [old, value].allSatisfy { $0.array?.isEmpty ?? $0.object?.isEmpty ?? false }
@@ -49,7 +65,8 @@ extension BaseState.Owner {
 
     /// Whether a base state of this owner takes the place of that one's.
     func inherits(_ other: Self) -> Bool {
-        isSameProjection(as: other) && (other.version < version || other.version == version && other.initial == initial)
+        guard isSameProjection(as: other) else { return false }
+        return other.version < version || other.version == version && (key != nil || other.initial == initial)
     }
 }
 
@@ -66,11 +83,20 @@ extension BaseState {
             let skippedTypes = try reader.textList()
             let version = Int(try reader.read() as Int64)
             let shape = try reader.read() as UInt64
-            let state = try reader.packedRest()
+            var owner = Owner(name: name, bus: bus, version: version, filter: filter, types: types, initial: initial)
+            var state = JSON.null
+            var entities: EntityTable?
+            if frame.header.kind == .entityBase {
+                guard let kind = EntityKey.Kind(rawValue: try reader.read()) else { throw Malformed() }
+                owner.key = EntityKey(kind: kind, prefix: try reader.countedText())
+                entities = try EntityTable(&reader)
+            } else {
+                let text = try reader.packedRest()
+                state = try JSON(parsing: withExtendedLifetime(text) { text.buffer.bytes.text })
+            }
             return BaseState(
-                owner: Owner(name: name, bus: bus, version: version, filter: filter, types: types, initial: initial),
-                shape: shape, stream: stream, skippedTypes: skippedTypes,
-                state: try JSON(parsing: withExtendedLifetime(state) { state.buffer.bytes.text }))
+                owner: owner, shape: shape, stream: stream, skippedTypes: skippedTypes, state: state, entities: entities
+            )
         }
         guard let parsed else { return nil }
         self = parsed

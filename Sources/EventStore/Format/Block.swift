@@ -1,9 +1,28 @@
 /// The events of one frame, unpacked and checked. Its accessors point into its memory.
 ///
-/// Sendable because its payload is unpacked, and its rows are hidden, before it is shared.
+/// Sendable because its payload is unpacked, and its rows are replaced, before it is shared.
 final class Block: @unchecked Sendable {
     /// Gives a part of the stored payload, and may put it in the room that it is lent.
     typealias Fetch = (Range<Int>, UnsafeMutableRawBufferPointer) throws -> Bytes
+
+    /// What stands in for an event's stored data and metadata.
+    final class Replacement {
+        /// It has no data, which is how an erased event is stored.
+        static var erased: Replacement { Replacement(data: .null, metadata: .null, isErased: true) }
+
+        fileprivate let bytes: ByteBuffer
+        fileprivate let dataCount: Int
+
+        init(data: JSON, metadata: JSON, isErased: Bool = false) {
+            var bytes = ByteBuffer()
+            if !isErased { bytes.append(contentsOf: data.bytes) }
+            dataCount = bytes.count
+            if !isErased, metadata.bytes.count > 2 { bytes.append(contentsOf: metadata.bytes) }
+            self.bytes = bytes
+        }
+
+        var byteCount: Int { bytes.count }
+    }
 
     let first: Int
     let count: Int
@@ -13,8 +32,8 @@ final class Block: @unchecked Sendable {
     @exclusivity(unchecked) private var payload: UnsafeRawPointer?
     /// Where each event's data starts in the payload. Empty if it holds that of one event alone.
     @exclusivity(unchecked) private var payloadStarts = Offsets()
-    /// The rows whose content an unfinished erase has yet to remove from the file. They read as erased already.
-    @exclusivity(unchecked) var hiddenRows: Set<Int>?
+    /// For the rows that an alteration has yet to change in the file. They read as changed already.
+    @exclusivity(unchecked) var replacements: [Int: Replacement]?
 
     /// Its events have no data until their payload is unpacked.
     init(_ envelope: Envelope) {
@@ -108,7 +127,7 @@ final class Block: @unchecked Sendable {
     func version(at row: Int) -> Int { envelope.versions[row] }
     func time(at row: Int) -> Timestamp { Timestamp(microseconds: Int64(envelope.times[row])) }
     func role(at row: Int) -> Role { Role(rawValue: UInt8(envelope.flags[row] & 3)) ?? .plain }
-    func isErased(at row: Int) -> Bool { envelope.flags[row] & 4 != 0 || isHidden(row) }
+    func isErased(at row: Int) -> Bool { envelope.flags[row] & 4 != 0 || replacements?[row]?.dataCount == 0 }
     func schemaVersion(at row: Int) -> Int { envelope.schemaVersions[row] }
     func ordinal(at row: Int) -> Int { envelope.ordinals[row] }
     func cause(at row: Int) -> Int { envelope.causes[row] }
@@ -148,17 +167,15 @@ final class Block: @unchecked Sendable {
 
     /// Empty for an erased event.
     @inline(__always) func data(at row: Int) -> Bytes {
-        Bytes(start: start(ofPayloadAt: row), count: isHidden(row) ? 0 : envelope.dataCounts[row])
+        if _slowPath(replacements != nil), let other = replacements?[row] { return other.bytes[0..<other.dataCount] }
+        return Bytes(start: start(ofPayloadAt: row), count: envelope.dataCounts[row])
     }
 
     /// Empty for `{}`.
     func metadata(at row: Int) -> Bytes {
-        Bytes(
-            start: start(ofPayloadAt: row) + envelope.dataCounts[row],
-            count: isHidden(row) ? 0 : envelope.metadataCounts[row])
+        if let other = replacements?[row] { return other.bytes[other.dataCount..<other.bytes.count] }
+        return Bytes(start: start(ofPayloadAt: row) + envelope.dataCounts[row], count: envelope.metadataCounts[row])
     }
-
-    @inline(__always) private func isHidden(_ row: Int) -> Bool { hiddenRows?.contains(row) == true }
 
     @inline(__always) private func start(ofPayloadAt row: Int) -> UnsafeRawPointer {
         guard let payload else { preconditionFailure("the event was read without its payload") }

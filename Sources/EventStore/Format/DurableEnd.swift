@@ -56,13 +56,14 @@ extension LogEnd {
         switch frame.header.kind {
         case .events:
             learn(from: try Block(envelopeOf: frame).commit(at: frame.header.count - 1))
-        case .erase, .repair, .prune, .retract:
+        case .erase, .repair, .prune, .retract, .erasePart, .forget, .readmit:
             guard let alteration = Alteration(frame) else { throw Malformed() }
             epoch = alteration.epoch
         case .finished:
             guard let finished = frame.parseBody({ try $0.epoch() }) else { throw Malformed() }
             epoch = finished
-        case .seal, .lost, .pruned, .retracted, .tombstones, .tombstoneFile, .baseState:
+        case .seal, .lost, .pruned, .retracted, .tombstones, .tombstoneFile, .baseState, .eventNames, .entityBase,
+            .entityPage, .entityDirectory:
             break
         }
     }

@@ -38,7 +38,7 @@ package final class EventBatch: @unchecked Sendable {
     private(set) var hasIDs = false
     private(set) var hasCascades = false
     /// Those of the typed events, each once.
-    private(set) var schemas: [any AnyEventSchema] = []
+    package private(set) var schemas: [any AnyEventSchema] = []
 
     package init(capacity: Int = 256) { arena = ByteBuffer(capacity: capacity) }
 
@@ -128,10 +128,10 @@ package final class EventBatch: @unchecked Sendable {
         hasCascades = hasCascades || other.hasCascades
     }
 
-    /// Copies a stored event exactly, but for its content if `erasing`. A generated id stays generated.
-    func append(_ block: Block, row index: Int, erasing: Bool) {
+    /// Copies a stored event exactly. A generated id stays generated.
+    func append(_ block: Block, row index: Int) {
         var row = Row(start: arena.count, time: block.time(at: index), role: block.role(at: index))
-        row.isErased = erasing || block.isErased(at: index)
+        row.isErased = block.isErased(at: index)
         row.schemaVersion = UInt32(block.schemaVersion(at: index))
         row.ordinal = UInt16(block.ordinal(at: index))
         row.cause = UInt16(block.cause(at: index))
@@ -234,6 +234,12 @@ package final class EventBatch: @unchecked Sendable {
     }
 
     // MARK: Looking
+
+    /// False only if none of these events has a personal value.
+    func mayHoldPersonalValues(in range: Range<Int>) -> Bool {
+        !range.isEmpty
+            && Blanking.mayHoldPersonalValues(arena[rows[range.lowerBound].start..<rows[range.upperBound - 1].end])
+    }
 
     package func type(at index: Int) -> Bytes { type(of: rows[index]) }
     package func stream(at index: Int) -> Bytes { stream(of: rows[index]) }

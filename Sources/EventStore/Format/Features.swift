@@ -16,8 +16,16 @@ struct Features: OptionSet, Sendable {
     static let forgottenNames = Features(rawValue: 32)
     /// Segments that began with intents have been merged, so an intent may follow events of its segment.
     static let mergedIntents = Features(rawValue: 64)
+    /// A subject has been forgotten, or fields or positions have been erased.
+    static let blanking = Features(rawValue: 128)
+    /// The active segment says, before its events, which families of events have been written.
+    static let eventNames = Features(rawValue: 256)
+    /// The prologue may hold base states for each entity, which name files.
+    static let entityStates = Features(rawValue: 512)
 
-    static let known: Features = [.format2, .removals, .tombstoneFiles, .forgottenNames, .mergedIntents]
+    static let known: Features = [
+        .format2, .removals, .tombstoneFiles, .forgottenNames, .mergedIntents, .blanking, .eventNames, .entityStates,
+    ]
 
     /// The number by which people know the format.
     var format: Int { contains(.format2) ? 2 : 1 }

@@ -13,20 +13,21 @@ package enum FileKind: String {
     /// Not a file, but one message of a shared log.
     case message = "EVSTMSG\n"
 
-    static var format: Int { 1 }
+    /// A message of format 2 may begin with a catalog of names.
+    private var newestFormat: Int { self == .message ? 2 : 1 }
     static var preambleSize: Int { 16 }
 
-    package func writePreamble(to output: inout ByteBuffer) {
+    package func writePreamble(format: Int = 1, to output: inout ByteBuffer) {
         let start = output.count
         output.append(utf8: rawValue)
-        output.append(u32: Self.format)
+        output.append(u32: format)
         output.append(littleEndian: XXHash.checksum(output[start..<output.count]))
     }
 
     /// The preamble, whatever `fill` appends, and a checksum of both.
-    func record(_ fill: (inout ByteBuffer) throws -> Void) rethrows -> ByteBuffer {
+    func record(format: Int = 1, _ fill: (inout ByteBuffer) throws -> Void) rethrows -> ByteBuffer {
         var output = ByteBuffer()
-        writePreamble(to: &output)
+        writePreamble(format: format, to: &output)
         try fill(&output)
         output.append(littleEndian: XXHash.checksum(output.bytes))
         return output
@@ -40,10 +41,10 @@ package enum FileKind: String {
         guard let magic = try? preamble.bytes(8), rawValue.withBytes({ sameBytes($0, magic) }),
             let format = try? preamble.u32(), (try? preamble.read()) == XXHash.checksum(bytes.part(from: 0, count: 12))
         else { return nil }
-        guard format <= Self.format else {
+        guard format <= newestFormat else {
             throw EventStoreError(
                 .unsupportedFormat,
-                "\(name) is in format \(format), and this version reads up to format \(Self.format). Upgrade to open it."
+                "\(name) is in format \(format), and this version reads up to format \(newestFormat). Upgrade to open it."
             )
         }
         guard preamble.rest.count >= 4 else { return nil }

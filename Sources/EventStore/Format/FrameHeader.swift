@@ -24,17 +24,37 @@ struct FrameHeader {
         case baseState = 12
         /// Names a file of tombstones.
         case tombstoneFile = 13
+        /// The intent to erase some fields, or some positions.
+        case erasePart = 14
+        /// The intent to forget a subject.
+        case forget = 15
+        /// A forgotten subject has returned.
+        case readmit = 16
+        /// The families of events that have been written.
+        case eventNames = 17
+        /// The base states of one type of projection, one for each entity.
+        case entityBase = 18
+        /// These two stand only in a file of entities' states.
+        case entityPage = 19
+        case entityDirectory = 20
 
-        var isIntent: Bool { self == .erase || self == .repair || self == .prune || self == .retract }
+        var isIntent: Bool { [.erase, .repair, .prune, .retract, .erasePart, .forget, .readmit].contains(self) }
         /// Whether it has positions, but no events.
         var isGap: Bool { self == .lost || self == .pruned || self == .retracted }
         var isInPrologue: Bool {
-            self == .tombstones || self == .tombstoneFile || self == .baseState || self == .pruned
+            self == .tombstones || self == .tombstoneFile || self == .baseState || self == .entityBase
+                || self == .pruned
         }
         /// What a store that holds such a frame must have.
         var features: Features {
-            guard rawValue >= Self.prune.rawValue else { return [] }
-            return self == .tombstoneFile ? [.format2, .removals, .tombstoneFiles] : [.format2, .removals]
+            switch self {
+            case .events, .seal, .lost, .erase, .repair, .finished: []
+            case .prune, .retract, .pruned, .retracted, .tombstones, .baseState: [.format2, .removals]
+            case .tombstoneFile: [.format2, .removals, .tombstoneFiles]
+            case .erasePart, .forget, .readmit: [.format2, .blanking]
+            case .eventNames: [.format2, .eventNames]
+            case .entityBase, .entityPage, .entityDirectory: [.format2, .removals, .entityStates]
+            }
         }
     }
 

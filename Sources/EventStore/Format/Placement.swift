@@ -9,6 +9,8 @@ struct Placement {
     /// Only a repack, which works in pieces, starts or stops within a commit.
     var continuesCommit = false
     var leavesCommitOpen = false
+    /// What the log must remember before it holds these events, if that is more than it does.
+    var names: NameCatalog?
 
     func frames(effort: Compressor.Effort, allowing layout: BlockLayout = .compact) -> [Frame] {
         var nextCommit = 0

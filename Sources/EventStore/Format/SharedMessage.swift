@@ -13,6 +13,8 @@ struct SharedMessage {
     let base: SharedEnd
     let frames: [Frame]
     let commit: Commit?
+    /// Set if the commit is the first to write some names.
+    var names: NameCatalog?
 
     var sequence: Int { base.sequence + 1 }
 
@@ -26,11 +28,11 @@ struct SharedMessage {
     }
 
     func encoded() -> ByteBuffer {
-        FileKind.message.record { output in
+        FileKind.message.record(format: names == nil ? 1 : 2) { output in
             base.log.write(to: &output)
             output.append(u64: sequence)
             base.point.write(to: &output)
-            for var frame in frames {
+            for var frame in (names.map { [$0.frame(before: base.point.position + 1)] } ?? []) + frames {
                 frame.header.segmentChecksum = 0
                 frame.header.previousChecksum = 0
                 frame.header.durable = 0
@@ -52,7 +54,9 @@ extension SharedMessage {
         commit.sequence = base.sequence + 1
         var whole = placement
         whole.commits = [commit]
-        self.init(base: base, frames: whole.frames(effort: .fast, allowing: .plain), commit: commit)
+        self.init(
+            base: base, frames: whole.frames(effort: .fast, allowing: .plain), commit: commit,
+            names: placement.names)
     }
 
     /// Checks every byte, since a cache will vouch for whatever it takes in.
@@ -78,9 +82,15 @@ extension SharedMessage {
     private init(after base: SharedEnd, framesFrom reader: inout ByteReader, in owner: SharedBytes) throws {
         var frames = [Frame]()
         var commit = Commit?.none
+        var names = NameCatalog?.none
         while !reader.rest.isEmpty {
             guard let header = FrameHeader(try reader.bytes(FrameHeader.size), at: 0) else { throw Malformed() }
             let frame = Frame(header: header, body: try reader.bytes(header.frameSize - FrameHeader.size), owner: owner)
+            if frames.isEmpty, !reader.rest.isEmpty, names == nil, let found = NameCatalog(frame) {
+                names = found
+                continue
+            }
+            guard header.kind == .events else { throw Malformed() }
             let block = try Block(whole: frame)
             guard header.layout == .plain, header.first == (frames.last?.header.last ?? base.point.position) + 1,
                 header.continuesCommit == !frames.isEmpty, header.leavesCommitOpen == !reader.rest.isEmpty,
@@ -89,6 +99,6 @@ extension SharedMessage {
             frames.append(frame)
             commit = block.commit(at: 0)
         }
-        self.init(base: base, frames: frames, commit: commit)
+        self.init(base: base, frames: frames, commit: commit, names: names)
     }
 }

@@ -12,6 +12,8 @@ struct Tombstone {
         case watchedStream
         /// The start of some tags, through their first colon. Up to its position, those tags have left no tombstones.
         case unkeptTags
+        /// A subject of personal values. Its version is the epoch in which the log last forgot it, or readmitted it.
+        case forgotten, readmitted
     }
 
     struct Key: Hashable, Comparable {
@@ -29,6 +31,9 @@ struct Tombstone {
     var version = 0
     /// The last pruned position with this name. 0 if its events were only retracted.
     var position = 0
+
+    /// Stands in for the position of those that even a prune which forgets names keeps.
+    static var lastingPosition: Int { Limits.position }
 
     /// Each decision has a tag of its own. Keeping those would fill any size limit, so they never leave a tombstone.
     static var decisionTagPrefix: String { "decision:" }
@@ -89,7 +94,7 @@ extension Tombstone.Key {
 
 /// The body of a frame that names a file of tombstones.
 struct TombstoneFile: Hashable {
-    private static var suffix: String { ".tombstones" }
+    static var suffix: String { ".tombstones" }
 
     /// Random. It is the id in the file's header too.
     let id: UInt64
@@ -98,8 +103,6 @@ struct TombstoneFile: Hashable {
     var isWhole = true
 
     var name: String { String(id, radix: 16) + Self.suffix }
-
-    static func isName(_ name: some StringProtocol) -> Bool { name.hasSuffix(suffix) }
 
     var frame: Frame {
         Frame(.tombstoneFile, first: 1) { body in
@@ -119,6 +122,11 @@ extension TombstoneFile {
         guard frame.header.kind == .tombstoneFile, let parsed else { return nil }
         self = parsed
     }
+}
+
+extension StringProtocol {
+    /// Whether it is the name of a file that a prologue may name: one of tombstones, or of entities' states.
+    var isFileOfPrologue: Bool { hasSuffix(TombstoneFile.suffix) || hasSuffix(EntityFile.suffix) }
 }
 
 extension Bytes {

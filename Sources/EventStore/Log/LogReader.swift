@@ -30,6 +30,13 @@ struct LogReader: Sendable {
         return shorter
     }
 
+    /// Undoes `upTo`.
+    var whole: LogReader {
+        var longer = self
+        longer.position = active.end.position
+        return longer
+    }
+
     /// This reader, or one that shows later commits too.
     func latest() throws -> LogReader {
         try files.durableEnd.read().map { LogReader($0.active, from: files) } ?? self

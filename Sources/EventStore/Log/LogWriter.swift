@@ -160,6 +160,13 @@ final class LogWriter: @unchecked Sendable {
         if !active.segment.header.features.isSuperset(of: features) { try beginSegment(adding: features) }
     }
 
+    /// Adds to the families of events that the log remembers, unless it has them.
+    func remember(_ families: [EventFamily]) throws {
+        guard !families.isEmpty, let names = try active.names().adding(families) else { return }
+        try beginSegment(adding: .eventNames)
+        try writeAndSync([names.frame(before: active.end.position + 1)])
+    }
+
     /// Leaves an active segment that has these features, no events, and no byte past its end.
     func beginSegment(adding given: Features = []) throws {
         let features = given.union(.format2)
@@ -187,6 +194,7 @@ final class LogWriter: @unchecked Sendable {
         let open = takeFiles()
         precondition(open.active.hasEvents, "the next segment would take this one's name")
         try lock.confirmFolder()
+        let names = try open.active.names()
         // Should this writer die, the flag keeps others from appending here while a next segment exists.
         try record(open.active, in: open.durableEnd, isRolling: true)
         var header = open.active.segment.header
@@ -198,16 +206,18 @@ final class LogWriter: @unchecked Sendable {
         header.recorded = end.recorded
         header.sequence = end.sequence
         header.features.formUnion(features)
-        try SegmentDraft(header, in: folder).publish()
+        let draft = try SegmentDraft(header, in: folder)
+        if !names.families.isEmpty { try draft.append(names.frame(before: header.first)) }
+        try draft.publish()
         try seal(open.active, next: header)
-        try takeUp(segmentAt: header.first, endingAt: nil, durableEnd: open.durableEnd)
+        try takeUp(segmentAt: header.first, endingAt: draft.end, durableEnd: open.durableEnd)
         backlog.hasSealedSegment = true
     }
 
     /// Makes a segment that has just been published the active one.
-    private func takeUp(segmentAt first: Int, endingAt end: LogEnd?, durableEnd: any File) throws {
+    private func takeUp(segmentAt first: Int, endingAt end: LogEnd, durableEnd: any File) throws {
         let next = try Segment(first: first, through: 0, in: folder)
-        let active = ActiveSegment(segment: next, end: end ?? next.start)
+        let active = ActiveSegment(segment: next, end: end)
         try record(active, in: durableEnd)
         files = OpenFiles(
             active: active, segment: try folder.open(next.name, for: .writing), durableEnd: durableEnd,

@@ -125,7 +125,8 @@ extension Folder {
         // With every segment gone, the durable end still shows that this is a store, and a damaged one.
         if names.contains(DurableEnd.fileName), try DurableEnd.read(in: self) != nil { return true }
         guard mayCreate else { throw EventStoreError(.notAStore, "There is no store at \(path).") }
-        guard names.allSatisfy({ $0.hasPrefix(Segment.name(first: 1)) }) else {
+        guard names.allSatisfy({ $0.hasPrefix(Segment.name(first: 1)) || $0.firstRange(of: EntityFile.suffix) != nil })
+        else {
             throw EventStoreError(.notAStore, "\(path) holds other files and no store. Choose a new or empty folder.")
         }
         return false

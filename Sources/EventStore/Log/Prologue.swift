@@ -12,6 +12,10 @@ final class Prologue: Sendable {
     /// The others, oldest and largest first.
     let filedPages: [TombstonePages]
     private let basePlaces: [Place]
+    private let entityPlaces: [Place]
+    private let folder: Folder
+    /// Nil until they are first asked for.
+    private let knownEntityBases = Guarded<[EntityBase]?>(nil)
 
     /// Reads no tombstone and no base state.
     init(of span: SealedSegments.Span, in folder: Folder) throws {
@@ -36,6 +40,8 @@ final class Prologue: Sendable {
             TombstonePages(of: try Self.parse($0, in: segment, with: TombstoneFile.init), in: folder)
         }
         basePlaces = all(.baseState)
+        entityPlaces = all(.entityBase)
+        self.folder = folder
     }
 
     var files: [TombstoneFile] { filedPages.compactMap(\.file) }
@@ -49,8 +55,24 @@ final class Prologue: Sendable {
     var hasEveryTombstone: Bool { !hasLostTombstones && !cut.hasForgottenNames }
 
     func baseStates() throws -> [BaseState] {
-        try basePlaces.map { try Self.parse($0, in: segment, with: BaseState.init) }
+        try basePlaces.map { try Self.parse($0, in: segment, with: BaseState.init) } + entityBases().map(\.base)
     }
+
+    /// It reads no other base state.
+    func entityBases() throws -> [EntityBase] {
+        try knownEntityBases.withLock { known in
+            let bases =
+                try known
+                ?? entityPlaces.compactMap {
+                    EntityBase(try Self.parse($0, in: segment, with: BaseState.init), in: folder)
+                }
+            known = bases
+            return bases
+        }
+    }
+
+    /// The names of the files that belong to it.
+    func fileNames() throws -> [String] { try files.map(\.name) + entityBases().flatMap(\.table.files).map(\.name) }
 
     /// A name that was pruned again and again may stand in several places, each with a part of the truth.
     func tombstone(of subject: Tombstone.Subject, _ name: Bytes) throws -> Tombstone? {

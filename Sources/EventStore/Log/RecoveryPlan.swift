@@ -56,9 +56,9 @@ struct RecoveryPlan {
         adoptedBytes = tail.lastWrite
         tornBytes = tail.torn
 
-        // A roll ends by recording the new segment. Until then, that segment holds only its header.
+        // A roll ends by recording the new segment. Until then, that segment holds only what the roll put there.
         let isRecorded = record?.describes(last) == true
-        if !isRecorded, let first = firsts.dropLast().last, try last.file.status().size == SegmentHeader.size {
+        if !isRecorded, let first = firsts.dropLast().last, try last.file.status().size == last.sizeAtRoll() {
             let previous = try Segment(first: first, through: last.first - 1, in: folder)
             unfinishedRoll = try Self.roll(from: previous, to: last, record: record)
         } else {

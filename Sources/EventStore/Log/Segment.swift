@@ -17,6 +17,8 @@ final class Segment: Sendable {
     let name: String
     /// In order. Scans and searches leave these behind, so a store needs no table of frames on disk.
     private let landmarks = Guarded<[Landmark]>([])
+    /// The catalog of names, as it stands up to an offset.
+    let knownNames = Guarded<(offset: Int, names: NameCatalog)?>(nil)
 
     var first: Int { header.first }
     var start: LogEnd { LogEnd(startOf: header, headerChecksum: headerChecksum) }

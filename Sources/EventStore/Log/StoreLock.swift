@@ -4,6 +4,7 @@ import Dispatch
 ///
 /// It is a `flock` on the store's directory itself, so there is no lock file whose removal would admit two writers.
 final class StoreLock: Sendable {
+    let suspension = Suspension()
     private let diagnostics: Diagnostics
     private let folder: Folder
     /// Nil once the handle is closed.
@@ -20,7 +21,7 @@ final class StoreLock: Sendable {
     }
 
     func holding<Result>(_ body: () throws -> Result) throws -> Result {
-        guard let result = try holding(ifFreeWithin: timeoutMicroseconds, body) else {
+        guard let result = try suspension.holding({ try take(within: timeoutMicroseconds, for: body) }) else {
             throw EventStoreError(
                 .lockTimeout,
                 "Another writer has held \(folder.path) for \(timeoutMicroseconds / 1_000_000) seconds. "
@@ -38,8 +39,12 @@ final class StoreLock: Sendable {
         }
     }
 
-    /// Nil if the lock did not come free in time.
+    /// Nil if the lock did not come free in time, or the handle is suspended.
     func holding<Result>(ifFreeWithin microseconds: Int, _ body: () throws -> Result) throws -> Result? {
+        try suspension.unlessSuspended { try take(within: microseconds, for: body) } ?? nil
+    }
+
+    private func take<Result>(within microseconds: Int, for body: () throws -> Result) throws -> Result? {
         var waited = 0
         while gate.wait(timeout: .now() + .microseconds(min(microseconds - waited, 50_000))) != .success {
             guard try keepWaiting(&waited, after: 50_000, limit: microseconds) else { return nil }

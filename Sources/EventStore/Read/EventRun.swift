@@ -64,12 +64,16 @@ package struct EventRun: RandomAccessCollection, Sendable {
         rows = kept
     }
 
-    /// Shows the events as they will be once an erase or a retraction has finished. The block must be this run's alone.
+    /// Shows the events as they will be once an alteration has finished. The block must be this run's alone.
     mutating func hide(whatIsRemovedBy alteration: Alteration) {
         if let retracted = alteration.retracted {
             keep { !retracted.contains($0.position) }
-        } else {
-            block.hiddenRows = Set(block.rows(concernedBy: alteration)).union(block.hiddenRows ?? [])
+        } else if !alteration.blanks {
+            block.replace(block.rows(concernedBy: alteration), by: alteration)
+        } else if block.hasPayload {
+            // Only this run's own rows have been unpacked.
+            let concerned = alteration.forgotten == nil ? Set(block.rows(concernedBy: alteration)) : nil
+            block.replace(rows.filter { concerned?.contains($0) ?? true }, by: alteration)
         }
     }
 

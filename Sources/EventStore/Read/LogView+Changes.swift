@@ -9,6 +9,11 @@ extension LogView {
     ///
     /// - Throws: `.pruned` if pruning has passed the checkpoint.
     public func change(_ query: Query = .all, after given: Checkpoint?) throws -> Change {
+        try change(query, after: given, repeatingBlanked: true)
+    }
+
+    /// - Parameter repeatingBlanked: False for a caller that reads by itself what is left at the removed positions.
+    package func change(_ query: Query, after given: Checkpoint?, repeatingBlanked: Bool) throws -> Change {
         guard !query.isBackward, query.maximumCount == .max else {
             throw EventStoreError(.invalidInput, "Changes cannot be read backward, or with a limit.")
         }
@@ -17,6 +22,7 @@ extension LogView {
             XXHash.hash($0)
         }
         var change = try beginChange(after: given, queryHash: queryHash, matching: query)
+        if repeatingBlanked { change.events = try eventsLeft(at: change.removed, matching: query) }
         try readEvents(matching: query, into: &change)
         return change
     }
@@ -64,43 +70,42 @@ extension LogView {
 
     // MARK: What was removed
 
-    /// Each erase and retraction that the log still records and that reaches pruned events. It is for a copy that starts
-    /// over but keeps those. An erase comes with the first position that it does not reach.
-    package func removalsOfPrunedEvents() throws
-        -> (retracted: [ClosedRange<Int>], erased: [(target: Change.Erased, end: Int)])
-    {
+    /// Each removal that the log still records and that reaches pruned events. It is for a copy that starts over but keeps
+    /// those. Each comes with the first position that it does not reach.
+    package func removalsOfPrunedEvents() throws -> [(removal: Change, end: Int)] {
         let first = try firstPosition
-        var retracted: [ClosedRange<Int>] = []
-        var erased: [(target: Change.Erased, end: Int)] = []
-        for alteration in try log.shownAlterations(from: 0) where alteration.from < first {
-            switch alteration.job {
-            case .retract(let last) where alteration.from <= last: retracted.append(alteration.from...last)
-            case .erase(let target):
-                erased.append(
-                    (Change.Erased(target, cascades: alteration.takesCascades), min(first, alteration.through + 1)))
-            default: break
-            }
+        let checkpoint = try log.checkpointInHandle()
+        return try log.shownAlterations(from: 0).filter { $0.from < first && $0.destroysContent }.map { removal in
+            var change = Change(checkpoint: checkpoint)
+            change.add(removal, reachingPruned: true)
+            return (change, min(first, removal.through + 1))
         }
-        return (retracted, erased)
     }
 
     private func report(_ removals: [Alteration], in change: inout Change) throws {
         let first = try firstPosition
         let end = change.checkpoint.position
-        var removed = removals.compactMap(\.retracted).filter { !$0.isEmpty }.map {
-            $0.lowerBound...min($0.upperBound - 1, end)
+        for removal in removals {
+            change.add(removal, reachingPruned: removal.from < first)
+            // What it lost has been pruned since, and nothing shows which positions those were.
+            guard removal.isRepair, removal.from < first else { continue }
+            context.diagnostics.warnOnce("A copy of the log may hold pruned events that a repair had lost before.")
         }
-        removed += try positions(takenBy: removals.filter { $0.retracted == nil }, through: end)
-        change.removed = removed.joiningNeighbours()
+        let named = change.removed.filter { $0.lowerBound <= end }.map { $0.clamped(to: 1...end) }
+        change.removed = try (named + positions(takenBy: removals.filter { $0.retracted == nil }, through: end))
+            .joiningNeighbours()
+    }
 
-        for removal in removals where removal.from < first {
-            if let target = removal.target {
-                change.prunedErasures.append(Change.Erased(target, cascades: removal.takesCascades))
-            } else if removal.isRepair {
-                // What it lost has been pruned since, and nothing shows which positions those were.
-                context.diagnostics.warnOnce("A copy of the log may hold pruned events that a repair had lost before.")
-            }
+    /// The matching events at these positions that still have their content, or some of it.
+    private func eventsLeft(at removed: [ClosedRange<Int>], matching query: Query) throws -> [RecordedEvent] {
+        guard log.active.segment.header.features.contains(.blanking) else { return [] }
+        var found: [RecordedEvent] = []
+        for positions in removed {
+            var scan = scan(query.after(positions.lowerBound - 1).through(positions.upperBound))
+            // They may be scattered, so none keeps its block in memory.
+            while let run = try scan.next() { found += run.filter { !$0.isErased }.map(\.detached) }
         }
+        return found
     }
 
     /// The intent of an erase or a repair names no positions, so the envelopes and the gaps have to tell.
@@ -109,10 +114,13 @@ extension LogView {
         var found: [ClosedRange<Int>] = []
         var cursor = log.cursor()
         var next = max(earliest, try firstPosition)
+        let needsPayloads = removals.contains { $0.forgotten != nil }
         while next <= end {
-            let (frame, segment) = try cursor.frame(holding: next, withPayload: false)
+            let (frame, segment) = try cursor.frame(holding: next, withPayload: needsPayloads)
             if frame.header.kind == .events {
-                guard let block = try? Block(envelopeOf: frame) else { throw segment.damage(in: frame.header) }
+                guard let block = try? needsPayloads ? Block(whole: frame) : Block(envelopeOf: frame) else {
+                    throw segment.damage(in: frame.header)
+                }
                 let positions = removals.flatMap(block.rows(concernedBy:)).map { block.first + $0 }
                 found += positions.filter { $0 <= end }.map { $0...$0 }.joiningNeighbours()
             } else if frame.header.kind == .lost {
@@ -153,11 +161,20 @@ extension LogView {
     }
 }
 
-extension Change.Erased {
-    fileprivate init(_ target: EraseTarget, cascades: Bool) {
-        switch target {
-        case .stream(let name): self.init(stream: name, tag: nil, includesCascades: cascades)
-        case .tag(let name): self.init(stream: nil, tag: name, includesCascades: cascades)
+extension Change {
+    /// Adds what an intent itself says. Which of the log's events it has changed, only they can tell.
+    fileprivate mutating func add(_ removal: Alteration, reachingPruned: Bool) {
+        if let retracted = removal.retracted, !retracted.isEmpty { removed.append(ClosedRange(retracted)) }
+        guard reachingPruned else { return }
+        func erased(stream: String? = nil, tag: String? = nil) -> Erased {
+            Erased(stream: stream, tag: tag, includesCascades: removal.takesCascades, fields: removal.fields)
+        }
+        if let subject = removal.forgotten { forgotten.append(subject) }
+        switch removal.target {
+        case .stream(let name): prunedErasures.append(erased(stream: name))
+        case .tag(let name): prunedErasures.append(erased(tag: name))
+        case .positions(let range): removed.append(range)
+        case nil: break
         }
     }
 }

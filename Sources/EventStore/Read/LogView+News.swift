@@ -20,9 +20,11 @@ extension LogView {
     }
 
     /// The stretches of positions that an erase, a retraction or a repair may have changed: from the first that it touched
-    /// to the end of the log at the time.
+    /// to the end of the log at the time. A forgetting is none of those, since its events still apply.
     package func alteredPositions() throws -> [ClosedRange<Int>] {
-        try log.alterations().filter { !$0.isPrune && $0.from <= $0.through }.map { $0.from...$0.through }
+        try log.alterations().filter { !$0.changesNoEvent && $0.forgotten == nil && $0.from <= $0.through }.map {
+            $0.from...$0.through
+        }
     }
 
     /// Opens its files now, for a reader that will hand out events and so cannot start again.
@@ -30,6 +32,6 @@ extension LogView {
 
     /// Whether every event that was ever committed is still there, be it erased.
     package var hasEveryEvent: Bool {
-        get throws { try firstPosition == 1 && log.alterations().allSatisfy { $0.isPrune || $0.target != nil } }
+        get throws { try firstPosition == 1 && log.alterations().allSatisfy { !$0.isRepair && $0.retracted == nil } }
     }
 }

@@ -3,6 +3,7 @@ final class ViewContext: Sendable {
     let caches: Caches
     let blocks: BlockCache
     let types: TypeRegistry
+    let subjects = SubjectVerdicts()
     let diagnostics: Diagnostics
     let files: any FileSystem
     let isReadOnly: Bool
@@ -10,7 +11,10 @@ final class ViewContext: Sendable {
 
     var build: String { playedBuild ?? Build.running }
 
-    init(caches: Caches, blocks: BlockCache, diagnostics: Diagnostics, files: any FileSystem, isReadOnly: Bool, build: String?) {
+    init(
+        caches: Caches, blocks: BlockCache, diagnostics: Diagnostics, files: any FileSystem, isReadOnly: Bool,
+        build: String?
+    ) {
         playedBuild = build
         self.caches = caches
         self.blocks = blocks
@@ -108,6 +112,13 @@ public struct LogView: Sendable {
         var shorter = self
         shorter.log = log.upTo(position)
         return shorter
+    }
+
+    /// The view that this one was cut from.
+    var whole: LogView {
+        var longer = self
+        longer.log = log.whole
+        return longer
     }
 
     /// The last position that had been recorded by `time`.

@@ -129,6 +129,13 @@ public struct RecordedEvent: Sendable {
         }
     }
 
+    /// The same event in memory of its own.
+    var detached: RecordedEvent {
+        RecordedEvent(
+            NewEvent(copying: self), position: position, version: version, recorded: recorded, request: request,
+            ordinal: ordinal, cascadeCount: cascadeCount)
+    }
+
     /// False for an erased event, and for a report, of which only a digest is kept.
     package var hasContent: Bool { !isErased && role != .report }
 

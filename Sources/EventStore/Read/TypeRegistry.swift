@@ -3,6 +3,11 @@ package final class TypeRegistry: Sendable {
     private struct State {
         var schemas: [any AnyEventSchema] = []
         var lookedFor: Set<ObjectIdentifier> = []
+        var catalog = NameCatalog()
+        /// What that catalog means for each type. It holds nil if the type reads all of its family.
+        var strangers: [ObjectIdentifier: Strangers?] = [:]
+        /// For each type, the others that it has been warned of.
+        var settledDoubts: [ObjectIdentifier: Set<String>] = [:]
     }
 
     private let state = Guarded(State())
@@ -12,6 +17,36 @@ package final class TypeRegistry: Sendable {
 
     /// What the types in use would make of old events.
     package var upcasts: Upcasts { Upcasts(schemas: state.withLock { $0.schemas }) }
+
+    var schemas: [any AnyEventSchema] { state.withLock { $0.schemas } }
+
+    func strangers(to schema: any AnyEventSchema, among catalog: NameCatalog) -> Strangers? {
+        state.withLock { state in
+            if state.catalog != catalog {
+                state.catalog = catalog
+                state.strangers = [:]
+            }
+            if let known = state.strangers[ObjectIdentifier(schema)] { return known }
+            let found = Strangers(to: schema, among: catalog)
+            let kept = found.own.isEmpty && found.doubtful.isEmpty ? nil : found
+            state.strangers[ObjectIdentifier(schema)] = .some(kept)
+            return kept
+        }
+    }
+
+    /// Whether another Swift type may be a version of this one, and nobody has been told. One that is in use here is none.
+    func isInDoubt(_ swiftName: String, for schema: any AnyEventSchema) -> Bool {
+        guard state.withLock({ $0.settledDoubts[ObjectIdentifier(schema)]?.contains(swiftName) != true }) else {
+            return false
+        }
+        guard schemas.contains(where: { RuntimeType($0.swiftType).fullName == swiftName }) else { return true }
+        settleDoubt(swiftName, for: schema)
+        return false
+    }
+
+    func settleDoubt(_ swiftName: String, for schema: any AnyEventSchema) {
+        state.withLock { _ = $0.settledDoubts[ObjectIdentifier(schema), default: []].insert(swiftName) }
+    }
 
     /// Warns if another Swift type in use claims one of this one's types. Two that declare one namespace mean to.
     package func register(_ schema: any AnyEventSchema) {

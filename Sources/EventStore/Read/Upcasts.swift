@@ -7,8 +7,7 @@ package struct Upcasts: Sendable {
     init(schemas: [any AnyEventSchema]) { self.schemas = schemas }
 
     package init(of types: [any DomainEvent.Type]) {
-        func schema<Event: DomainEvent>(of _: Event.Type) -> any AnyEventSchema { Event.schema }
-        self.init(schemas: types.filter { $0 != AnyEvent.self }.map { schema(of: $0) })
+        self.init(schemas: types.filter { $0 != AnyEvent.self }.map { $0.anySchema })
     }
 
     package var isEmpty: Bool { schemas.isEmpty }

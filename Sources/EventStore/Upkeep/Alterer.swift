@@ -34,11 +34,14 @@ struct Alterer: Sendable {
     }
 
     /// Does the work of every unfinished intent. Stopping would only leave it to the next writer, so it cannot be cancelled.
-    func finish(with writer: LogWriter, progress: ProgressHandler = { _ in }) throws {
+    ///
+    /// - Parameter found: What the one intent concerns, if the caller has looked for that under this hold of the lock.
+    func finish(with writer: LogWriter, knowing found: ErasedEvents? = nil, progress: ProgressHandler = { _ in }) throws
+    {
         let intents = try writer.active.unfinishedAlterations()
         guard let oldest = intents.first else { return }
         do {
-            try Cancellation.ignoring { try work(on: intents, with: writer, progress: progress) }
+            try Cancellation.ignoring { try work(on: intents, knowing: found, with: writer, progress: progress) }
         } catch let error as EventStoreError where error.kind == .io {
             let message = "An interrupted \(oldest.name) must be finished before any other write. \(error.message)"
             throw EventStoreError(.io, message, systemCode: error.systemCode)
@@ -53,7 +56,9 @@ struct Alterer: Sendable {
             Diagnostic(.recovery, "\(log.folder.path): An interrupted \(pending.name) has been finished."))
     }
 
-    private func work(on intents: [Alteration], with writer: LogWriter, progress: ProgressHandler) throws {
+    private func work(
+        on intents: [Alteration], knowing found: ErasedEvents?, with writer: LogWriter, progress: ProgressHandler
+    ) throws {
         let latest = intents[intents.count - 1]
         // A segment that is replaced gives up its room only once no one has it open.
         log.closeSealedSegments()
@@ -67,9 +72,12 @@ struct Alterer: Sendable {
             latest.isRepair
             ? try salvager.mendSegments(before: writer.active.segment, progress: progress)
             : intents.filter(\.destroysContent)
-        try removeUnnamedTombstoneFiles(before: writer.active)
-        for removal in removals { try remove(removal, before: writer.active, progress: progress) }
-        if !removals.isEmpty { try log.folder.setAside.removeDurably() }
+        for removal in removals { try remove(removal, knowing: found, before: writer.active, progress: progress) }
+        try removeUnnamedFiles(before: writer.active)
+        // A forgetting has picked out its own files there, before its intent.
+        if removals.contains(where: { latest.isRepair || $0.forgotten == nil }) {
+            try log.folder.setAside.removeDurably()
+        }
 
         // Only after a repair or a retraction can the index be wrong, or name what should leave no trace.
         if intents.contains(where: { $0.isRepair || $0.retracted != nil }) { try caches.discard { !$0.holdsEventData } }
@@ -79,15 +87,22 @@ struct Alterer: Sendable {
     }
 
     /// These have been merged into another, or were made for a first segment that never took its place.
-    private func removeUnnamedTombstoneFiles(before active: ActiveSegment) throws {
-        guard active.segment.header.features.contains(.tombstoneFiles) else { return }
-        let named = try log.freshReader(at: active).prologue()?.files.map(\.name) ?? []
-        try log.folder.removeDurably { TombstoneFile.isName($0) && !named.contains($0) }
+    private func removeUnnamedFiles(before active: ActiveSegment) throws {
+        guard !active.segment.header.features.isDisjoint(with: [.tombstoneFiles, .entityStates]) else { return }
+        let named = try log.freshReader(at: active).prologue()?.fileNames() ?? []
+        try log.folder.removeDurably { $0.isFileOfPrologue && !named.contains($0) }
     }
 
-    private func remove(_ removal: Alteration, before active: ActiveSegment, progress: ProgressHandler) throws {
-        guard removal.target == nil else {
-            return try ErasedEvents(of: removal, in: log.folder, before: active).removeFromSegments(progress: progress)
+    private func remove(
+        _ removal: Alteration, knowing found: ErasedEvents?, before active: ActiveSegment, progress: ProgressHandler
+    ) throws {
+        if let subject = removal.forgotten, let bases = try log.freshReader(at: active).baseStates(without: subject) {
+            let reader = log.freshReader(at: active)
+            try FirstSegment(in: reader, bases: bases).draft(in: reader).publish()
+        }
+        guard removal.retracted != nil else {
+            let events = try found ?? ErasedEvents(of: removal, in: log.folder, before: active)
+            return try events.removeFromSegments(progress: progress)
         }
         let events = try RetractedEvents(of: removal, in: log.freshReader(at: active))
         try events.leaveTombstones(in: log.freshReader(at: active))

@@ -20,7 +20,7 @@ public struct LogSummary: Sendable {
 
     /// Something that took events or their content out of the log.
     public struct Removal: Sendable {
-        /// `erase`, `retraction` or `repair`.
+        /// `erase`, `forget`, `retraction` or `repair`.
         public let kind: String
         /// When it began. If the log does not say, this is when the last event before it was recorded.
         public let recorded: Timestamp
@@ -42,7 +42,7 @@ public struct LogSummary: Sendable {
     public let caches: [CacheSize]
     /// The version of its format.
     public let format: Int
-    /// Each erase, retraction and repair since the pruned events, oldest first.
+    /// Each erase, forgetting, retraction and repair since the pruned events, oldest first.
     public let removals: [Removal]
     /// The kind of a removal, or `prune`, if one was interrupted. The next write finishes it.
     public let unfinished: String?
@@ -60,7 +60,7 @@ extension LogSummary {
             let name = Segment.name(first: first)
             return SegmentFile(name: name, positions: first..<max(first, next), bytes: try folder.size(of: name))
         }
-        let removals = try log.alterations().filter { !$0.isPrune }.map {
+        let removals = try log.alterations().filter { !$0.changesNoEvent }.map {
             Removal(kind: $0.name, recorded: try $0.time ?? log.span(holding: $0.through + 1).segment.header.recorded)
         }
         let (events, streams) = try Self.counts(in: view)
@@ -98,7 +98,7 @@ extension LogSummary {
 extension Folder {
     /// The size of all of a store's files, caches included.
     func storeBytes(with caches: Caches) throws -> Int {
-        let log = try Segment.byteCount(in: self) + byteCount(where: TombstoneFile.isName)
+        let log = try Segment.byteCount(in: self) + byteCount(where: \.isFileOfPrologue)
         return try caches.all.reduce(log + bytesBesideLog()) { try $0 + $1.byteCount() }
     }
 

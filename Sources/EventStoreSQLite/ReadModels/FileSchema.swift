@@ -81,7 +81,7 @@ final class FileSchema {
                 "\(connection.name) already has a \(taken.type) \(taken.name.debugDescription), which the read model "
                     + "\(name) did not make. Use another file, or drop that \(taken.type).")
         }
-        try run(schema, on: connection)
+        try Self.run(schema, of: name, on: connection)
         for attachment in attachments {
             do {
                 try connection.run(script: attachment.sql)
@@ -120,12 +120,12 @@ final class FileSchema {
     }
 
     private func scratch(running schema: String) throws -> Connection {
-        let scratch = try Connection(path: nil, named: connection.name, lockTimeout: .zero)
-        try scratch.writing { try run(schema, on: scratch) }
+        let scratch = try Connection(scratchFor: connection.name)
+        try scratch.writing { try Self.run(schema, of: name, on: scratch) }
         return scratch
     }
 
-    private func run(_ schema: String, on connection: Connection) throws {
+    static func run(_ schema: String, of name: String, on connection: Connection) throws {
         do {
             try connection.lend(to: .schema) { _ in try connection.run(script: schema) }
         } catch let error as EventStoreError where error.kind == .invalidInput {

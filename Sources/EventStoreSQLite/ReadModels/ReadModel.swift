@@ -18,8 +18,10 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
     public let log: EventLog
 
     private let lane = Lane()
-    /// Nil once it is closed.
-    private let keeper = Guarded<TableKeeper<Tables>?>(nil)
+    private let tables: Tables
+    private let path: String?
+    /// It has no keeper before its first use, and after the log has been suspended.
+    private let state = Guarded<(keeper: TableKeeper<Tables>?, isClosed: Bool)>((nil, false))
 
     /// Opens a file, which is made, private to its owner, if it is missing, and brings its tables up to date.
     ///
@@ -36,9 +38,9 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
 
     private init(_ tables: Tables, of log: EventLog, path: String?) async throws {
         self.log = log
-        try await Executor.runCancellably(on: lane) { [keeper] in
-            try keeper.withLock { $0 = try TableKeeper(tables, of: log.store, at: path) }
-        }
+        self.tables = tables
+        self.path = try path.map { $0.isEmpty ? $0 : try PosixFileSystem().absolutePath($0) }
+        log.store.companions.add(self)
         try await withKeeper { keeper in
             try keeper.read { _ in }
             keeper.settle()
@@ -80,9 +82,27 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
         LiveRows(store: log.store) { try await self.read { try $0.rows(sql, values) } }
     }
 
+    /// The rows of a statement, kept up to date for a view.
+    @MainActor public func live<Row: Decodable & Sendable>(
+        _: Row.Type, _ sql: String, _ values: (any SQLValueConvertible)?...
+    )
+        -> LiveValue<[Row]>
+    {
+        let last = Guarded<Rows?>(nil)
+        return LiveValue(following: log) { [self] in
+            let (rows, position) = try await withKeeper { keeper in
+                (try keeper.read { try $0.rows(sql, values) }, keeper.lastReadPosition)
+            }
+            guard last.withLock({ $0 != rows }) else { return (nil, position) }
+            let decoded: [Row] = try rows.decode()
+            last.withLock { $0 = rows }
+            return (decoded, position)
+        }
+    }
+
     /// Applies every commit so far, for other programs that read the file. Returns the position reached.
     ///
-    /// Call it after an erase to be sure that the text has left the file. It throws `.lockTimeout` if a long read by
+    /// Call it after another handle's erase to be sure that the text has left the file. It throws `.lockTimeout` if a long read by
     /// another program prevents that, where a query only reports it as a diagnostic.
     @discardableResult
     public func catchUp() async throws -> Int { try await withKeeper { try $0.catchUp() } }
@@ -97,18 +117,40 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
 
     /// Lets go of the file, as its last reference does. Followers end, and any later call is the error `.closed`.
     public func close() async {
-        _ = try? await Executor.run(on: lane) { [keeper] in keeper.withLock { $0 = nil } }
+        _ = try? await Executor.run(on: lane) { [state] in state.withLock { $0 = (nil, true) } }
         log.store.wakeSubscriptions()
     }
 
     private func withKeeper<Result: Sendable>(_ body: @escaping @Sendable (TableKeeper<Tables>) throws -> Result)
         async throws -> Result
     {
-        try await Executor.runCancellably(on: lane) { [keeper] in
-            try keeper.withLock { keeper in
-                guard let keeper else { throw EventStoreError(.closed, "The read model \(Tables.name) was closed.") }
-                return try body(keeper)
+        try await Executor.runCancellably(on: lane) { [state, tables, path, store = log.store] in
+            try store.suspension.holding {
+                try state.withLock { state in
+                    guard !state.isClosed else {
+                        throw EventStoreError(.closed, "The read model \(Tables.name) was closed.")
+                    }
+                    let keeper = try state.keeper ?? TableKeeper(tables, of: store, at: path)
+                    state.keeper = keeper
+                    return try body(keeper)
+                }
             }
         }
+    }
+}
+
+extension ReadModel: Companion {
+    package func takeInRemovals() async {
+        do {
+            try await catchUp()
+        } catch {
+            log.store.diagnostics.attempt("Taking a removal into the read model \(Tables.name)") { throw error }
+        }
+    }
+
+    /// Tables in memory have no lock to give up. It does not use the lane, where a call may be waiting for the log to resume.
+    package func letGo() async {
+        guard path != nil else { return }
+        _ = try? await Executor.run { [state] in state.withLock { $0.keeper = nil } }
     }
 }

@@ -30,13 +30,18 @@ struct Registration: Decodable, Equatable {
     }
 }
 
-/// The table `eventstore_read_models`, which has a row for each read model in a file.
+/// The table `eventstore_read_models`, which has a row for each read model in a file, and `eventstore_builds`, which names
+/// the builds of programs whose rules are known to give that read model's rows.
 final class Registry {
     private static let schema = """
         create table if not exists eventstore_read_models(
             name text primary key, definition text not null, events text not null, objects text not null,
-            start integer not null, checkpoint text not null, removals integer not null, scrubbed integer not null)
+            start integer not null, checkpoint text not null, removals integer not null, scrubbed integer not null);
+        create table if not exists eventstore_builds(name text not null, build text not null, primary key(name, build))
         """
+
+    /// Older builds are checked again if they come back.
+    private static let buildsKept = 16
 
     private let name: String
     private let connection: Connection
@@ -74,6 +79,20 @@ final class Registry {
     func markScrubbed(through removals: Int) throws {
         try connection.execute(
             "update eventstore_read_models set scrubbed = max(scrubbed, ?) where name = ?", removals, name)
+    }
+
+    func lists(build: String) throws -> Bool {
+        try connection.query("select count(*) from eventstore_builds where name = ? and build = ?", name, build) == [1]
+    }
+
+    /// - Parameter isAlone: Whether it has made the rows by rules that the others may not share.
+    func add(build: String, isAlone: Bool) throws {
+        try connection.execute("insert or replace into eventstore_builds values (?, ?)", name, build)
+        try connection.execute(
+            """
+            delete from eventstore_builds where name = ?1
+            and rowid not in (select rowid from eventstore_builds where name = ?1 order by rowid desc limit ?2)
+            """, name, isAlone ? 1 : Self.buildsKept)
     }
 
     /// The checkpoints of all read models in the file.

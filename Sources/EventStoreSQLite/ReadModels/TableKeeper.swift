@@ -11,7 +11,6 @@ package final class TableKeeper<Tables: TableProjection> {
     private static var longestWaitForReaders: Duration { .seconds(5) }
 
     private let tables: Tables
-    private let positional: (any PositionalTableProjection)?
     private let filter: TypedFilter<Tables.Event>
 
     private let store: Store
@@ -22,17 +21,22 @@ package final class TableKeeper<Tables: TableProjection> {
     private let schema: FileSchema
     private var planner: TablePlanner<Tables>
     private var scrubber: Scrubber
+    /// The count of removals at which this build was last found to need no check.
+    private var checkedAfter: Int?
+    /// How far the tables had got when they were last read.
+    private(set) var lastReadPosition = 0
 
     /// Opens or makes the file at `path`, or else a database in memory.
     package init(_ tables: Tables, of store: Store, at path: String?) throws {
         self.tables = tables
         self.store = store
-        positional = tables as? any PositionalTableProjection
         let given = tables.filter
         filter = TypedFilter(given)
         try store.read { [filter] in try store.types.register(filter.schema, reading: $0) }
         if Tables.Event.self != AnyEvent.self { store.types.check(given, of: Tables.name, against: filter.schema) }
         try given.requireUnordered(asFilterOf: Tables.name)
+
+        let abilities = try ScratchTables(tables).abilities()
 
         connection = try Connection(path: path, named: path ?? "The database", lockTimeout: store.lockTimeout)
         try connection.useWriteAheadLog()
@@ -48,13 +52,15 @@ package final class TableKeeper<Tables: TableProjection> {
         // log, so it is safe to open.
         let file = connection.resolvedPath
         tracker = ReadModelTracker(
-            named: Tables.name, at: file, taking: filter.query, rebuilds: positional == nil, among: store.dependants
+            named: Tables.name, at: file, taking: filter.query, abilities: abilities,
+            seeds: try tables.seeds.map { try $0.kept.name }, among: store.dependants
         ) {
             try file.flatMap { file in try unlessMissing { try PosixFileSystem().open(file + "-wal", for: .reading) } }?
                 .sync()
         }
         planner = TablePlanner(
-            tables, in: connection, registry: registry, schema: schema, tracker: tracker, diagnostics: store.diagnostics
+            tables, abilities: abilities, in: connection, registry: registry, schema: schema, tracker: tracker,
+            diagnostics: store.diagnostics
         )
     }
 
@@ -86,6 +92,7 @@ package final class TableKeeper<Tables: TableProjection> {
                 guard let entry = try registry.load(), planner.isOurs(entry), entry.removals == reached.removals else {
                     return nil
                 }
+                lastReadPosition = entry.checkpoint.position
                 return try connection.lend(to: .query, body)
             }
             if let result { return result }
@@ -95,7 +102,9 @@ package final class TableKeeper<Tables: TableProjection> {
     // MARK: Following the log
 
     private func note(_ entry: Registration) {
-        tracker.note(entry.checkpoint, holdingRemovedText: scrubber.isDue(after: entry))
+        tracker.note(
+            entry.checkpoint, from: planner.isPositional ? entry.start : 1,
+            holdingRemovedText: scrubber.isDue(after: entry))
     }
 
     /// Takes steps until the tables have every commit that was acknowledged before this call.
@@ -107,11 +116,15 @@ package final class TableKeeper<Tables: TableProjection> {
         while true {
             try Cancellation.check()
             try connection.requireFileInPlace()
+            try checkBuildIfNew()
             let saved = try registry.load()
             let reached: (entry: Registration, isDone: Bool)?
             do {
                 reached = try store.read { view in
                     let step = try planner.plan(from: saved, in: view)
+                    try view.requireReadable(
+                        filter.query.after(step.startsOver ? 0 : saved?.checkpoint.position ?? 0), as: filter.schema,
+                        by: "The read model \(Tables.name)")
                     goal = min(goal, view.position)
                     if let saved, case .nothing = step.opening, planner.isOurs(saved),
                         step.change.checkpoint == saved.checkpoint || hasStepped && saved.checkpoint.position >= goal
@@ -128,7 +141,7 @@ package final class TableKeeper<Tables: TableProjection> {
                 continue
             }
             guard let (entry, isDone) = reached else { continue }
-            planner.hasClaimed = true
+            if !exchange(&planner.hasClaimed, with: true) { SeedCheck.enrol(tables, in: store) }
             if isDone { return entry }
 
             hasStepped = true
@@ -137,6 +150,41 @@ package final class TableKeeper<Tables: TableProjection> {
             // Rewriting the file costs least now, while the new tables are small.
             scrubber.scrubIfPossible(after: entry)
             note(entry)
+        }
+    }
+
+    /// Nobody can see into `apply`. So a build that the file does not know makes the tables again, and compares the rows.
+    private func checkBuildIfNew() throws {
+        guard !Tables.trustsVersion, let known = try registry.load(), known.removals != checkedAfter else { return }
+        guard planner.isOurs(known), try !registry.lists(build: store.build),
+            try schema.missing(of: known.objects) == nil
+        else {
+            checkedAfter = known.removals
+            return
+        }
+        let selections = try ScratchTables(tables).selections()
+        let (entry, stored) = try connection.reading {
+            (try registry.load() ?? known, try? selections.map { try connection.digest(ofRows: $0.sql) })
+        }
+        // Tables that cannot be made again have to be trusted.
+        let agrees: Bool? = try store.read { view in
+            let cut = try view.firstPosition - 1
+            guard entry.checkpoint.position >= cut, try planner.canRebuild(entry, in: view) else { return nil }
+            let isSeeded = try view.mayHavePruned(filter.query) && planner.isSeedable(in: view)
+            let scratch = try ScratchTables(tables)
+            do {
+                try scratch.fill(through: view.upTo(entry.checkpoint.position), seededAt: isSeeded ? cut : nil)
+                return try scratch.digests() == stored
+            } catch  where error is TableProjectionError || (error as? EventStoreError)?.kind == .invalidInput {
+                // If it is no fault of the scratch file, the rebuild meets it too.
+                return false
+            }
+        }
+        checkedAfter = entry.removals
+        if agrees == false { planner.disagreesAfter = entry.removals }
+        guard agrees == true else { return }
+        try connection.writing {
+            if try registry.load()?.removals == entry.removals { try registry.add(build: store.build, isAlone: false) }
         }
     }
 
@@ -157,6 +205,10 @@ package final class TableKeeper<Tables: TableProjection> {
     private func take(_ step: TableStep, from saved: Registration?, for duration: Duration) throws -> Registration? {
         guard try registry.load() == saved else { return nil }
         var entry = try open(step, from: saved)
+        if step.startsOver {
+            let isKnown = try saved.map(planner.isOurs) == true && registry.lists(build: store.build)
+            try registry.add(build: store.build, isAlone: !isKnown)
+        }
         entry.definition = planner.definition
         entry.events = planner.events
         entry.checkpoint = try connection.lend(to: .handler) { try apply(step, for: duration, in: $0) }
@@ -165,12 +217,19 @@ package final class TableKeeper<Tables: TableProjection> {
     }
 
     private func open(_ step: TableStep, from saved: Registration?) throws -> Registration {
-        if case .build(let start) = step.opening {
-            return Registration(
+        func build(from start: Int) throws -> Registration {
+            Registration(
                 definition: planner.definition, events: planner.events,
                 objects: try schema.replace(saved, byRunning: Tables.schema), start: start,
                 checkpoint: step.change.checkpoint, removals: saved.map { $0.removals + 1 } ?? 0,
                 scrubbed: saved?.scrubbed ?? 0)
+        }
+        if case .build(let start) = step.opening { return try build(from: start) }
+        if case .seed = step.opening {
+            let entry = try build(from: 1)
+            let cut = try step.view.upTo(step.view.firstPosition - 1)
+            try connection.lend(to: .handler) { try tables.plantSeeds(at: cut, in: $0) }
+            return entry
         }
         guard var entry = saved else { preconditionFailure("a new read model is built") }
         if case .nothing = step.opening { return entry }
@@ -181,20 +240,20 @@ package final class TableKeeper<Tables: TableProjection> {
 
     private func removeRows(for step: TableStep, of entry: inout Registration) throws {
         switch step.opening {
-        case .nothing, .build: break
+        case .nothing, .build, .seed: break
         case .clear(let start):
             try remove(1...max(1, entry.checkpoint.position))
             entry.start = start
         case .clearUnpruned:
             let first = try step.view.firstPosition
-            let missed = try step.view.removalsOfPrunedEvents()
-            for positions in missed.retracted + [first...max(first, entry.checkpoint.position)] {
-                try remove(positions)
+            try remove(first...max(first, entry.checkpoint.position))
+            for (missed, end) in try step.view.removalsOfPrunedEvents() {
+                try missed.removed.forEach(remove)
+                try mendPrunedRows(before: end, erasing: missed.prunedErasures, forgetting: missed.forgotten)
             }
-            for (target, end) in missed.erased { try erase(target, before: end) }
-        case .redo(let ranges, let pruned):
+        case .redo(let ranges, let pruned, let forgotten):
             let first = try step.view.firstPosition
-            for erased in pruned { try erase(erased, before: first) }
+            try mendPrunedRows(before: first, erasing: pruned, forgetting: forgotten)
             for positions in ranges {
                 try remove(positions)
                 let last = min(positions.upperBound, entry.checkpoint.position)
@@ -204,17 +263,22 @@ package final class TableKeeper<Tables: TableProjection> {
     }
 
     private func remove(_ positions: ClosedRange<Int>) throws {
-        try removing(at: positions.lowerBound) { try $0.remove(positions, in: $1) }
+        try removing(at: positions.lowerBound) { try tables.remove(positions, in: $0) }
     }
 
-    private func erase(_ erased: Change.Erased, before end: Int) throws {
-        try removing(at: end - 1) { try $0.erase(erased, before: end, in: $1) }
+    private func mendPrunedRows(before end: Int, erasing erasures: [Change.Erased], forgetting subjects: [String])
+        throws
+    {
+        try removing(at: end - 1) { db in
+            for erased in erasures { try tables.erase(erased, before: end, in: db) }
+            guard filter.schema.mayHoldPersonalValues else { return }
+            for subject in subjects { try tables.forget(subject, before: end, in: db) }
+        }
     }
 
-    private func removing(at position: Int, _ body: (any PositionalTableProjection, Database) throws -> Void) throws {
-        guard let positional else { preconditionFailure("other tables are built anew") }
+    private func removing(at position: Int, _ body: (Database) throws -> Void) throws {
         do {
-            try connection.lend(to: .handler) { try body(positional, $0) }
+            try connection.lend(to: .handler, body)
         } catch {
             throw Tables.failure(error, in: "the removal", at: position)
         }
@@ -238,7 +302,8 @@ package final class TableKeeper<Tables: TableProjection> {
             ahead.add { [filter, spent, checkpoint = current.checkpoint, view = step.view] in
                 // Freeing values on the thread that made them spares both threads the allocator's lock.
                 spent?.discard()
-                return try DecodedChange(view.change(filter.query, after: checkpoint), through: filter)
+                return try DecodedChange(
+                    view.change(filter.query, after: checkpoint, repeatingBlanked: false), through: filter)
             }
             try current.events.apply(to: tables, in: db)
             guard let next = try ahead.next() else { preconditionFailure("it has just been added") }

@@ -6,8 +6,10 @@ struct TableStep {
         case nothing
         /// Make the tables anew, for the events from this position on.
         case build(start: Int)
+        /// Make the tables anew, with the rows of the pruned events from their seeds.
+        case seed
         /// Take these events out of positional tables, and apply what is left of them.
-        case redo([ClosedRange<Int>], pruned: [Change.Erased])
+        case redo([ClosedRange<Int>], pruned: [Change.Erased], forgotten: [String])
         /// Take everything out of positional tables.
         case clear(start: Int)
         /// Take everything out of positional tables but the rows of pruned events.
@@ -21,7 +23,7 @@ struct TableStep {
     /// Whether the tables go back to the first event that the log has.
     var startsOver: Bool {
         switch opening {
-        case .build, .clear, .clearUnpruned: true
+        case .build, .seed, .clear, .clearUnpruned: true
         case .nothing, .redo: false
         }
     }
@@ -35,8 +37,11 @@ struct TablePlanner<Tables: TableProjection> {
     let events: String
     /// Set once the file has held this program's tables. From then on, it does not take them back from another.
     var hasClaimed = false
+    /// Set once a check has found that this build's rules give other rows, to the count of removals that the tables then had.
+    var disagreesAfter: Int?
 
-    private let positional: (any PositionalTableProjection)?
+    private let tables: Tables
+    private let abilities: ReadModelAbilities
     private let filter: TypedFilter<Tables.Event>
     private let connection: Connection
     private let registry: Registry
@@ -45,11 +50,13 @@ struct TablePlanner<Tables: TableProjection> {
     private let diagnostics: Diagnostics
 
     init(
-        _ tables: Tables, in connection: Connection, registry: Registry, schema: FileSchema, tracker: ReadModelTracker,
+        _ tables: Tables, abilities: ReadModelAbilities, in connection: Connection, registry: Registry,
+        schema: FileSchema, tracker: ReadModelTracker,
         diagnostics: Diagnostics
     ) {
-        let given = tables.filter.unordered
-        positional = tables as? any PositionalTableProjection
+        let given = tables.filter
+        self.tables = tables
+        self.abilities = abilities
         filter = TypedFilter(given)
         definition = [
             "version \(Tables.version)", "filter \(given.fingerprint) \(given.lowerPosition) \(given.upperPosition)",
@@ -72,12 +79,7 @@ struct TablePlanner<Tables: TableProjection> {
                 saved, in: view, because: "its \(lost.type) \(lost.name.debugDescription) has been dropped")
         }
         if !isOurs(saved) {
-            guard !hasClaimed else {
-                throw EventStoreError(
-                    .invalidInput,
-                    "\(connection.name): Another program has rebuilt the read model \(Tables.name) with another "
-                        + "version, schema or filter. Give each of them its own file.")
-            }
+            try requireUnclaimed()
             guard saved.definition == definition, try !canRebuild(saved, in: view) else {
                 return try rebuilding(saved, in: view, because: "its version, schema, filter or events have changed")
             }
@@ -86,7 +88,9 @@ struct TablePlanner<Tables: TableProjection> {
                     + "its rows stay as they were made.")
         }
 
-        let change = try change(after: saved.checkpoint, in: view)
+        guard let change = try change(after: saved.checkpoint, in: view) else {
+            return try rebuilding(saved, in: view, because: "the log has been pruned past it")
+        }
         if change.startsOver {
             let reason =
                 isOurs(saved)
@@ -99,15 +103,40 @@ struct TablePlanner<Tables: TableProjection> {
             try erased.includesCascades
                 || view.mayHavePruned(erased.stream.map(filter.query.stream) ?? filter.query.tags([erased.tag ?? ""]))
         }
-        if removed.isEmpty, pruned.isEmpty { return TableStep(opening: .nothing, change: change, view: view) }
-        if positional != nil { return TableStep(opening: .redo(removed, pruned: pruned), change: change, view: view) }
-        return try rebuilding(saved, in: view, because: "events that may be its own were erased, retracted or lost")
+        let forgotten =
+            try filter.schema.mayHoldPersonalValues && view.mayHavePruned(filter.query) ? change.forgotten : []
+        let hasRemovals = !removed.isEmpty || !pruned.isEmpty || !forgotten.isEmpty
+        if disagreesAfter == saved.removals {
+            if !hasRemovals { try requireUnclaimed() }
+            return try rebuilding(saved, in: view, because: "this build's rules give other rows")
+        }
+        guard hasRemovals else { return TableStep(opening: .nothing, change: change, view: view) }
+        let mendsPrunedRows = canMend(pruned, forgotten)
+        guard isPositional, try mendsPrunedRows || !view.mayHavePruned(filter.query.after(saved.start - 1)) else {
+            return try rebuilding(saved, in: view, because: "events that may be its own were erased, retracted or lost")
+        }
+        let opening = TableStep.Opening.redo(
+            removed, pruned: mendsPrunedRows ? pruned : [], forgotten: mendsPrunedRows ? forgotten : [])
+        return TableStep(opening: opening, change: change, view: view)
     }
 
-    private func change(after checkpoint: Checkpoint, in view: LogView) throws -> Change {
+    var isPositional: Bool { abilities.contains(.removesByPosition) }
+
+    private func requireUnclaimed() throws {
+        guard hasClaimed else { return }
+        throw EventStoreError(
+            .invalidInput,
+            "\(connection.name): Another program has rebuilt the read model \(Tables.name) with another version, schema, "
+                + "filter or rules. Give each of them its own file.")
+    }
+
+    /// Nil if pruning has passed the tables, and they can start over.
+    private func change(after checkpoint: Checkpoint, in view: LogView) throws -> Change? {
         do {
-            return try view.change(filter.query, after: tracker.resumption(of: checkpoint, in: view))
+            return try view.change(
+                filter.query, after: tracker.resumption(of: checkpoint, in: view), repeatingBlanked: false)
         } catch let error as EventStoreError where error.kind == .pruned {
+            if try Tables.mayStartAfterPruning || isSeedable(in: view) { return nil }
             throw EventStoreError(
                 .pruned,
                 "\(connection.name): The read model \(Tables.name) is at position \(checkpoint.position), but the log is "
@@ -125,40 +154,61 @@ struct TablePlanner<Tables: TableProjection> {
         let first = try view.firstPosition
         // Tables that can be emptied stay, with whatever a user has added to them.
         let keepsTables =
-            try positional != nil
+            try isPositional
             && saved.map { try $0.schema == Tables.schema && schema.missing(of: $0.objects) == nil } == true
-        guard try canRebuild(saved, in: view) else {
-            if let saved, keepsTables, isOurs(saved), try holdsAny(of: change.events) {
-                if try !view.holdsLastAlteration(of: saved.checkpoint) {
-                    diagnostics.warnOnce(
-                        "\(connection.name): The log was restored to before an erase, a retraction or a prune that the "
-                            + "read model \(Tables.name) had seen. If that took out rows before position \(first), they "
-                            + "stay out, since those events are pruned.")
-                }
-                return TableStep(opening: .clearUnpruned, change: change, view: view)
-            }
-            throw EventStoreError(
-                .pruned,
-                "\(connection.name): The read model \(Tables.name) has to be built from the start, since \(reason), but "
-                    + "the log is pruned before position \(first). The file is unchanged. "
-                    + (positional == nil
-                        ? "To give up the rows of the earlier events, let its filter begin after position \(first - 1)."
-                        : "Keep it for the earlier events, and use a new file from here on."))
-        }
         let start = max(first, filter.query.lowerPosition + 1)
-        return TableStep(opening: keepsTables ? .clear(start: start) : .build(start: start), change: change, view: view)
+        let anew = TableStep(
+            opening: keepsTables ? .clear(start: start) : .build(start: start), change: change, view: view)
+        guard try view.mayHavePruned(filter.query) else { return anew }
+        if try isSeedable(in: view) { return TableStep(opening: .seed, change: change, view: view) }
+        if try tables.seeds.isEmpty && hasAllEvents(for: saved, in: view) { return anew }
+        if let saved, keepsTables, isOurs(saved), try holdsAny(of: change.events),
+            try view.removalsOfPrunedEvents().allSatisfy({ canMend($0.removal.prunedErasures, $0.removal.forgotten) })
+        {
+            if try !view.holdsLastAlteration(of: saved.checkpoint) {
+                diagnostics.warnOnce(
+                    "\(connection.name): The log was restored to before an erase, a retraction or a prune that the "
+                        + "read model \(Tables.name) had seen. If that took out rows before position \(first), they "
+                        + "stay out, since those events are pruned.")
+            }
+            return TableStep(opening: .clearUnpruned, change: change, view: view)
+        }
+        if Tables.mayStartAfterPruning { return anew }
+        let advice =
+            try tables.flawOfSeeds(in: view)?.message
+            ?? (isPositional
+                ? "Keep it for the earlier events, and use a new file from here on."
+                : "To do without the rows of the earlier events, set its `mayStartAfterPruning`.")
+        throw EventStoreError(
+            .pruned,
+            "\(connection.name): The read model \(Tables.name) has to be built from the start, since \(reason), but the log "
+                + "is pruned before position \(first). The file is unchanged. \(advice)")
     }
 
-    /// Whether the log still holds all that the tables need. Positional ones need only what they have had so far.
-    private func canRebuild(_ saved: Registration?, in view: LogView) throws -> Bool {
-        let start = try positional == nil ? 1 : saved?.start ?? view.firstPosition
+    private func canMend(_ pruned: [Change.Erased], _ forgotten: [String]) -> Bool {
+        (pruned.isEmpty || abilities.contains(.erasesPrunedEvents))
+            && (forgotten.isEmpty || abilities.contains(.forgetsPrunedValues))
+    }
+
+    /// Whether all the rows that the tables have could be made again.
+    func canRebuild(_ saved: Registration, in view: LogView) throws -> Bool {
+        try hasAllEvents(for: saved, in: view) || isSeedable(in: view)
+    }
+
+    func isSeedable(in view: LogView) throws -> Bool {
+        try !tables.seeds.isEmpty && tables.flawOfSeeds(in: view) == nil
+    }
+
+    /// Whether the log still holds all that the tables need. Some need only what they have had so far.
+    private func hasAllEvents(for saved: Registration?, in view: LogView) throws -> Bool {
+        let start = try isPositional || Tables.mayStartAfterPruning ? saved?.start ?? view.firstPosition : 1
         return try !view.mayHavePruned(filter.query.after(start - 1))
     }
 
     /// Two histories that share an event share all before it too.
     private func holdsAny(of events: [RecordedEvent]) throws -> Bool {
         try connection.reading {
-            try connection.lend(to: .query) { db in try events.contains { try positional?.holds($0, in: db) == true } }
+            try connection.lend(to: .query) { db in try events.contains { try tables.holds($0, in: db) } }
         }
     }
 

@@ -24,12 +24,19 @@ final class Connection {
     private static let creating = Guarded(Turn())
 
     /// Opens or makes the file at `path`, or else a database in memory.
-    init(path: String?, named name: String, lockTimeout: Duration) throws {
+    convenience init(path: String?, named name: String, lockTimeout: Duration) throws {
+        try self.init(opening: try path.map(Self.prepareFile) ?? ":memory:", named: name, lockTimeout: lockTimeout)
+    }
+
+    /// Makes a database that moves to a nameless file once it has outgrown its cache.
+    convenience init(scratchFor name: String) throws { try self.init(opening: "", named: name, lockTimeout: .zero) }
+
+    private init(opening fileName: String, named name: String, lockTimeout: Duration) throws {
         self.name = name
         self.lockTimeout = lockTimeout
         var opened: OpaquePointer?
         let flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX
-        let code = sqlite3_open_v2(try path.map(Self.prepareFile) ?? ":memory:", &opened, flags, nil)
+        let code = sqlite3_open_v2(fileName, &opened, flags, nil)
         guard let opened else { throw EventStoreError(.io, "There is no memory left to open \(name).") }
         handle = opened
         guard code == SQLITE_OK else { throw failure() }

@@ -76,6 +76,11 @@ extension UUID: SQLValueConvertible {
     public var sqlValue: SQLValue { .text(uuidString) }
 }
 
+extension Personal: SQLValueConvertible where Value: SQLValueConvertible {
+    /// Its value, or NULL once that has been forgotten.
+    public var sqlValue: SQLValue { value?.sqlValue ?? .null }
+}
+
 extension JSON: SQLValueConvertible {
     /// Its text, which SQLite's JSON functions read.
     public var sqlValue: SQLValue { .text(description) }

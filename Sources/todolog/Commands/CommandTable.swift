@@ -22,7 +22,7 @@ extension Program {
     private static let analytics: [Command] = [.stats, .forward]
 
     private static let upkeep: [Command] = [
-        .info, .verify, .repair, .rebuild, .compact, .backup, .erase, .prune, .retract, .upgrade,
+        .info, .verify, .repair, .rebuild, .compact, .backup, .erase, .forget, .readmit, .prune, .retract, .upgrade,
     ]
 }
 

@@ -1,5 +1,6 @@
 import EventBus
 import EventStore
+import EventStoreTestSupport
 import Foundation
 import Testing
 

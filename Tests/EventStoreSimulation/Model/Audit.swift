@@ -31,6 +31,7 @@ struct Audit {
         let (view, found) = try readAll(store)
         try resolveDoubts(found, from: view.firstPosition)
         try checkPruning(in: view, at: path)
+        try checkForgetting(found, in: view)
         try checkFormat(of: store)
         try checkIntact(store)
         try model.checkRemovedBytesAreGone(from: disk, under: path)
@@ -59,7 +60,9 @@ struct Audit {
         for event in events where event.position >= first {
             let known = model.event(at: event.position)
             let copy = found[event.position]
-            let isSame = copy?.id == event.id && (copy?.data == event.data || known.erased != .no)
+            let isSame =
+                copy?.id == event.id
+                && (copy.map { $0.data == event.data.blanked(like: $0.data) } == true || known.erased != .no)
             try require(isSame || known.mayBeGone, "\(path) lacks position \(event.position)")
         }
         try checkIntact(archive)
@@ -95,11 +98,24 @@ struct Audit {
             var projection = Projector(ProjectionFold(Secrets()))
             try projection.catchUp(to: view)
             try model.check(projection.fold.state, of: .all, through: view.position, at: moment)
+            for stream in Account.streams {
+                let secrets = try view.state(of: Account(stream: stream)).secrets
+                try model.check(secrets, of: .stream(stream), through: view.position, at: moment)
+            }
             var servers = Projector(try ServerSet([Clerk()], stream: Desk.stream))
             try servers.catchUp(to: view)
             let heard = servers.fold.server(Clerk.self)?.heard ?? Secrets()
             try model.check(heard, of: .stream(Desk.stream), through: view.position, at: moment)
         } catch let error as EventStoreError where error.kind == .pruned && model.mayLackPrologue {}
+    }
+
+    /// After a write, each forgetting has happened wholly or not at all.
+    private func checkForgetting(_ found: [RecordedEvent], in view: LogView) throws {
+        guard !model.wasEverDamaged else { return }
+        for person in found.compactMap(\.person) {
+            try require(
+                (person.value == nil) == view.hasForgotten(person.subject), "\(person.subject) is half forgotten")
+        }
     }
 
     /// The audit has written to the store, which upgrades one of format 1.

@@ -57,15 +57,16 @@ extension Model {
         _ state: Secrets, of selection: Selection, from first: Int = 1, through last: Int, lossesFrom: Int = 1,
         at moment: Moment
     ) throws {
-        var rest = Array(zip(state.positions, state.texts))[...]
+        var rest = Array(zip(state.positions, zip(state.texts, state.people)))[...]
         for position in stride(from: first, through: last, by: 1) {
             guard let number = log[position] else { throw Violation("position \(position) is a gap") }
             guard selection.includes(events[number].sent, at: position) else { continue }
             let event = events[number]
-            if rest.first?.0 == position {
-                try require(rest.popFirst()?.1 == event.secret, "a state has other data at \(position)")
+            if rest.first?.0 == position, let (secret, person) = rest.popFirst()?.1 {
+                try require(secret == event.secret, "a state has other data at \(position)")
                 // What was lost and then pruned leaves no trace, so neither does a later erase of it.
                 if event.lost != .no, position < lossesFrom { continue }
+                try check(person, isThatOf: event, at: position, moment)
                 try require(
                     ![event.erased, event.retracted, event.lost].contains { $0.isCertain(at: moment) },
                     "a state remembers position \(position)")
@@ -95,17 +96,21 @@ extension Model {
         stride(from: start + 1, through: last, by: 1).map(event(at:)).filter { selection.includes($0.sent, at: 1) }
     }
 
-    /// Searches every file for the secrets of erased and retracted events.
+    /// Searches every file for the secrets of erased and retracted events, and for forgotten values.
     func checkRemovedBytesAreGone(from disk: SimulatedDisk, under path: String) throws {
         let removed = events.indices.filter {
             events[$0].erased.isCertain(at: now) || events[$0].retracted.isCertain(at: now)
         }
-        guard !removed.isEmpty else { return }
-        let secrets = Set(removed.map { events[$0].secret })
-        let secretsButStrays = Set(removed.filter { !strays.contains($0) }.map { events[$0].secret })
+        let blanked = events.indices.filter { isSurelyBlank(events[$0], at: now) }
+        let texts =
+            removed.map { ($0, events[$0].secret) }
+            + (removed + blanked).compactMap { number in events[number].person?.value.map { (number, $0) } }
+        guard !texts.isEmpty else { return }
+        let secrets = Set(texts.map(\.1))
+        let secretsButStrays = Set(texts.filter { !strays.contains($0.0) }.map(\.1))
         for file in disk.paths(under: path) {
             let sought = file.contains("/set-aside/") ? secretsButStrays : secrets
-            try require(!Self.holds(any: sought, in: disk[file] ?? []), "erased or retracted bytes are in \(file)")
+            try require(!Self.holds(any: sought, in: disk[file] ?? []), "removed bytes are in \(file)")
         }
     }
 
@@ -143,8 +148,10 @@ extension Model {
             try require(event.erased != .no && record.data == .null, "position \(position) was wrongly erased")
         } else {
             try require(!event.erased.isCertain(at: moment), "the erased data at position \(position) is back")
+            try check(record.person, isThatOf: event, at: position, moment)
             try require(
-                Self.same(record.data, sent.data) && Self.same(record.metadata, sent.metadata),
+                Self.same(record.data, sent.data.blanked(like: record.data))
+                    && Self.same(record.metadata, sent.metadata),
                 "the data at position \(position) has changed")
         }
     }

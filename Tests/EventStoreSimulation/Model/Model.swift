@@ -28,12 +28,14 @@ struct Model {
         /// Its time, plus its place in a cascade, is its number in `events`. An erase leaves both in place.
         let sent: NewEvent
         let secret: String
+        var person: Personal<String>?
         let commit: Int
         /// What the store assigned, from the first time that the event was read.
         var assigned: (version: Int, id: String, recorded: Timestamp)?
         var erased = Fate.no
         var retracted = Fate.no
         var lost = Fate.no
+        var forgotten = Fate.no
         var hasFreedID = false
 
         /// Whether a read may lack it, though it has not been pruned.
@@ -68,6 +70,8 @@ struct Model {
     var doubtfulRetractions: [[Int]] = []
     /// The events that an erase may have taken out of the base states, whether or not it went on.
     var amendedEvents: Set<Int> = []
+    /// Those that a forgetting has been tried for.
+    var subjects: [String: Fate] = [:]
     /// The log has surely been pruned through here.
     var cut = 0
     /// Where any prune has meant to cut.
@@ -100,9 +104,12 @@ struct Model {
         for index in 0..<count {
             let secret = dice.letters(Self.secretLength)
             let filler = String(repeating: "filler ", count: isHuge ? 4000 : dice.below(count > 4 ? 2 : 60))
+            let person = dice.oneIn(3) ? Personal(dice.letters(Self.secretLength), about: pickSubject(&dice)) : nil
+            let who: JSON = person.map { ["$personal": JSON($0.subject), "value": JSON($0.value ?? "")] } ?? .null
             var event = NewEvent(
                 type: dice.pick(Selection.types), stream: cascadeStream ?? dice.pick(Selection.streams),
-                data: ["secret": "\(secret)", "text": "\(filler)"], id: withIDs ? "id-\(events.count)" : nil,
+                data: ["secret": "\(secret)", "text": "\(filler)", "who": who],
+                id: withIDs ? "id-\(events.count)" : nil,
                 time: Timestamp(microseconds: Int64(events.count - (cascadeStream == nil ? 0 : index))),
                 tags: Selection.tags.filter { dice.oneIn($0 == "rare" ? 40 : 4) }.sorted(),
                 metadata: dice.oneIn(4) ? ["copy": "\(secret)"] : [:])
@@ -111,7 +118,7 @@ struct Model {
                 (event.stream, event.id) = (earlier.stream, earlier.id)
             }
             if cascadeStream != nil { event.lineage = index == 0 ? .input : Lineage(role: .derived, sender: "Server") }
-            events.append(Event(sent: event, secret: secret, commit: commits.count))
+            events.append(Event(sent: event, secret: secret, person: person, commit: commits.count))
         }
         commits.append(Commit(events: events.count - count..<events.count, hasIDs: withIDs))
         return commits.count - 1

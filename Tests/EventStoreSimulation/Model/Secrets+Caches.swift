@@ -18,10 +18,7 @@ extension Secrets {
         for first in stride(from: 1, through: view.position, by: Self.stripe) {
             let last = min(first + Self.stripe - 1, view.position)
             let found = try Self.stripe(first...last, of: view, in: cache).secrets
-            for (position, text) in zip(found.positions, found.texts) where position > cut && position <= last {
-                positions.append(position)
-                texts.append(text)
-            }
+            append(from: found) { $0 > cut && $0 <= last }
         }
     }
 

@@ -37,19 +37,3 @@ enum Selection {
         }
     }
 }
-
-/// A projection whose snapshots and base states hold the events' secrets, so that an erase has to deal with them.
-struct Secrets: Projection {
-    var positions: [Int] = []
-    var texts: [String] = []
-
-    mutating func apply(_ event: AnyEvent, _ record: RecordedEvent) {
-        positions.append(record.position)
-        texts.append(record.data["secret"]?.string ?? "")
-    }
-
-    mutating func remove(_ unwanted: Set<Int>) {
-        let kept = zip(positions, texts).filter { !unwanted.contains($0.0) }
-        (positions, texts) = (kept.map(\.0), kept.map(\.1))
-    }
-}

@@ -13,7 +13,7 @@ extension Simulation {
         try audit()
         // To lose the mark of an interrupted merge costs a repair, which has a test of its own.
         let caches = disk.paths(under: Self.path).filter {
-            ![".log", ".cursor", ".dependant", ".tombstones", ".merging"].contains(where: $0.hasSuffix)
+            ![".log", ".cursor", ".dependant", ".tombstones", ".states", ".merging"].contains(where: $0.hasSuffix)
         }
         let path = dice.pick(caches)
         log("HARM \(path)")

@@ -68,8 +68,10 @@ final class Program: @unchecked Sendable {
     func tracker(on store: Store) -> ReadModelTracker {
         let running =
             tracker
-            ?? ReadModelTracker(named: "copy", at: copyPath, taking: .all, rebuilds: false, among: store.dependants) {
-                [weak self, process] in
+            ?? ReadModelTracker(
+                named: "copy", at: copyPath, taking: .all,
+                abilities: [.removesByPosition, .erasesPrunedEvents, .forgetsPrunedValues], among: store.dependants
+            ) { [weak self, process] in
                 guard let self, process?.isAlive == true else { throw Death() }
                 syncedMirror = mirror
             }

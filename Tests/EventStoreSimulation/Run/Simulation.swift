@@ -157,7 +157,8 @@ package final class Simulation: @unchecked Sendable {
 
     /// Runs one random step, and accepts only the errors that have a cause.
     private func step(_ program: Program) throws {
-        let step = Step.random(isDamaged: isDamaged(for: program), &dice)
+        // Any other write upgrades the store too, so only an empty one is left for this step to do.
+        let step = model.end == 0 && dice.oneIn(6) ? .upgrade : Step.random(isDamaged: isDamaged(for: program), &dice)
         let isOverlapping = !stack.isEmpty
         log("\(program.name): \(step)")
         let process = program.start(on: disk)

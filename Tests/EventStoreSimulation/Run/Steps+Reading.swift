@@ -80,6 +80,15 @@ extension Simulation {
         program.projector.saveIfDue(in: store)
     }
 
+    func projectEntity(_ store: Store, as program: Program) throws {
+        let stream = dice.pick(Account.streams)
+        try answer(from: store, as: program) { view, moment in
+            let secrets = try program.surviving(view.state(of: Account(stream: stream))).secrets
+            try model.check(secrets, of: .stream(stream), through: view.position, at: moment)
+            if try secrets.positions.first ?? .max < view.firstPosition { tally.count(.entityState) }
+        }
+    }
+
     /// A copy that is kept from the change feed alone must equal the log, and keep what has been pruned from it.
     func mirror(_ store: Store, as program: Program) throws {
         let selection = program.mirror.selection
@@ -115,7 +124,7 @@ extension Simulation {
         let mayStartOver = model.wasEverDamaged || program.mirror.checkpoint?.position == 0
         try require(!change.startsOver || mayStartOver, "a copy must start over without cause")
         try require(change.isCaughtUp && change.checkpoint.position == view.position, "a change stops short")
-        let kept = program.mirror.events.count + change.events.count { !$0.isErased }
+        let kept = Set((program.mirror.events + change.events.filter { !$0.isErased }).map(\.position)).count
         program.mirror.take(change, firstPosition: try view.firstPosition)
         let copy = program.mirror
         if !change.startsOver, copy.events.count < kept { tally.count(.mirroredRemoval) }

@@ -9,11 +9,12 @@ extension Simulation {
         let (stream, tag) = (dice.pick(Selection.streams + [Desk.stream]), dice.pick(Selection.tags))
         let (target, selection): (EraseTarget, Selection) =
             dice.oneIn(2) ? (.stream(stream), .stream(stream)) : (.tag(tag), .tag(tag))
-        let amendments = dice.oneIn(4) ? [] : amendments(removing: selection)
+        var request = EraseRequest(target, takingCascades: false)
+        request.amendments = dice.oneIn(4) ? [] : amendments(removing: selection)
         var doomed: [Int]?
         let (moment, amendedBefore) = (model.now, model.amendedEvents.count)
         do {
-            let erasure = try store.erase(target, amending: amendments) { _ in
+            let erasure = try store.erase(request) { _ in
             } check: { view in
                 try read(view, after: .max, at: moment)
                 doomed = model.beginErasure(of: selection)
@@ -23,14 +24,29 @@ extension Simulation {
             try model.checkRemovedBytesAreGone(from: disk, under: Self.path)
             if erasure.erased > 0 { tally.count(.erase) }
             if model.amendedEvents.count > amendedBefore { tally.count(.amendment) }
-        } catch let error as EventStoreError where error.kind == .pruned && amendments.isEmpty && doomed == nil {
+        } catch let error as EventStoreError where error.kind == .pruned && request.amendments.isEmpty && doomed == nil
+        {
             try require(model.highestCut > 0, "an erase was refused, though nothing has been pruned: \(error)")
         }
     }
 
     private func amendments(removing selection: Selection) -> [Amendment] {
         let edit: @Sendable (inout Secrets) -> Void = { [self] in $0.remove(model.beginAmendment(for: selection)) }
-        return [Amendment(Secrets.self, edit), Amendment(Clerk.self) { edit(&$0.heard) }]
+        return [
+            Amendment(Secrets.self, edit), Amendment(Clerk.self) { edit(&$0.heard) },
+            Amendment(Account.self) { edit(&$0.secrets) },
+        ]
+    }
+
+    func forget(in store: Store, as program: Program) throws {
+        let subject = model.pickSubject(&disk.dice)
+        log("forget \(subject)")
+        let stored = model.beginForgetting(subject)
+        let erasure = try program.surviving(store.forget(subject))
+        model.finishForgetting(subject, in: stored, foundAny: erasure.erased > 0 || erasure.reachedPruned)
+        try model.checkRemovedBytesAreGone(from: disk, under: Self.path)
+        if erasure.erased > 0 { tally.count(.forgetting) }
+        if erasure.reachedPruned { tally.count(.forgettingInBaseState) }
     }
 
     func retract(in store: Store, as program: Program) throws {
@@ -108,7 +124,7 @@ extension Simulation {
         }
     }
 
-    /// The projection and the server. Before them comes a state that stores nothing, and shows the model each cut.
+    /// The projections and the server. Before them comes a state that stores nothing, and shows the model each cut.
     func keptStates() throws -> [KeptState] {
         // It also answers for the cascades that were appended whole, which would otherwise stop a prune.
         let importer = KeptState.Bus(
@@ -124,7 +140,10 @@ extension Simulation {
             }
             return []
         }
-        return [witness, KeptState(Secrets()), try KeptState(servers: [Clerk()], stream: Desk.stream)]
+        return [
+            witness, KeptState(Secrets()), KeptState(Account.self),
+            try KeptState(servers: [Clerk()], stream: Desk.stream),
+        ]
     }
 
     func upgrade(_ store: Store, as program: Program) throws {

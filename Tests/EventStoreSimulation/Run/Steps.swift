@@ -3,8 +3,8 @@ import EventStore
 /// Something that a program does with the store. A new step needs a case here, and a line in `perform`.
 enum Step: CaseIterable {
     case append, conditionalAppend, appendUnlessSeen, groupAppend, sendToBus, retry
-    case follow, stream, query, project, analyse, consume, mirror, alarms
-    case erase, prune, retract, upgrade
+    case follow, stream, query, project, projectEntity, analyse, consume, mirror, alarms
+    case erase, forget, prune, retract, upgrade
     case compact, rebuild, verify, repair, backup, exit
 
     /// Whether an alteration that overtakes it may make it fail. Every other step starts again, or goes on.
@@ -31,10 +31,12 @@ extension Simulation {
         case .alarms: if !isShared { try useAlarms(as: program) }
         case .query: try query(store, as: program)
         case .project: try project(store, as: program)
+        case .projectEntity: try projectEntity(store, as: program)
         case .analyse: try analyse(store, as: program)
         case .consume: try consume(store, as: program)
         case .mirror: try mirror(store, as: program)
         case .erase: if !isShared { try erase(in: store, as: program) }
+        case .forget: if !isShared { try forget(in: store, as: program) }
         case .prune: if !isShared { try prune(store, as: program) }
         case .retract: if !isShared { try retract(in: store, as: program) }
         case .upgrade: if !isShared { try upgrade(store, as: program) }

@@ -11,49 +11,52 @@ extension EventLog {
     /// The projection's `filter` is the consistency boundary. If a matching event arrives first, or an erase or a
     /// retraction does, `decision` runs again on the new state, so it must have no side effects. Its last try, at most the
     /// fourth, runs under the log's lock and cannot conflict.
+    ///
+    /// From its first decision on, the projection is one of the log's ``dependants()``.
+    ///
+    /// - Parameter id: Makes a retry safe. It names one decision in the whole log, whose events are tagged `decision:ID`. If
+    ///   that has appended events, `decision` does not run. The receipt then counts those events as duplicates, and has their
+    ///   position and version. A decision that threw or chose nothing left no trace, and runs again.
     @discardableResult
     public func decide<State: Projection>(
-        on initial: State, _ decision: @escaping @Sendable (State) throws -> [NewEvent]
+        on initial: State, id: String? = nil, _ decision: @escaping @Sendable (State) throws -> [NewEvent]
     ) async throws -> Receipt {
-        try await carryOut(on: initial, tag: nil, decision)
+        try await carryOut(on: OneState(initial, among: warmProjections), id: id, decision)
     }
 
-    /// Decides as ``decide(on:_:)`` does, but only once for each `id`, so that a retry is safe.
-    ///
-    /// If a decision with this id has appended events, `decision` does not run. The receipt then counts those events as
-    /// duplicates, and has their position and version. A decision that threw or chose nothing left no trace, and runs
-    /// again.
-    ///
-    /// An id names one decision in the whole log. Its events are tagged `decision:ID`, by which they can be read.
+    /// Decides on two projections at once, such as an item and the member who wants it. Neither may have changed.
     @discardableResult
-    public func decide<State: Projection>(
-        on initial: State, id: String, _ decision: @escaping @Sendable (State) throws -> [NewEvent]
+    public func decide<First: Projection, Second: Projection>(
+        on first: First, and second: Second, id: String? = nil,
+        _ decision: @escaping @Sendable (First, Second) throws -> [NewEvent]
     ) async throws -> Receipt {
-        guard (1...1000).contains(id.utf8.count) else {
-            throw EventStoreError(.invalidInput, "A decision's id has from 1 to 1,000 bytes, not \(id.utf8.count).")
+        let both = try TwoStates(
+            first: OneState(first, among: warmProjections), second: OneState(second, among: warmProjections))
+        return try await carryOut(on: both, id: id) { try decision($0.0, $0.1) }
+    }
+
+    private func carryOut<Grounds: DecisionGrounds>(
+        on grounds: Grounds, id: String?, _ choose: @escaping @Sendable (Grounds.Value) throws -> [NewEvent]
+    ) async throws -> Receipt {
+        if let count = id?.utf8.count, !(1...1000).contains(count) {
+            throw EventStoreError(.invalidInput, "A decision's id has from 1 to 1,000 bytes, not \(count).")
         }
-        return try await carryOut(on: initial, tag: Tombstone.decisionTagPrefix + id, decision)
-    }
-
-    private func carryOut<State: Projection>(
-        on initial: State, tag: String?, _ choose: @escaping @Sendable (State) throws -> [NewEvent]
-    ) async throws -> Receipt {
         try store.requireWritable()
-        var decision = Decision(warmProjections.projector(for: initial) ?? .forDeciding(on: initial), tag, choose)
+        var decision = Decision(grounds: grounds, tag: id.map { Tombstone.decisionTagPrefix + $0 }, choose: choose)
         var triesLeft = 3
         while true {
-            decision = try await reading { [decision] view in
+            decision = try await reading { [decision, store] view in
                 var latest = decision
                 try latest.catchUp(to: view)
-                latest.projector.saveIfDue(through: view)
+                latest.grounds.settle(through: view, among: store.dependants)
                 return latest
             }
             if let outcome = decision.earlierOutcome { return outcome }
-            warmProjections.keep(decision.projector, for: initial)
+            decision.grounds.keepWarm(among: warmProjections)
 
             let start = ContinuousClock.now
             let events = try decision.events()
-            guard !events.isEmpty else { return Receipt(position: decision.projector.position) }
+            guard !events.isEmpty else { return Receipt(position: decision.grounds.checkpoint?.position ?? 0) }
             triesLeft -= 1
             // Where many tasks want the same things, each would lose again and again. One whose closure is too quick to
             // hold the others up takes its last try at once, and they all share one sync.
@@ -70,43 +73,23 @@ extension EventLog {
     }
 }
 
-extension Projector {
-    fileprivate static func forDeciding<Model>(on initial: Model) -> Self where State == ProjectionFold<Model> {
-        var projector = Projector(ProjectionFold(initial))
-        projector.replaysShortHistories = true
-        return projector
-    }
-}
-
 /// One call of `decide`, and what it has read so far.
-private struct Decision<State: Projection>: Sendable {
-    var projector: Projector<ProjectionFold<State>>
+private struct Decision<Grounds: DecisionGrounds>: Sendable {
+    var grounds: Grounds
+    let tag: String?
+    let choose: @Sendable (Grounds.Value) throws -> [NewEvent]
     /// Set if a decision with the same id has been made.
-    private(set) var earlierOutcome: Receipt?
-
-    private let tag: String?
-    private let choose: @Sendable (State) throws -> [NewEvent]
-
-    init(
-        _ projector: Projector<ProjectionFold<State>>, _ tag: String?,
-        _ choose: @escaping @Sendable (State) throws -> [NewEvent]
-    ) {
-        self.projector = projector
-        self.tag = tag
-        self.choose = choose
-    }
+    var earlierOutcome: Receipt?
 
     /// What must still hold for the events to be appended: nothing that was read has changed.
     var conditions: [Condition] {
-        guard let checkpoint = projector.checkpoint else { preconditionFailure("the projector has caught up") }
-        return ([projector.fold.filter] + (tag.map { [.tags($0)] } ?? [])).map {
-            .noChanges(matching: $0, since: checkpoint)
-        }
+        guard let checkpoint = grounds.checkpoint else { preconditionFailure("the projectors have caught up") }
+        return (grounds.filters + (tag.map { [.tags($0)] } ?? [])).map { .noChanges(matching: $0, since: checkpoint) }
     }
 
     mutating func catchUp(to view: LogView) throws {
         if let tag { earlierOutcome = Receipt(repeating: try view.events(.tags(tag))) }
-        if earlierOutcome == nil { try projector.catchUp(to: view) }
+        if earlierOutcome == nil { try grounds.catchUp(to: view) }
     }
 
     /// Decides on the log and on what other callers have staged for the same write.
@@ -115,14 +98,12 @@ private struct Decision<State: Projection>: Sendable {
         try latest.catchUp(to: transaction.view)
         let staged = tag.flatMap { Receipt(repeating: transaction.stagedEvents(matching: .tags($0))) }
         if let outcome = latest.earlierOutcome ?? staged { return .settled(outcome) }
-        for record in transaction.stagedEvents(matching: projector.fold.filter.unordered) {
-            try latest.projector.fold.take(record)
-        }
+        try latest.grounds.take(stagedIn: transaction)
         return .append(try EventBatch(latest.events()))
     }
 
     func events() throws -> [NewEvent] {
-        var events = try choose(projector.fold.state)
+        var events = try choose(grounds.value)
         if let tag {
             for index in events.indices { events[index].tags.append(tag) }
         }

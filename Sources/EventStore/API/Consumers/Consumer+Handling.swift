@@ -37,15 +37,15 @@ extension Consumer {
         try await ConsumerRun(self, reading: query, options: options).run(handler)
     }
 
-    /// As ``run(options:_:)``, with Swift values. Erased events and types that `Event` does not have are skipped, and an
-    /// event that does not decode counts as a failure. The query's types include their former names.
+    /// As ``run(options:_:)``, with Swift values. Erased events and those of other families are skipped, and an event
+    /// that does not decode counts as a failure. At one that only another version of `Event` has, the run throws. The query's types include their former names.
     public func run<Event: DomainEvent>(
         _: Event.Type, options: Options = Options(), _ handler: (Event, RecordedEvent) async throws -> Void
     ) async throws {
         let filter = TypedFilter<Event>(query)
         try await log.reading { try log.store.types.register(filter.schema, reading: $0) }
         log.store.types.check(query, of: "the consumer \(name.debugDescription)", against: filter.schema)
-        try await ConsumerRun(self, reading: filter.query, options: options).run { record in
+        try await ConsumerRun(self, reading: filter.query, as: filter.schema, options: options).run { record in
             for event in try filter.events(in: record) { try await handler(event, record) }
         }
     }
@@ -120,6 +120,7 @@ private final class ConsumerRun: @unchecked Sendable {
     private let consumer: Consumer
     private let log: EventLog
     private let query: Query
+    private let schema: (any AnyEventSchema)?
     private let options: Consumer.Options
 
     /// Every matching event through this position has been handled or parked.
@@ -129,7 +130,9 @@ private final class ConsumerRun: @unchecked Sendable {
     private var parkedBefore: Set<Int> = []
     private var failing = (position: 0, count: 0)
 
-    init(_ consumer: Consumer, reading query: Query, options: Consumer.Options) throws {
+    init(_ consumer: Consumer, reading query: Query, as schema: (any AnyEventSchema)? = nil, options: Consumer.Options)
+        throws
+    {
         guard options.attempts > 0, options.parkingLimit >= 0, min(options.backoff, options.longestBackoff) >= .zero
         else {
             throw EventStoreError(
@@ -142,6 +145,7 @@ private final class ConsumerRun: @unchecked Sendable {
         self.consumer = consumer
         log = consumer.log
         self.query = query
+        self.schema = schema
         self.options = options
     }
 
@@ -193,10 +197,15 @@ private final class ConsumerRun: @unchecked Sendable {
     }
 
     private func read(through goal: Int) async throws -> (events: EventRun?, end: Int) {
-        try await log.reading { [query = query.after(position).through(goal)] view in
+        try await log.reading { [query = query.after(position).through(goal), schema, name = consumer.name] view in
             try view.warnIfPruned(query)
             var scan = view.scan(query.limit(Self.eventsAtOnce))
-            return (try scan.next(), min(view.position, goal))
+            let events = try scan.next()
+            if let schema {
+                let reached = query.through(events?.last?.position ?? .max)
+                try view.requireReadable(reached, as: schema, by: "The consumer \(name.debugDescription)")
+            }
+            return (events, min(view.position, goal))
         }
     }
 

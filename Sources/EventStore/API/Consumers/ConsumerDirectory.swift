@@ -33,7 +33,7 @@ extension EventLog {
             try store.requireWritable()
             let wasConsumer = try (1...Limits.nameBytes).contains(name.utf8.count) && store.consumers.delete(name)
             guard !wasConsumer else { return true }
-            let owners = try store.read { try $0.baseStates() }.filter { $0.state != $0.owner.initial }.map(\.owner)
+            let owners = try store.read { try $0.baseStates() }.filter { !$0.isBlank }.map(\.owner)
             if owners.contains(where: { name == ($0.bus.isEmpty ? $0.name : $0.bus) }) {
                 throw EventStoreError(
                     .stillNeeded,

@@ -14,6 +14,8 @@ package protocol Fold {
     /// Tells the registry which Swift types it is about to read.
     func register(with types: TypeRegistry, reading view: LogView) throws
 
+    /// Throws if it would skip an event after this position that is of its own family.
+    func requireReadable(after position: Int, in view: LogView) throws
     mutating func take(_ record: RecordedEvent) throws
     mutating func take(_ run: EventRun) throws
     /// Goes from the initial state to the one that the pruned events led to, or throws if that cannot be known.
@@ -31,6 +33,7 @@ extension Fold {
     package func filter(after position: Int, in view: LogView) -> Query { filter }
     package var readsPayloads: Bool { true }
     package func register(with types: TypeRegistry, reading view: LogView) throws {}
+    package func requireReadable(after position: Int, in view: LogView) throws {}
     package var preparation: Scan.Preparation? { nil }
 
     package mutating func take(_ run: EventRun) throws {
@@ -67,6 +70,10 @@ package struct ProjectionFold<State: Projection>: Fold, Sendable {
         try initial.register(with: types, reading: view)
     }
 
+    package func requireReadable(after position: Int, in view: LogView) throws {
+        try view.requireReadable(filter.after(position), as: events.schema, by: State.name)
+    }
+
     package mutating func take(_ record: RecordedEvent) throws {
         if let envelopes { envelopes.feed(&state, record) } else { try state.take(record, through: events) }
     }
@@ -85,7 +92,9 @@ package struct ProjectionFold<State: Projection>: Fold, Sendable {
 
     package mutating func start(after past: PrunedPast) throws { state = try past.state(of: initial, in: scope) }
 
-    package func outlivesPruning(through cut: Int) -> Bool { !State.mayStartAfterPruning }
+    package func outlivesPruning(through cut: Int) -> Bool {
+        !State.mayStartAfterPruning && (State.entities.key == nil || !state.isFinished)
+    }
 
     package mutating func reset() { state = initial }
 

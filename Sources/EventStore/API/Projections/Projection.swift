@@ -30,6 +30,13 @@ public protocol Projection: Codable, Sendable {
     /// Whether it may begin with the events that are left, if earlier ones were pruned and it has no base state. By
     /// default false, and that is the error `.pruned`.
     static var mayStartAfterPruning: Bool { get }
+    /// Says that there is one for each entity, so that a prune can keep them all. By default ``Entities/none``.
+    static var entities: Entities<Self> { get }
+
+    /// Whether this entity is done with. Once all its events are pruned, it keeps no base state and reads as a new one does. By
+    /// default false.
+    var isFinished: Bool { get }
+
     /// The events to look at, by default all. A narrow filter lets the index skip the others.
     /// Its types include their former names. Only that of the initial state counts. A limit or `backward()` is an error.
     var filter: Query { get }
@@ -68,6 +75,10 @@ extension Projection {
     public static var version: Int { 1 }
     /// False.
     public static var mayStartAfterPruning: Bool { false }
+    /// None.
+    public static var entities: Entities<Self> { .none }
+    /// False.
+    public var isFinished: Bool { false }
     /// Every event.
     public var filter: Query { .all }
     /// Throws.

@@ -25,6 +25,7 @@ package struct Projector<State: Fold> {
             if try !goesOn(in: view) { reset() }
             let fromStart = checkpoint == nil ? try start(in: view) : nil
             guard position < view.position else { return }
+            try fold.requireReadable(after: position, in: view)
             var scan = try fromStart ?? scanOfRest(in: view)
             while let run = try scan.next() {
                 try fold.take(run)
@@ -78,7 +79,9 @@ package struct Projector<State: Fold> {
     }
 
     private func scanOfRest(in view: LogView) throws -> Scan {
-        try view.scan(fold.filter(after: position, in: view).after(position), payloads: fold.readsPayloads, preparing: fold.preparation)
+        try view.scan(
+            fold.filter(after: position, in: view).after(position), payloads: fold.readsPayloads,
+            preparing: fold.preparation)
     }
 
     /// Loads a snapshot or a base state. Returns a scan of the events to take, if it has had to make one.
@@ -88,12 +91,14 @@ package struct Projector<State: Fold> {
         var scan = try replaysShortHistories ? scanOfRest(in: view) : nil
         var start = 0
         if try scan?.reach() ?? .max > Self.shortHistory { start = try snapshots.load(into: &fold, for: view) }
+        // A scan leaves out what is pruned, so it also serves a fold that starts from a base state.
+        if start > 0 { scan = nil }
         if start == 0, let past = try PrunedPast(of: view) {
             try fold.start(after: past)
             start = past.position
         }
         checkpoint = try view.upTo(start).checkpointInHandle
-        return start == 0 ? scan : nil
+        return scan
     }
 }
 

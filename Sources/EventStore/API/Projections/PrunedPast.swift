@@ -12,6 +12,13 @@ package struct ProjectionScope {
         self.bus = bus
         queries = streams.map(filter.intersection)
     }
+
+    /// For one entity that stands for all.
+    init(_ filter: Query, queries: [Query]) {
+        self.filter = filter
+        self.queries = queries
+        bus = ""
+    }
 }
 
 /// The events that a log has pruned, as far as a projection that starts now can still learn of them.
@@ -31,24 +38,53 @@ package struct PrunedPast {
 
     /// The state that the pruned events led to. Throws unless that is known, or the projection does without.
     package func state<State: Projection>(of initial: State, in scope: ProjectionScope) throws -> State {
-        guard try scope.queries.contains(where: view.mayHavePruned) else { return initial }
+        let id = scope.bus.isEmpty ? try initial.entityID() : nil
+        if let state = try knownState(of: initial, in: scope, entity: try id.map { ($0, try EntityPast(in: view)) }) {
+            return state
+        }
+        let owner = try initial.owner(in: scope)
+        let namesake = try view.baseStates().first { $0.owner.name == owner.name && $0.owner.bus == owner.bus }
+        guard id == nil else {
+            throw failure(
+                State.self, "has no base state for the entity that begins as \(owner.initial)",
+                "Its events went while nothing kept its states, or a repair has lost that one. Set `mayStartAfterPruning` to "
+                    + "begin with the events that are left.")
+        }
+        let others = namesake.map { " for its initial state (there is one for \($0.owner.initial))" } ?? ""
+        throw failure(
+            State.self, "has no base state\(others)",
+            "Keep it when pruning, with `entities` if there is one for each. Or set `mayStartAfterPruning` to begin with the "
+                + "events that are left.")
+    }
+
+    /// The same, but nil if there is no base state.
+    func knownState<State: Projection>(
+        of initial: State, in scope: ProjectionScope, entity: (id: [UInt8], past: EntityPast<State>)?
+    ) throws -> State? {
+        if view.position >= cut, let state = try entity.flatMap({ try $0.past.state(of: $0.id, initial: initial) }) {
+            return state
+        }
+        guard try scope.queries.contains(where: { try view.mayHavePruned(view.includingRenames($0)) }) else {
+            return initial
+        }
         guard view.position >= cut else {
             throw failure(State.self, "is wanted as it was before position \(cut)", "Ask for a later state.")
         }
-        let owner = try initial.owner(in: scope)
-        let namesakes = try view.baseStates().filter { $0.owner.name == owner.name && $0.owner.bus == owner.bus }
-        if let base = owner.base(among: namesakes) {
-            try requireUsable(base, by: owner, of: State.self, in: scope)
-            return try migrated(base)
+        let bases = try view.baseStates()
+        var owner = try initial.owner(in: scope)
+        // A server that is read as a projection goes on from the state that its bus has kept, if only one bus has.
+        if scope.bus.isEmpty, owner.base(among: bases) == nil {
+            let buses = Set(bases.map(\.owner).filter { $0.name == State.name && !$0.bus.isEmpty }.map(\.bus))
+            if buses.count == 1, let bus = buses.first {
+                owner = try initial.owner(in: ProjectionScope(scope.filter, bus: bus))
+            }
         }
-        guard !State.mayStartAfterPruning else { return initial }
-        let others = namesakes.first.map { " for its initial state (there is one for \($0.owner.initial))" } ?? ""
-        throw failure(
-            State.self, "has no base state\(others)",
-            "Keep it when pruning, or set `mayStartAfterPruning` to begin with the events that are left.")
+        guard let base = owner.base(among: bases) else { return State.mayStartAfterPruning ? initial : nil }
+        try requireUsable(base, by: owner, of: State.self, in: scope)
+        return try migrated(base.state, from: base.owner.version)
     }
 
-    private func requireUsable<State: Projection>(
+    func requireUsable<State: Projection>(
         _ base: BaseState, by owner: BaseState.Owner, of type: State.Type, in scope: ProjectionScope
     ) throws {
         let old = base.owner
@@ -81,10 +117,9 @@ package struct PrunedPast {
         }
     }
 
-    private func migrated<State: Projection>(_ base: BaseState) throws -> State {
-        let old = base.owner.version
+    func migrated<State: Projection>(_ stored: JSON, from old: Int) throws -> State {
         do {
-            let state = try State.migrated(base.state, from: old)
+            let state = try State.migrated(stored, from: old)
             return try state.bytes.withUnsafeBytes { try StateCoding.decode(State.self, from: $0) }
         } catch is Unwritten {
             throw failure(State.self, "has a base state of version \(old)", "Give it a `migrate(_:from:)`.")
@@ -112,6 +147,11 @@ extension Projection {
     /// This state, which is the one at the end of `cut`, as a prune stores it.
     package func baseState(from initial: Self, in scope: ProjectionScope, at cut: LogView) throws -> BaseState {
         let owner = try initial.owner(in: scope)
+        guard owner.initial.withoutPersonalValues == owner.initial else {
+            throw EventStoreError(
+                .invalidInput,
+                "The initial state of \(Self.name) has a personal value, which could never be forgotten there.")
+        }
         let streams = scope.queries.count == 1 ? scope.queries[0].streams : []
         let types = try (owner.base(among: cut.baseStates())?.skippedTypes ?? []) + Self.otherTypes(in: scope, of: cut)
         return BaseState(
@@ -119,7 +159,7 @@ extension Projection {
             skippedTypes: Set(types).filter { !Self.reads($0) }.sorted(), state: try StateCoding.encodeFaithfully(self))
     }
 
-    fileprivate static func reads(_ type: String) -> Bool { Event.schema.names.name(ofStored: type) != nil }
+    static func reads(_ type: String) -> Bool { Event.schema.names.name(ofStored: type) != nil }
 
     /// The types of the matching events in a view, but for those that `Event` lists as its own.
     private static func otherTypes(in scope: ProjectionScope, of view: LogView) throws -> [String] {

@@ -1,5 +1,5 @@
 extension EventLog {
-    /// The matching events as Swift values. Erased events and types that `Event` does not have are skipped.
+    /// The matching events as Swift values. Erased events and those of other families are skipped.
     ///
     /// ```swift
     /// for try await found in log.read(Account.self, matching: .stream("account-7")) {
@@ -26,7 +26,7 @@ public struct DecodedEvent<Event: DomainEvent>: Sendable {
     public let record: RecordedEvent
 }
 
-/// Events from a log, as Swift values. A known type that does not decode is an error that names its position.
+/// Events from a log, as Swift values. An event of the family that does not decode is an error that names its position.
 public struct DecodedSequence<Event: DomainEvent>: AsyncSequence, Sendable {
     fileprivate let log: EventLog
     fileprivate let query: Query
@@ -49,8 +49,9 @@ public struct DecodedSequence<Event: DomainEvent>: AsyncSequence, Sendable {
             self.source = source
             filter = TypedFilter(source.query)
             remaining = source.query.maximumCount
-            records = EventSequence(store: source.log.store, query: filter.query.unlimited, follows: source.follows)
-                .makeAsyncIterator()
+            records = EventSequence(store: source.log.store, query: filter.query.unlimited, follows: source.follows) {
+                [schema = filter.schema] in try $1.requireReadable($0, as: schema, by: "The read")
+            }.makeAsyncIterator()
         }
 
         /// The next value, or nil at the end.

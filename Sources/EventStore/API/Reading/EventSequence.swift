@@ -64,6 +64,7 @@ public struct EventSequence: AsyncSequence, Sendable {
     let store: Store
     let query: Query
     let follows: Bool
+    var check: (@Sendable (Query, LogView) throws -> Void)?
 
     /// Starts reading anew.
     public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(self) }
@@ -81,6 +82,7 @@ public struct EventSequence: AsyncSequence, Sendable {
         fileprivate init(_ source: EventSequence) {
             feed = Feed(source.query, of: source.store, follows: source.follows)
             feed.readiesMore = true
+            feed.check = source.check
             subscription = source.follows ? Subscription(to: source.store) : nil
             isBackward = source.query.isBackward
         }

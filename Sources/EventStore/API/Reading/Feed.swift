@@ -10,6 +10,9 @@ package final class Feed: @unchecked Sendable {
     /// Set by a caller that pays to come back for each run. It then gets more of them at once from `nextIfReady`.
     var readiesMore = false
 
+    /// Is shown what has yet to be handed out, in each view, and may refuse it.
+    var check: (@Sendable (Query, LogView) throws -> Void)?
+
     private let store: Store
     private let follows: Bool
     /// What has yet to be handed out. Nil if nothing has.
@@ -63,6 +66,7 @@ package final class Feed: @unchecked Sendable {
             throw EventStoreError(
                 prunedWhileReading: try query.isBackward ? view.firstPosition - 1 : query.lowerPosition + 1)
         }
+        try check?(query, view)
         if query.maximumCount == .max, !follows || !hasBegun { try view.log.holdFiles() }
         var scan = view.scan(query)
         if readiesMore { scan.jobBytes *= 2 }

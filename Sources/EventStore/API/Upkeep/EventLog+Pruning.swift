@@ -9,15 +9,15 @@ extension EventLog {
     /// needs an event.
     ///
     /// - Parameters:
-    ///   - kept: The projections that are to outlive their events. Those of the log's retention, and the servers of
-    ///     each bus that was opened on this handle, are kept too. Any other projection of pruned events throws.
+    ///   - kept: The projections that are to outlive their events. Those of the log's retention are kept too. So are this
+    ///     handle's buses, the seeds of its read models, and the entities that it has decided on. Any other projection of pruned events throws.
     ///   - force: Goes past whatever still needs the events, and drops the base states that it cannot bring up to date.
     ///   - archive: A folder for a store of its own, to which the events are copied first. It can be used again.
     ///   - forgettingNames: Keeps no tombstones, of these events or earlier ones. A condition or a projection that reaches
     ///     past the cut is then the error `.pruned`, and a stream with no event left starts again at version 1.
     ///   - stoppingShort: If false, whatever would make it stop short is the error `.stillNeeded`.
     ///   - dryRun: Changes nothing, and tells what it would do now.
-    /// - Throws: `.stillNeeded` if the state of a bus or of a kept projection would be lost. `.cannotFit` for a size that
+    /// - Throws: `.stillNeeded` if it would leave a bus, a projection or a read model unable to answer. `.cannotFit` for a size that
     ///   no cut can meet.
     @discardableResult public func prune(
         _ limit: PruneLimit, keeping kept: [KeptState] = [], force: Bool = false, archivingTo archive: String? = nil,
@@ -54,58 +54,5 @@ extension EventLog {
     /// - Returns: False if the log had that format already.
     @discardableResult public func upgrade() async throws -> Bool {
         try await Executor.run { [store] in try store.upgrade() }
-    }
-
-    /// Erases a stream's events, and takes what they left in base states out of those.
-    ///
-    /// A plain erase is refused if some of the events have been pruned and a base state may hold their content.
-    @discardableResult
-    public func erase(stream: String, includingCascades: Bool = false, amending amendments: [Amendment]) async throws
-        -> Erasure
-    {
-        try await erase(.stream(stream), includingCascades: includingCascades, amending: amendments, progress: nil)
-    }
-
-    /// Erases the events with a tag, and takes what they left in base states out of those.
-    @discardableResult
-    public func erase(tag: String, includingCascades: Bool = false, amending amendments: [Amendment]) async throws
-        -> Erasure
-    {
-        try await erase(.tag(tag), includingCascades: includingCascades, amending: amendments, progress: nil)
-    }
-}
-
-extension KeptState {
-    /// Keeps a projection, which is given in its initial state.
-    public init<State: Projection>(_ initial: State) {
-        let scope = ProjectionFold(initial).scope
-        self.init(
-            bus: nil,
-            record: {
-                let owner = try initial.owner(in: scope)
-                return DependantRecord(
-                    role: .projection, name: owner.name, detail: owner.initial.description,
-                    reach: Reach(of: scope.filter))
-            },
-            states: { cut in [try cut.state(of: initial).baseState(from: initial, in: scope, at: cut)] })
-    }
-}
-
-extension Amendment {
-    /// `edit` may do nothing, if the state holds none of the content.
-    public init<State: Projection>(_ type: State.Type, _ edit: @escaping @Sendable (inout State) -> Void) {
-        self.init { base in
-            guard base.owner.name == State.baseName(onBus: base.owner.bus) else { return false }
-            guard base.owner.version == State.version, base.shape == State.optionalProperties else {
-                throw EventStoreError(
-                    .pruned,
-                    "The base state of \(State.name) is of another version. Nothing was erased. To bring it up to date, "
-                        + "keep it in a prune through the last pruned position, which removes no event.")
-            }
-            var state = try base.state.bytes.withUnsafeBytes { try StateCoding.decode(State.self, from: $0) }
-            edit(&state)
-            base.state = try StateCoding.encodeFaithfully(state)
-            return true
-        }
     }
 }

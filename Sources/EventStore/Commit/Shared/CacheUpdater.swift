@@ -59,6 +59,7 @@ struct CacheUpdater: Sendable {
     /// Writes messages that follow the cache's end.
     func write(_ messages: [SharedMessage], with writer: LogWriter) throws {
         guard let last = messages.last else { return }
+        try writer.remember(messages.flatMap { $0.names?.families ?? [] })
         try writer.writeCommits(messages.flatMap(\.frames), endingWith: last.commit)
         link.state.withLock {
             $0.lastWritten = last.end

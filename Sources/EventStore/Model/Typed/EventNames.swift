@@ -12,6 +12,7 @@ package final class EventNames: @unchecked Sendable {
     private let prefix: String
     private let isCurrent: @Sendable (String) -> Bool
     private let splitNames: [String]
+    private let disowned: Set<String>
     /// Each stored type that is not simply the prefix and a name, with the name that it is read as.
     @exclusivity(unchecked) private var aliases: [String: String] = [:]
     /// Stored types that look like this Swift type's own, and that it does not read.
@@ -25,6 +26,7 @@ package final class EventNames: @unchecked Sendable {
         self.isCurrent = isCurrent
         self.namespace = namespace
         self.splitNames = splitNames
+        disowned = Set(formerNames.keys)
         prefix = namespace.isEmpty ? "" : namespace + "."
         for name in splitNames where !prefix.isEmpty && !isCurrent(withoutPrefix(name)) { aliases[name] = name }
         for former in formerNames.keys {
@@ -55,6 +57,16 @@ package final class EventNames: @unchecked Sendable {
 
     /// Whether a stored type is read as a name that is still written.
     func isWritten(_ type: String) -> Bool { name(ofStored: type).map(isCurrent) ?? false }
+
+    /// Nil if its types cannot be listed.
+    func family(of swiftName: String) -> EventFamily? {
+        guard current != nil else { return nil }
+        let renames = aliases.filter { isCurrent($0.value) }.mapValues(storedType)
+        return EventFamily(swiftName: swiftName, types: claimed, renames: renames)
+    }
+
+    /// Whether the code reads a stored type, or says that it is another's.
+    func accounts(for type: String) -> Bool { name(ofStored: type) != nil || disowned.contains(type) }
 
     /// Every stored type that is read.
     var claimed: [String] { (current ?? []).map(storedType) + formerTypes }

@@ -5,6 +5,8 @@ package typealias EncodedEvent = (type: String, data: JSON, schemaVersion: Int)
 package protocol AnyEventSchema: AnyObject, Sendable {
     var swiftType: Any.Type { get }
     var names: EventNames { get }
+    /// Nil if its types cannot be listed.
+    var family: EventFamily? { get }
 
     /// A stored event as today's code would write it. Empty if its type is another's.
     func modernized(_ stored: EncodedEvent) throws -> [EncodedEvent]
@@ -20,6 +22,8 @@ package protocol AnyEventSchema: AnyObject, Sendable {
 private let schemas = Guarded<[ObjectIdentifier: any AnyEventSchema]>([:])
 
 extension DomainEvent {
+    package static var anySchema: any AnyEventSchema { schema }
+
     /// Fetch it once for many events, since this takes a lock.
     package static var schema: EventSchema<Self> {
         let key = ObjectIdentifier(Self.self)
@@ -48,6 +52,12 @@ package final class EventSchema<Event: DomainEvent>: AnyEventSchema {
     private let splits = Event.splits
 
     package var swiftType: Any.Type { Event.self }
+    package var family: EventFamily? { names.family(of: RuntimeType(Event.self).fullName) }
+
+    /// Whether a value of it may hold a personal one, as far as its Swift type shows.
+    package var mayHoldPersonalValues: Bool {
+        form == .any || ["EventStore.Personal<", "EventStore.JSON"].contains { fingerprint.firstRange(of: $0) != nil }
+    }
 
     fileprivate init() {
         let selfNamed = Event.eventTypes.isEmpty ? nil : Event.eventTypes

@@ -11,9 +11,10 @@ public struct Report: Hashable, Sendable {
     private let count: Int
     private let digest: UInt64
 
-    /// Sums up `items` by their number and a digest of their JSON. Their order matters, except in a `Set`.
+    /// Sums up `items` by their number and a digest of their JSON. Their order matters, except in a `Set`. Personal
+    /// values count as blank, so the digest gives none away, and outlasts their forgetting.
     public init(of items: some Collection & Encodable) throws {
-        let json = try JSON(encoding: items)
+        let json = try JSON(encoding: items).withoutPersonalValues
         self.init(count: items.count, digest: json.bytes.withUnsafeBytes { XXHash.hash($0) })
     }
 

@@ -167,6 +167,10 @@ struct Backup {
             try named.check(opened)
             try target.stage(opened.file.status().size, of: opened.file, as: named.name, in: target.root)
         }
+        for file in try log.prologue()?.entityBases().flatMap(\.files) ?? [] {
+            let opened = try file.checked()
+            try target.stage(opened.file.status().size, of: opened.file, as: opened.name, in: target.root)
+        }
         try target.finishStaging(endingAt: DurableEnd(log.active, bootID: DurableEnd.backupBootID))
         return true
     }
@@ -193,14 +197,15 @@ struct Backup {
 
     /// A reader that could not finish a dead writer's roll reads on regardless, but a copy needs the seal.
     private func lacksSeal(before active: ActiveSegment) throws -> Bool {
-        guard active.end.offset == SegmentHeader.size else { return false }
+        guard try active.end.offset == active.segment.sizeAtRoll() else { return false }
         return try lock.holding { try RecoveryPlan(folder, under: lock).lacksSeal }
     }
 
     private func check(_ span: SealedSegments.Span, isSealed: Bool, lacks erased: ErasureTable) throws {
         try span.segment.forEachFrame(upTo: isSealed ? nil : span.limit, through: span.last) { frame in
             guard frame.header.kind == .events, !erased.isEmpty else { return }
-            guard erased.outstanding(in: try Block(envelopeOf: frame)).isEmpty else {
+            let block = erased.needsPayloads ? try Block(whole: frame) : try Block(envelopeOf: frame)
+            guard erased.outstanding(in: block).isEmpty else {
                 throw EventStoreError(Damage(staleSegment: span.segment.first))
             }
         }

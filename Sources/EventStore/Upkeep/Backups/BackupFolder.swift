@@ -29,7 +29,7 @@ struct BackupFolder {
             }
             return Folder.isTemporary(name)
                 && (name.hasPrefix(DurableEnd.fileName + ".")
-                    || TombstoneFile.isName(name.split(separator: ".").prefix(2).joined(separator: "."))
+                    || name.split(separator: ".").prefix(2).joined(separator: ".").isFileOfPrologue
                     || Segment.first(named: String(name.prefix(Segment.name(first: 1).count))) != nil)
         }
     }
@@ -70,7 +70,7 @@ struct BackupFolder {
             let unwanted = try folder.list().filter { !kept.contains(folder.path(of: $0)) }
             for name in unwanted where Folder.isTemporary(name) { try folder.remove(name) }
             for name in unwanted where !Folder.isTemporary(name) {
-                guard folder.path != root.path || Segment.first(named: name) != nil || TombstoneFile.isName(name) else {
+                guard folder.path != root.path || Segment.first(named: name) != nil || name.isFileOfPrologue else {
                     continue
                 }
                 _ = try folder.open(name + Self.markSuffix, for: .creating)

@@ -28,11 +28,14 @@ struct Compactor: Sendable {
                 try caches.index.consult(for: log.upTo(log.position * step / 20)) { _ in }
                 progress(Double(step) / 20)
             }
-            try caches.index.save(through: log)
         }
+        try saveIndex()
     }
 
-    func saveIndex() throws { try gate.log.read { log, _ in try caches.index.save(through: log) } }
+    /// A merge locks the index's folder.
+    func saveIndex() throws {
+        try gate.log.lock.suspension.holding { try gate.log.read { log, _ in try caches.index.save(through: log) } }
+    }
 
     /// What a compaction would rewrite now, apart from the active segment.
     func plan(from start: Int = 1, before active: ActiveSegment, isAskedFor: Bool = true) throws -> RepackPlan {
@@ -112,8 +115,12 @@ struct Compactor: Sendable {
                     Damage(file: segment.name, from: place.first, through: place.last, "belongs to another log"))
             }
             let seal = try segment.forEachFrame(through: place.last) { frame in
-                frame.header.kind == .events
-                    ? try repacker.add(Block(whole: frame), frame.header) : try repacker.copy(frame)
+                switch frame.header.kind {
+                case .events: try repacker.add(Block(whole: frame), frame.header)
+                // Every later segment repeats the catalog, and one copy in a file is enough.
+                case .eventNames where place.first != head.first: break
+                default: try repacker.copy(frame)
+                }
             }
             guard let seal else { preconditionFailure("without a limit, the walk ends at a seal or throws") }
             nextID = seal.nextID

@@ -10,8 +10,7 @@ final class Repacker {
 
     init(into emit: @escaping (Frame) throws -> Void) { self.emit = emit }
 
-    func add(_ block: Block, _ header: FrameHeader, rows given: Range<Int>? = nil, erasing erased: Set<Int> = []) throws
-    {
+    func add(_ block: Block, _ header: FrameHeader, rows given: Range<Int>? = nil) throws {
         let rows = given ?? 0..<block.count
         let numbers =
             block.envelope.commitNumber(at: rows.lowerBound)...block.envelope.commitNumber(at: rows.upperBound - 1)
@@ -31,7 +30,7 @@ final class Repacker {
         commits += table
         leavesCommitOpen = header.leavesCommitOpen && rows.upperBound == block.count
         for row in rows {
-            batch.append(block, row: row, erasing: erased.contains(row))
+            batch.append(block, row: row)
             versions.append(block.version(at: row))
         }
         if batch.byteCount >= 1 << 20 { try flush() }

@@ -42,6 +42,8 @@ struct Archiver {
             try writer.resume()
             try requireContinuation(of: archive.reader(at: writer.active), by: log)
 
+            try writer.remember(log.active.names().families)
+
             var frames: [Frame] = []
             var bytes = 0
             func write() throws {
@@ -77,10 +79,12 @@ struct Archiver {
 
     /// Like a backup, it has the log's id. It begins where the log does, with the same prologue.
     private func create(for log: LogReader) throws {
-        let first = try FirstSegment(in: log, retracting: 1..<1, merging: .everythingIntoSegment)
+        var bases = try log.prologue()?.baseStates() ?? []
+        for index in bases.indices { bases[index].entities?.purges = true }
+        let first = try FirstSegment(in: log, bases: bases, merging: .everythingIntoSegment)
         let header = SegmentHeader(store: log.storeID, id: folder.files.random(), features: first.features)
         let draft = try SegmentDraft(header, in: folder)
-        try first.writePrologue(of: log, to: draft)
+        for file in try first.writePrologue(of: log, to: draft, in: folder) { try file.publish() }
         try draft.publish()
     }
 
@@ -99,7 +103,7 @@ struct Archiver {
             {
                 "has been changed since it was last added to"
             } else if let position = try firstRemoval(from: log, missedBy: copy) {
-                "already holds event \(position), which the log has since erased or retracted"
+                "already holds event \(position), which the log has since erased or retracted, in whole or in part"
             } else {
                 nil
             }
@@ -128,6 +132,21 @@ struct Archiver {
             return found.intersection(RangeSet(positions))
         }
         let shared = try log.prunedThrough() + 1..<copy.position + 1
-        return try removed(from: log, shared).subtracting(removed(from: copy, shared)).ranges.first?.lowerBound
+        if let whole = try removed(from: log, shared).subtracting(removed(from: copy, shared)).ranges.first {
+            return whole.lowerBound
+        }
+        let blankings = ErasureTable(try log.alterations().filter(\.blanks))
+        var cursor = copy.cursor()
+        var next = shared.lowerBound
+        while !blankings.isEmpty, next < shared.upperBound {
+            guard let block = try cursor.block(holding: next, withPayload: true, orLostThrough: { next = $0 + 1 })
+            else {
+                continue
+            }
+            let rows = blankings.outstanding(in: block).flatMap(block.unerased)
+            if let position = rows.map({ block.first + $0 }).filter(shared.contains).min() { return position }
+            next = block.last + 1
+        }
+        return nil
     }
 }

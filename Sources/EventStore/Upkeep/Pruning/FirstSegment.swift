@@ -6,11 +6,12 @@ struct FirstSegment {
     /// The new files, written and synced under temporary names.
     struct Draft {
         fileprivate let segment: SegmentDraft
-        fileprivate let tombstones: TombstoneFileDraft?
+        /// Those that its prologue names.
+        fileprivate let files: [SegmentDraft]
 
         /// The caller holds the lock.
         func publish() throws {
-            try tombstones?.publish()
+            for file in files { try file.publish() }
             try segment.publish()
         }
     }
@@ -36,19 +37,24 @@ struct FirstSegment {
         cut.hasForgottenNames = plan.forgetsNames || prologue?.cut.hasForgottenNames == true
     }
 
-    /// For a retraction, or for an archive. The cut and the base states stay as they are.
-    init(in log: LogReader, retracting positions: Range<Int>, merging: TombstoneWriter.Merging = .withinSegment) throws
-    {
+    /// For a retraction, a forgetting or an archive. The cut stays as it is, and so do the base states unless others are given.
+    init(
+        in log: LogReader, retracting positions: Range<Int> = 1..<1, bases: [BaseState]? = nil,
+        merging: TombstoneWriter.Merging = .withinSegment
+    ) throws {
         let fresh = FreshTombstones(log: log, going: positions, isPruning: false)
         tombstones = try TombstoneWriter(adding: fresh, merging: merging)
-        bases = try log.prologue()?.baseStates() ?? []
+        self.bases = try bases ?? log.prologue()?.baseStates() ?? []
         cut = try log.prologue()?.cut ?? .none
     }
 
     /// What a store needs to have this segment.
     var features: Features {
-        Features.removals.union(tombstones.needsFile ? .tombstoneFiles : []).union(
-            cut.hasForgottenNames ? .forgottenNames : [])
+        var features = Features.removals
+        if tombstones.needsFile { features.insert(.tombstoneFiles) }
+        if cut.hasForgottenNames { features.insert(.forgottenNames) }
+        if bases.contains(where: { $0.entities != nil }) { features.insert(.entityStates) }
+        return features
     }
 
     /// The room that the tombstones will take, in the segment and in files.
@@ -58,11 +64,20 @@ struct FirstSegment {
         return (written, tombstones.keptFiles.reduce(0) { $0 + $1.pageCount * TombstonePages.fullPageBytes })
     }
 
-    var baseBytes: Int { bases.reduce(0) { $0 + $1.frame.header.frameSize } }
+    /// The same for the base states.
+    func baseBytes(in log: LogReader) throws -> (written: Int, kept: Int) {
+        var sum = (written: 0, kept: 0)
+        for base in bases {
+            let files = try EntityFileWriter(base, readingFrom: log.files.folder)?.byteCounts()
+            sum.written += base.frame.header.frameSize + (files?.written ?? 0)
+            sum.kept += files?.kept ?? base.entities?.files.map(\.byteCount).reduce(0, +) ?? 0
+        }
+        return sum
+    }
 
     /// About the size of the draft, found without writing it.
     func byteCount(in log: LogReader) throws -> Int {
-        try tombstoneBytes().written + baseBytes + keptEventBytes(in: log)
+        try tombstoneBytes().written + baseBytes(in: log).written + keptEventBytes(in: log)
     }
 
     /// The size of the events that move into it from the segment in which the cut falls.
@@ -81,7 +96,7 @@ struct FirstSegment {
         var header = try log.span(holding: 1).segment.nextGeneration
         header.features.formUnion(log.active.segment.header.features)
         let draft = try SegmentDraft(header, in: log.files.folder)
-        let file = try writePrologue(of: log, to: draft)
+        let files = try writePrologue(of: log, to: draft, in: log.files.folder)
 
         let next = cut.point.position + 1
         let rest = try log.span(holding: next)
@@ -92,20 +107,20 @@ struct FirstSegment {
                 if !frame.header.kind.isInPrologue { try repacker.keep(next..<Int.max, of: frame) }
             }
         }
-        return Draft(segment: draft, tombstones: file)
+        return Draft(segment: draft, files: files)
     }
 
-    /// Returns the file that the prologue names and that has yet to be published, if there is one.
-    @discardableResult func writePrologue(of log: LogReader, to draft: SegmentDraft) throws -> TombstoneFileDraft? {
+    /// Returns the files that the prologue names and that have yet to be published. `folder` is the draft's.
+    func writePrologue(of log: LogReader, to draft: SegmentDraft, in folder: Folder) throws -> [SegmentDraft] {
         var cut = cut
         var files = tombstones.keptFiles
-        var newFile: TombstoneFileDraft?
+        var newFiles: [SegmentDraft] = []
         if tombstones.needsFile {
-            let file = try TombstoneFileDraft(in: log.files.folder, of: log.storeID)
+            let file = try TombstoneFileDraft(in: folder, of: log.storeID)
             try tombstones.write(to: file.append)
             try file.seal()
             files.append(file.file)
-            newFile = file
+            newFiles.append(file.draft)
             cut.tombstoneFrames = files.count
         } else {
             cut.tombstoneFrames = try tombstones.write(to: draft.append) + files.count
@@ -114,8 +129,12 @@ struct FirstSegment {
         if try log.prologue()?.hasLostTombstones == true { cut.tombstoneFrames += 1 }
 
         for file in files { try draft.append(file.frame) }
-        for base in bases { try draft.append(base.frame) }
+        for base in bases {
+            let written = try EntityFileWriter(base, readingFrom: log.files.folder)?.draft(in: folder, of: log.storeID)
+            if let file = written?.file { newFiles.append(file) }
+            try draft.append((written?.base ?? base).frame)
+        }
         try draft.appendGap(through: cut.point.position, cut.frame)
-        return newFile
+        return newFiles
     }
 }

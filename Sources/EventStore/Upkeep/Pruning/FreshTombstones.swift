@@ -29,6 +29,9 @@ struct FreshTombstones {
             let tombstone = Tombstone(key: key, version: version, position: isPruning ? position : 0)
             found[key, default: tombstone].merge(tombstone)
         }
+        for tombstone in try ofSubjects() where (floor...ceiling).contains(tombstone.key.hash) {
+            found[tombstone.key, default: tombstone].merge(tombstone)
+        }
         let cut = going.upperBound - 1
         for stream in watchedStreams { stream.withUnsafeBytes { add(.watchedStream, $0, position: cut) } }
         for prefix in unkeptTags { prefix.withBytes { add(.unkeptTags, $0, position: cut) } }
@@ -51,6 +54,31 @@ struct FreshTombstones {
             next = block.last + 1
         }
         return Batch(tombstones: found.values.sorted { $0.key < $1.key }, ceiling: ceiling)
+    }
+
+    /// All that a prune keeps if it forgets names, of the log's tombstones too.
+    func lastingBatch() throws -> Batch {
+        var found = try ofSubjects()
+        if log.active.segment.header.features.contains(.blanking), let prologue = try log.prologue() {
+            for pages in prologue.filedPages + [prologue.ownPages] {
+                for number in 0..<pages.count {
+                    found += try pages.page(number).filter { $0.position == Tombstone.lastingPosition }
+                }
+            }
+        }
+        return Batch(tombstones: found.sorted { $0.key < $1.key }, ceiling: .max)
+    }
+
+    /// The intents among the events go with them, so these say whom the log had forgotten or readmitted.
+    private func ofSubjects() throws -> [Tombstone] {
+        guard isPruning, log.active.segment.header.features.contains(.blanking) else { return [] }
+        return try log.alterations(whenEndWas: 0..<going.upperBound).compactMap { intent in
+            guard let (subject, isForgotten) = intent.verdictOnSubject else { return nil }
+            let key = subject.withBytes {
+                Tombstone.Key(isForgotten ? .forgotten : .readmitted, $0, store: log.storeID)
+            }
+            return Tombstone(key: key, version: intent.epoch.number, position: Tombstone.lastingPosition)
+        }
     }
 
     private func isKept(tag: Bytes) -> Bool {

@@ -63,8 +63,13 @@ struct PrunePlan {
             throw Self.refusal(
                 losses.map(\.description), through: last,
                 advice:
-                    "Run their apps, and prune from there. After a forced prune they cannot go on, since nothing can make their states again."
+                    "Prune from their apps, with their states kept. After a forced prune they cannot go on, since nothing can "
+                    + "make those states again."
             )
+        }
+
+        if last >= first, !request.isForced {
+            for kept in request.kept { try kept.check?(view.upTo(last)) }
         }
 
         let (count, latestTime) = try Self.survey(going, in: view)
@@ -103,7 +108,7 @@ struct PrunePlan {
     /// A name may stand in several files of tombstones. Where those are much of a size limit, that waste would cost events.
     private static func mergesEverything(for limit: PruneLimit, in view: LogView) throws -> Bool {
         guard case .bytes(let size) = limit.rule else { return false }
-        return try view.log.files.folder.byteCount(where: TombstoneFile.isName) > size / partsForUnmergedFiles
+        return try view.log.files.folder.byteCount { $0.hasSuffix(TombstoneFile.suffix) } > size / partsForUnmergedFiles
     }
 
     /// Counts the events that go, and finds the latest time among them and those that went before.
@@ -132,6 +137,12 @@ extension LogView {
         get throws {
             try wholeSince.map { max(Timestamp(microseconds: $0.microseconds - 1), Timestamp.range.lowerBound) }
         }
+    }
+
+    /// The last position of the cascade that holds `position`.
+    func endOfCascade(at position: Int) throws -> Int {
+        var scan = scan(.all.after(position - 1).through(position), payloads: false)
+        return try position + (scan.next()?.first?.cascadeCount ?? 0)
     }
 
     /// The last position up to `position` after which no cascade goes on.

@@ -56,14 +56,15 @@ struct Pruner: Sendable {
         // 1. Take the lock, and recover from whatever an earlier writer left unfinished.
         try withWriter { writer in
             // 2. Ask the limit and the list of dependants where to cut, and fold what goes into base states. This may refuse.
-            let plan = try plan(request, in: view(under: writer))
+            let plan = try plan(request, in: gate.view(under: writer, context))
             total.first = plan.contents.positions.lowerBound
             total.heldBy = plan.outcome.heldBy
             guard !plan.changesNothing else { return }
 
             // 3. Copy what goes to the archive, and sync it there.
             if let path = request.archive {
-                try Archiver(to: path, from: gate.log).copy(view(under: writer).log, through: plan.outcome.first - 1)
+                try Archiver(to: path, from: gate.log).copy(
+                    gate.view(under: writer, context).log, through: plan.outcome.first - 1)
             }
 
             // 4. Write the new first segment under another name, and commit the intent. Whoever a forced prune gives up
@@ -84,25 +85,20 @@ struct Pruner: Sendable {
 
     /// Stores other base states at the cut that the log has. The caller holds the lock.
     func replaceBases(by bases: [BaseState], with writer: LogWriter) throws {
-        let first = try view(under: writer).firstPosition
+        let first = try gate.view(under: writer, context).firstPosition
         let contents = PrunePlan.Contents(
-            positions: first..<first, bases: bases, latestTime: try view(under: writer).latestPrunedTime)
+            positions: first..<first, bases: bases, latestTime: try gate.view(under: writer, context).latestPrunedTime)
         try begin(contents, merging: .withinSegment, with: writer).publish()
         try alterer.finish(with: writer)
     }
 
     // MARK: The steps
 
-    /// A view keeps its files open, and their room taken. So each step makes its own, and none lasts until step 6.
-    private func view(under writer: LogWriter) -> LogView {
-        LogView(log: gate.log.reader(at: writer.active), context: context, isUnderLock: true)
-    }
-
     private func plan(_ given: PruneRequest, in view: LogView) throws -> PrunePlan {
         try view.log.active.requireOwnLog(to: "prune", path: folder.path)
         if let path = given.archive { try Archiver.requireOutside(path, of: folder) }
         var request = given
-        request.kept += dependants.keptBuses
+        request.kept = try dependants.adding(toKept: request.kept)
         request.dropsReserve = dropsReserve(for: request.limit)
         return try PrunePlan(request, asking: dependants.list(in: view), pagesInSegment: pagesInSegment)
     }
@@ -119,12 +115,12 @@ struct Pruner: Sendable {
         let intent = Alteration(
             from: contents.positions.lowerBound, through: end.position, epoch: end.epoch.nextBeginning,
             job: .prune(through: last))
-        let log = view(under: writer).log
+        let log = gate.view(under: writer, context).log
         let first = try FirstSegment(in: log, cutting: contents, merging: merging)
         do {
             return try makingRoomIfNeeded(writer) {
                 try writer.beginSegment(adding: first.features)
-                let draft = try first.draft(in: view(under: writer).log)
+                let draft = try first.draft(in: gate.view(under: writer, context).log)
                 try alterer.begin(intent, with: writer)
                 return draft
             }

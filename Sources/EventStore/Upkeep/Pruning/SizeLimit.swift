@@ -23,10 +23,14 @@ struct SizeLimit {
         let folder = view.log.files.folder
         self.limit = limit
         self.view = view
-        otherBytes = try folder.bytesBesideLog() - (droppingReserve ? folder.size(of: ReservedSpace.fileName) : 0)
+        // The first segment and the new one each get a catalog of names.
+        let namesBytes = try 2 * view.log.active.names().frame(before: 1).envelope.count
+        otherBytes =
+            try namesBytes + folder.bytesBesideLog() - (droppingReserve ? folder.size(of: ReservedSpace.fileName) : 0)
         segmentBytes = try Segment.byteCount(in: folder)
         indexBytes = try view.context.caches.index.byteCount()
-        presentBytes = try otherBytes + segmentBytes + indexBytes + folder.byteCount(where: TombstoneFile.isName)
+        presentBytes =
+            try otherBytes - namesBytes + segmentBytes + indexBytes + folder.byteCount(where: \.isFileOfPrologue)
         spareBytes = try view.log.active.segment.file.status().size - view.log.active.end.offset
     }
 
@@ -41,9 +45,12 @@ struct SizeLimit {
             cut = try position(after: cut, freeing: Int((Double(excess) * stride / withIndex).rounded(.up)))
             let first = try firstSegment(cut)
             let (written, kept) = try first.tombstoneBytes()
-            let lasting = otherBytes + Self.framingBytes + written + kept + first.baseBytes
+            let bases = try first.baseBytes(in: view.log)
+            let lasting = otherBytes + Self.framingBytes + written + kept + bases.written + bases.kept
             excess = lasting + Int(Double(try eventBytes(after: cut, first)) * withIndex) - limit
-            if excess > 0, cut == view.position { throw refusal(tombstones: written + kept, bases: first.baseBytes) }
+            if excess > 0, cut == view.position {
+                throw refusal(tombstones: written + kept, bases: bases.written + bases.kept)
+            }
             stride *= Self.strideGrowth
         }
         return cut

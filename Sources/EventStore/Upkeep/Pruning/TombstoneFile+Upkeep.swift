@@ -1,7 +1,8 @@
 /// Writes a file of tombstones. It is laid out as a sealed segment without positions.
 final class TombstoneFileDraft {
     private let id: UInt64
-    private let draft: SegmentDraft
+    /// Whoever publishes it holds the lock, and has committed an intent. Finishing that removes the file if nothing names it.
+    let draft: SegmentDraft
     private var pageCount = 0
 
     var file: TombstoneFile { TombstoneFile(id: id, pageCount: pageCount) }
@@ -19,9 +20,6 @@ final class TombstoneFileDraft {
     }
 
     func seal() throws { try draft.seal(nextID: 0) }
-
-    /// The caller holds the lock, and has committed an intent. Whoever finishes that removes the file if nothing names it.
-    func publish() throws { try draft.publish() }
 }
 
 extension TombstoneFile {
@@ -60,7 +58,7 @@ extension TombstoneFile {
             }
         }
         try draft.seal()
-        try draft.publish()
+        try draft.draft.publish()
         var salvaged = draft.file
         salvaged.isWhole = isWhole && salvaged.pageCount == pageCount
         return salvaged

@@ -14,7 +14,7 @@ struct TombstoneWriter {
         case everything(pagesInSegment: Int)
         /// All, into the segment. It is for another store, which has none of the files.
         case everythingIntoSegment
-        /// No tombstone is kept, old or fresh.
+        /// No tombstone is kept, old or fresh, but those of forgotten subjects.
         case forgetting
     }
 
@@ -31,7 +31,7 @@ struct TombstoneWriter {
         self.fresh = fresh
         let isForgetting = if case .forgetting = merging { true } else { false }
         let prologue = isForgetting ? nil : try fresh.log.prologue()
-        firstBatch = isForgetting ? .init(tombstones: [], ceiling: .max) : try fresh.batch(from: 0)
+        firstBatch = try isForgetting ? fresh.lastingBatch() : fresh.batch(from: 0)
 
         // Hashes are spread evenly, so the first batch tells how many there are in all.
         let freshCount = firstBatch.tombstones.count * Int(UInt64.max / max(firstBatch.ceiling, 1))
@@ -59,7 +59,7 @@ struct TombstoneWriter {
 
     /// Gives the merged tombstones in order, a page at a time. Returns how many pages there were.
     @discardableResult func write(to emit: (Frame) throws -> Void) throws -> Int {
-        var sources = merged.map(Source.init(reading:)) + [freshSource()]
+        var sources = merged.map(SortedSource.init(reading:)) + [freshSource()]
         var page: [Tombstone] = []
         var pageCount = 0
         func flush() throws {
@@ -67,7 +67,7 @@ struct TombstoneWriter {
             page.removeAll(keepingCapacity: true)
             pageCount += 1
         }
-        while let next = try Self.takeLeast(from: &sources) {
+        while let next = try sources.takeLeast(by: { $0.key < $1.key }) {
             if page.last?.key == next.key {
                 page[page.count - 1].merge(next)
                 continue
@@ -79,18 +79,9 @@ struct TombstoneWriter {
         return pageCount
     }
 
-    private static func takeLeast(from sources: inout [Source]) throws -> Tombstone? {
-        var least: (index: Int, key: Tombstone.Key)?
-        for index in sources.indices {
-            guard let key = try sources[index].peek()?.key, least.map({ key < $0.key }) ?? true else { continue }
-            least = (index, key)
-        }
-        return least.map { sources[$0.index].current.removeFirst() }
-    }
-
-    private func freshSource() -> Source {
+    private func freshSource() -> SortedSource<Tombstone> {
         var ceiling = firstBatch.ceiling
-        return Source(current: firstBatch.tombstones[...]) { [fresh] in
+        return SortedSource(current: firstBatch.tombstones[...]) { [fresh] in
             guard ceiling < .max else { return nil }
             let batch = try fresh.batch(from: ceiling + 1)
             ceiling = batch.ceiling
@@ -99,20 +90,8 @@ struct TombstoneWriter {
     }
 }
 
-/// Sorted tombstones that come some at a time.
-private struct Source {
-    var current: ArraySlice<Tombstone> = []
-    /// Nil at the end.
-    let more: () throws -> [Tombstone]?
-
-    mutating func peek() throws -> Tombstone? {
-        while current.isEmpty, let next = try more() { current = next[...] }
-        return current.first
-    }
-}
-
-extension Source {
-    init(reading pages: TombstonePages) {
+extension SortedSource<Tombstone> {
+    fileprivate init(reading pages: TombstonePages) {
         var numbers = (0..<pages.count).makeIterator()
         self.init { try numbers.next().map(pages.page) }
     }

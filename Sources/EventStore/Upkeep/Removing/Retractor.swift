@@ -23,11 +23,11 @@ struct Retractor {
     func retract(progress: ProgressHandler, check: (LogView) throws -> Void) throws -> Int {
         try gate.withWriter { writer in
             gate.log.closeSealedSegments()
-            let count = try count(in: view(under: writer), check: check)
+            let count = try count(in: gate.view(under: writer, context), check: check)
             if count > 0 {
                 try alterer.begin(prepare(with: writer), with: writer)
                 try alterer.finish(with: writer, progress: progress)
-            } else if try reachesLostPositions(in: view(under: writer).log) {
+            } else if try reachesLostPositions(in: gate.view(under: writer, context).log) {
                 // What the repair set aside is all that is left of those events.
                 try folder.setAside.removeDurably()
             }
@@ -35,14 +35,9 @@ struct Retractor {
         }
     }
 
-    /// A view keeps its files open, and their room taken, so none is kept while they are replaced.
-    private func view(under writer: LogWriter) -> LogView {
-        LogView(log: gate.log.reader(at: writer.active), context: context, isUnderLock: true)
-    }
-
     /// Returns the intent, once it is sure that the work can be done.
     private func prepare(with writer: LogWriter) throws -> Alteration {
-        let log = view(under: writer).log
+        let log = gate.view(under: writer, context).log
         let intent = Alteration(
             from: positions.lowerBound, through: log.position, epoch: log.epoch.nextBeginning,
             job: .retract(through: positions.upperBound))
@@ -97,6 +92,12 @@ struct Retractor {
             count += run.count
             guard !answered.isEmpty else { continue }
             try run.forEachEvent { try requireNoRequestLeft(of: $0, taggedWith: answered, in: view) }
+        }
+        // A read model cannot tell whose events a retraction has taken, so any concerns it.
+        if count > 0 {
+            let intent = Alteration(
+                from: first, through: view.position, epoch: view.log.epoch, job: .retract(through: last))
+            try dependants.readModels(ofPruned: view).requireModelsCanTakeIn(intent) { _ in true }
         }
         return count
     }

@@ -10,33 +10,59 @@ struct StrayCopies {
 
     /// The caller holds the lock.
     func remove(mentioning target: EraseTarget, with writer: LogWriter) throws {
+        guard !target.name.isEmpty else { return }
+        try remove(naming: target.name, with: writer) { bytes, origin in
+            target.name.withBytes(bytes.holds)
+                || Self.frames(in: bytes, from: origin ?? 0).contains { frame in
+                    (try? Block(envelopeOf: frame)).flatMap { EventRun($0, matching: target.query) } != nil
+                }
+        }
+    }
+
+    /// The same for a forgetting, which leaves the crash reports that do not concern its subject.
+    ///
+    /// - Parameter isInLog: Whether the log has values about it. All that was cut out of segments then goes unread.
+    func remove(about subject: String, isInLog: Bool, with writer: LogWriter) throws {
+        let everywhere = Alteration(from: 1, through: Limits.position, epoch: .first, job: .forget(subject: subject))
+        try remove(naming: subject, with: writer) { bytes, origin in
+            // A file of inputs is no JSON, so a backslash there is no sign of an escape in the subject.
+            guard let origin else { return JSON(subject).bytes.withUnsafeBytes(bytes.holds) }
+            return isInLog || subject.withBytes(bytes.holds)
+                || Self.frames(in: bytes, from: origin).contains { frame in
+                    (try? Block(whole: frame))?.unerased(everywhere).isEmpty == false
+                }
+        }
+    }
+
+    /// - Parameter isGuilty: Is given a file's bytes, and where they began in their segment if they are from one.
+    private func remove(naming name: String, with writer: LogWriter, where isGuilty: (Bytes, _ origin: Int?) -> Bool)
+        throws
+    {
+        func remove(_ names: [String], in folder: Folder) throws {
+            let guilty = try names.filter { name in
+                guard let file = try unlessMissing({ try folder.open(name, for: .reading) }) else { return false }
+                var content = ByteBuffer()
+                try file.read(file.status().size, at: 0, into: &content)
+                return isGuilty(content.bytes, Self.origin(ofSetAside: name))
+            }
+            if !guilty.isEmpty { try folder.removeDurably(where: guilty.contains) }
+        }
         // A failed commit may still lie past the end of the log. This sets it aside.
         try writer.clearTail()
         let folder = log.folder
-        try remove(try folder.list().filter(Folder.isTemporary), in: folder, mentioning: target)
-        try remove(try folder.setAside.list(), in: folder.setAside, mentioning: target)
-
+        try remove(try folder.list().filter(Folder.isTemporary), in: folder)
+        try remove(try folder.setAside.list(), in: folder.setAside)
         guard try folder.setAside.list().contains(where: { Self.origin(ofSetAside: $0) != nil }) else { return }
         log.diagnostics.warnOnce(
             "\(folder.setAside.path) holds bytes from a repair or a torn write. What can be read of them does not name "
-                + "\(target.name.debugDescription), so they were left. Delete that folder if the rest might.")
+                + "\(name.debugDescription), so they were left. Delete that folder if the rest might.")
     }
 
-    private func remove(_ names: [String], in folder: Folder, mentioning target: EraseTarget) throws {
-        let guilty = try names.filter { name in
-            guard let file = try unlessMissing({ try folder.open(name, for: .reading) }) else { return false }
-            var content = ByteBuffer()
-            try file.read(file.status().size, at: 0, into: &content)
-            return Self.mentions(target, in: content.bytes, from: Self.origin(ofSetAside: name) ?? 0)
-        }
-        if !guilty.isEmpty { try folder.removeDurably(where: guilty.contains) }
-    }
-
+    /// The frames of events whose headers are intact. They are compressed, so a search of the bytes does not see into them.
+    ///
     /// - Parameter origin: Where these bytes began in their segment, which each frame's header is bound to.
-    private static func mentions(_ target: EraseTarget, in bytes: Bytes, from origin: Int) -> Bool {
-        guard !target.name.isEmpty else { return false }
-        if target.name.withBytes(bytes.holds) { return true }
-        // Envelopes are compressed, so those that are intact have to be unpacked.
+    private static func frames(in bytes: Bytes, from origin: Int) -> [Frame] {
+        var frames: [Frame] = []
         var offset = 0
         while let marker = bytes.part(from: offset).offset(of: UInt8(truncatingIfNeeded: FrameHeader.marker)) {
             let start = offset + marker
@@ -44,10 +70,10 @@ struct StrayCopies {
             guard origin + start >= 0, let header = FrameHeader(bytes.part(from: start), at: origin + start),
                 header.kind == .events
             else { continue }
-            let frame = Frame(header: header, body: bytes.part(from: start + FrameHeader.size), owner: .empty)
-            if let block = try? Block(envelopeOf: frame), EventRun(block, matching: target.query) != nil { return true }
+            let body = bytes.part(from: start + FrameHeader.size).prefix(header.frameSize - FrameHeader.size)
+            frames.append(Frame(header: header, body: Bytes(rebasing: body), owner: .empty))
         }
-        return false
+        return frames
     }
 
     /// The offset that a file's first byte would have had in its segment. Nil unless its name is that of bytes which were

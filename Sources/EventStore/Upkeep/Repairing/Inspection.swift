@@ -109,6 +109,9 @@ struct Inspection {
     private(set) var outstandingErasures: [Alteration] = []
     /// The highest epoch, time and sequence number seen anywhere.
     private(set) var latest: SegmentHeader
+    /// All that any catalog of names says.
+    private(set) var names = NameCatalog()
+
     private var erasures = ErasureTable()
 
     init(_ folder: Folder, _ log: ExpectedLog, progress: ProgressHandler) throws {
@@ -156,8 +159,15 @@ struct Inspection {
     ) throws -> SegmentInspection {
         var isStale = false
         var tombstoneFiles: [TombstoneFile] = []
+        var entityBases: [EntityBase] = []
         var segment = try SegmentInspection(file, expected) { frame, block in
             if frame.header.kind == .tombstoneFile, let named = TombstoneFile(frame) { tombstoneFiles.append(named) }
+            if frame.header.kind == .entityBase, let base = BaseState(frame).flatMap({ EntityBase($0, in: folder) }) {
+                entityBases.append(base)
+            }
+            if frame.header.kind == .eventNames, let more = NameCatalog(frame).flatMap({ names.adding($0.families) }) {
+                names = more
+            }
             latest.features.formUnion(frame.header.kind.features)
             if frame.header.layout == .compact { latest.features.insert(.format2) }
             if let alteration = Alteration(frame) {
@@ -178,6 +188,7 @@ struct Inspection {
             }
         }
         for named in tombstoneFiles { segment.add(try named.damage(in: folder)) }
+        for base in entityBases { segment.add(try base.damage()) }
         if let header = segment.header {
             raise(epoch: header.epoch, recorded: header.recorded, sequence: header.sequence)
             latest.sharedLog = header.sharedLog

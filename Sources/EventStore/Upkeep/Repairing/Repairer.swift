@@ -37,7 +37,7 @@ struct Repairer {
                     try writer.carryOut(plan)
                     try alterer.begin(intent, adding: latest.features, with: writer)
                 } else {
-                    try begin(intent, pastDamagedEndOf: expected, header: latest)
+                    try begin(intent, pastDamagedEndOf: expected, header: latest, names: inspection.names)
                     try writer.carryOut(RecoveryPlan(folder, under: log.lock))
                 }
             }
@@ -47,9 +47,9 @@ struct Repairer {
     }
 
     /// Nothing can be appended to a damaged end, so the intent arrives in a new segment past it.
-    private func begin(_ intent: Alteration, pastDamagedEndOf expected: ExpectedLog, header latest: SegmentHeader)
-        throws
-    {
+    private func begin(
+        _ intent: Alteration, pastDamagedEndOf expected: ExpectedLog, header latest: SegmentHeader, names: NameCatalog
+    ) throws {
         var header = latest
         header.id = try alterer.salvager.standInHeader(first: header.first, like: header).id
         // The header's checksum must differ from that of any file that has had this name.
@@ -57,6 +57,7 @@ struct Repairer {
         let replaced = try unlessMissing { try folder.open(Segment.name(first: header.first), for: .reading) }
         let draft = try alterer.salvager.salvage(
             replaced, .init(first: header.first, last: expected.position, store: expected.store), as: header)
+        if !names.families.isEmpty { try draft.append(names.frame(before: header.first)) }
         try draft.append(alterer.frame(stating: intent))
         try retireLastSegment(of: expected)
         try draft.publish()

@@ -113,8 +113,10 @@ extension Frame {
         case .pruned: Cut(self) != nil
         case .tombstones: header.first == 1 && Tombstone.all(in: self) != nil
         case .tombstoneFile: header.first == 1 && TombstoneFile(self) != nil
-        case .baseState: header.first == 1 && BaseState(self) != nil
-        case .erase, .repair, .prune, .retract: Alteration(self) != nil
+        case .baseState, .entityBase: header.first == 1 && BaseState(self) != nil
+        case .eventNames: NameCatalog(self) != nil
+        case .entityPage, .entityDirectory: false
+        case .erase, .repair, .prune, .retract, .erasePart, .forget, .readmit: Alteration(self) != nil
         case .finished: parseBody { try $0.epoch() } != nil
         }
     }

@@ -32,8 +32,9 @@ struct SegmentSalvager: Sendable {
         // Base states are of no use without the cut that follows them, and no erase would look into them.
         var basesAwaitingCut: [Frame] = []
         let found = try SegmentInspection(file, expected) { frame, _ in
-            if frame.header.kind == .baseState, let base = BaseState(frame) {
-                return basesAwaitingCut.append(base.frame)
+            if [.baseState, .entityBase].contains(frame.header.kind), let base = BaseState(frame) {
+                let salvaged = try EntityBase(base, in: folder)?.salvaged(in: folder, of: header.store) ?? base
+                return basesAwaitingCut.append(salvaged.frame)
             }
             if frame.header.kind == .pruned { try exchange(&basesAwaitingCut, with: []).forEach(draft.append) }
             if frame.header.kind == .tombstoneFile, let named = TombstoneFile(frame) {

@@ -5,6 +5,8 @@ import EventStoreSQLite
 /// The table of `mirror`: a row for each event, with what `read` prints of it.
 struct EventTable: PositionalTableProjection {
     static let name = "todolog mirror"
+    /// Its rules are part of the command, which raises the version when they change.
+    static let trustsVersion = true
     static let schema = """
         create table events(
             position integer primary key, stream text not null, version integer not null, type text not null,
@@ -48,8 +50,7 @@ struct EventTable: PositionalTableProjection {
 
     func erase(_ erased: Change.Erased, before position: Int, in db: Database) throws {
         // A response has its input's id in `request`, and that id with `#` and its distance from the input as its own.
-        try db.execute(
-            """
+        let tracing = """
             with placed as (
                 select position, stream, tags, json_extract(metadata, '$.request') || '#' as prefix, id
                 from events where position < ?1),
@@ -58,14 +59,47 @@ struct EventTable: PositionalTableProjection {
                     position - iif(substr(id, 1, length(prefix)) = prefix, cast(substr(id, length(prefix) + 1) as integer), 0)
                         as input
                 from placed)
+            """
+        let concerned = """
+            position in (select position from traced where named or ?4 and input in (select input from traced where named))
+            """
+        let values: [(any SQLValueConvertible)?] = [position, erased.stream, erased.tag, erased.includesCascades]
+        guard erased.fields.isEmpty else {
+            let rows: [Int] = try db.query("\(tracing) select position from events where \(concerned)", values: values)
+            return try blank(rows, in: db) { $0.nulling(erased.fields, as: $1) }
+        }
+        try db.execute(
+            """
+            \(tracing)
             update events set data = null, metadata = iif(
                 position in (select position from traced where input < position),
                 json_object(
                     'cause', json_extract(metadata, '$.cause'), 'request', json_extract(metadata, '$.request'),
                     'sender', json_extract(metadata, '$.sender')),
                 '{}')
-            where position in (
-                select position from traced where named or ?4 and input in (select input from traced where named))
-            """, position, erased.stream, erased.tag, erased.includesCascades)
+            where \(concerned)
+            """, values: values)
+    }
+
+    func forget(_ subject: String, before position: Int, in db: Database) throws {
+        let rows: [Int] = try db.query(
+            """
+            select position from events where position < ?1
+            and (instr(data, ?2) or instr(metadata, ?2) or instr(data, '\\') or instr(metadata, '\\'))
+            """, position, subject)
+        try blank(rows, in: db) { document, _ in document.forgetting(subject) }
+    }
+
+    /// - Parameter edit: Is given each row's `data` and `metadata`, with that name.
+    private func blank(_ positions: [Int], in db: Database, by edit: (JSON, _ root: String) -> JSON) throws {
+        for position in positions {
+            for column in ["data", "metadata"] {
+                let found: [String?] = try db.query("select \(column) from events where position = ?", position)
+                guard let text = found[0], case let edited = edit(try JSON(parsing: text), column).description,
+                    edited != text
+                else { continue }
+                try db.execute("update events set \(column) = ? where position = ?", edited, position)
+            }
+        }
     }
 }

@@ -1,4 +1,5 @@
 import EventStoreBase
+import EventStoreTestSupport
 import Testing
 
 @testable import EventStore

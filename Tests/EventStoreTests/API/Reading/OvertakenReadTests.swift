@@ -1,4 +1,5 @@
 import EventStoreBase
+import EventStoreTestSupport
 import Foundation
 import Testing
 

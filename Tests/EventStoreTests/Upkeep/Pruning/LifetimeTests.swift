@@ -70,7 +70,7 @@ struct LifetimeTests {
         let copy = try await log.change(after: nil).checkpoint
         try await log.prune(.through(3), keeping: [KeptState(Balances())])
         #expect(await storeError { try await log.erase(stream: "old-1") }?.kind == .pruned)
-        #expect(try await log.erase(stream: "new-1") == 7)
+        #expect(try await log.erase(stream: "new-1").erased == 7)
         try await log.erase(stream: "old-1", amending: [Amendment(Balances.self) { $0.cents["old-1"] = nil }])
         #expect(try await log.state(of: Balances()).cents == [:])
         let change = try await log.change(after: copy)
