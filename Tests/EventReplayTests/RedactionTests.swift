@@ -98,7 +98,7 @@ private struct Diary: RecordableState {
         func outline(_ replay: Replay) -> [String] {
             let reception = replay.state(of: Reception.self)
             return reception.patients.map { id, patient in
-                "\(patient.weight) \(patient.ward) \(patient.diet) \(patient.born) \(patient.byRoom.keys) "
+                "\(patient.ward) \(patient.diet) \(patient.born) \(Array(patient.byRoom.keys) == [patient.weight]) "
                     + "\(patient.allergies.count) \(patient.nickname == nil) \(reception.notes[id]?.count ?? 0)"
             }.sorted()
         }
@@ -111,7 +111,7 @@ private struct Diary: RecordableState {
         let kept = try await clinic(&planter).redacted(on: [Reception()]).kept
         func reasons(_ field: String) -> [Redaction.Kept.Reason] { kept.filter { $0.field == field }.map(\.reason) }
         #expect(reasons("data.ward") == [.type] && reasons("data.born") == [.time])
-        #expect(reasons("data.weight") == [.number] && reasons("data.card") == [.shape, .type])
+        #expect(reasons("data.weight") == [] && reasons("data.card") == [.shape, .type])
         #expect(kept.filter { $0.field == "data.card" }.flatMap(\.values) == ["card"])
         #expect(reasons("state.patients.*.ward") == [.type] && reasons("data.email") == [])
     }
@@ -184,23 +184,6 @@ private struct Diary: RecordableState {
         let redacted = try await bus.recordedSession().redacted(on: [Picky()]).session
         #expect(try redacted.replay(on: [Picky()]).state(of: Picky.self).heard == 1)
         #expect(try !scratch.lines(of: redacted).joined().contains(mark))
-    }
-
-    @Test func anEventThatIsNowSplitIsRefusedRatherThanLeftAsItIs() async throws {
-        enum Parts: DomainEvent {
-            case word(text: String)
-            static var splits: [EventSplit<Parts>] {
-                [EventSplit("say") { _, _ in [.word(text: "a"), .word(text: "b")] }]
-            }
-        }
-        struct Later: Server {
-            static let name = "Room"
-            static let version = 2
-            func apply(_ event: Parts, _ record: RecordedEvent) {}
-            func respond(to event: Parts, _ context: Context) -> [Parts] { [] }
-        }
-        let session = try await chat(.say(text: mark, mode: "soft"))
-        #expect(complaint { try session.redacted(on: [Later()]) }.contains("position 1 is now split"))
     }
 
     @Test func aFieldThatRefusesEveryStandInIsNotTakenForAnEnum() async throws {

@@ -10,6 +10,7 @@ protocol AnyServer: AnyObject {
 
     /// Such a server counts what passes, in any stream, and has nothing to answer with.
     var readsOnlyEnvelopes: Bool { get }
+    var hasSplits: Bool { get }
     var server: any Server { get }
     var identity: String { get }
     var schema: any AnyEventSchema { get }
@@ -31,6 +32,8 @@ protocol AnyServer: AnyObject {
     func baseState(at cut: LogView) throws -> BaseState
 
     func reset()
+    /// Returns what brings it back to the state that it has now.
+    func savePoint() -> () -> Void
     func state() throws -> JSON
     func restore(_ state: JSON) throws
     func pack(into buffer: inout ByteBuffer) throws
@@ -43,7 +46,7 @@ final class ServerBox<Base: Server>: AnyServer {
     let filter: Query
     let readsOnlyEnvelopes = Base.readsOnlyEnvelopes
 
-    private let hasSplits = Base.Event.schema.hasSplits
+    let hasSplits = Base.Event.schema.hasSplits
 
     @exclusivity(unchecked) private var base: Base
     private let initial: Base
@@ -158,6 +161,8 @@ final class ServerBox<Base: Server>: AnyServer {
     }
 
     func reset() { base = initial }
+
+    func savePoint() -> () -> Void { { [self, saved = base] in base = saved } }
 
     func state() throws -> JSON { try StateCoding.encode(base) }
 

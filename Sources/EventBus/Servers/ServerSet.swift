@@ -36,6 +36,8 @@ package final class ServerSet {
     let members: [any AnyServer]
     let audiences: [Audience]
     package let hearsOtherStreams: Bool
+    /// Whether some server reads an old event as several.
+    package let hasSplits: Bool
 
     /// The servers as they were given, before any event.
     let initialServers: [any Server]
@@ -47,6 +49,7 @@ package final class ServerSet {
         members = servers.map { [streams] in $0.boxed(on: streams) }
         audiences = Audience.all(among: members)
         hearsOtherStreams = members.contains(where: \.readsOnlyEnvelopes)
+        hasSplits = members.contains(where: \.hasSplits)
         var names: Set<String> = []
         for member in members where !names.insert(member.name).inserted {
             throw EventStoreError(.invalidInput, "Two servers are named \(member.name). Give one another `name`.")
@@ -167,6 +170,15 @@ package final class ServerSet {
             } catch {
                 throw EventStoreError(.undecodable, "The saved state of \(member.name) does not decode. \(error)")
             }
+        }
+    }
+
+    /// Returns what brings the servers and their pending work back to where they are now.
+    package func savePoint() -> () -> Void {
+        let points = members.map { $0.savePoint() }
+        return { [self, saved = ledger] in
+            for goBack in points { goBack() }
+            ledger = saved
         }
     }
 

@@ -26,8 +26,9 @@ final class Censor {
     /// The streams of entities. A state may hold their names, which must then change as the streams do.
     private var entityStreams: Set<String> = []
 
-    /// The numbers in documents, any of which may end a stream's name, and those of them that must go.
-    private var numbers: Set<String> = []
+    /// The numbers at each path, and the keys that may be numbers.
+    private var numbersAt: [[String]: Set<String>] = [:]
+    /// Those of the fields that the caller named as ones to replace.
     private var replacedNumbers: Set<String> = []
 
     init(_ standIns: StandIns, names: FieldNames, servers: ServerSet) {
@@ -44,6 +45,16 @@ final class Censor {
             .sorted { ($0.field, $0.reason.description) < ($1.field, $1.reason.description) }
     }
 
+    /// The numbers that would go, by field. Those that the caller named are not among them, since they must.
+    var disguisedNumbers: [Set<String>] {
+        var fields: [String: Set<String>] = [:]
+        for (path, texts) in numbersAt {
+            let disguised = texts.filter { standIns.numbers.hasMet($0) && !standIns.numbers.stays($0) }
+            if !disguised.isEmpty { fields[standIns.fieldName(of: path), default: []].formUnion(disguised) }
+        }
+        return fields.sorted { $0.key < $1.key }.map(\.value)
+    }
+
     var unmatchedNames: [String] { names.unmatched(isWord: standIns.hasMet) }
 
     // MARK: Documents
@@ -52,37 +63,66 @@ final class Censor {
     func meet(_ document: JSON, at root: String, recoding: TypeSurvey.Recoding?) throws {
         for site in document.sites(at: [root]) {
             if site.isText { meet(site) }
-            guard site.kind == .number, !entityPrefixes.isEmpty else { continue }
-            numbers.insert(site.text)
-            if names.replaces(site.path) { replacedNumbers.insert(site.text) }
+            if site.kind == .number || site.kind == .key && Int(site.text) != nil { meet(number: site) }
         }
         if let recoding { try survey.examine(document, at: [root], recoding: recoding) }
     }
 
     func replace(in document: JSON, at root: String) -> JSON {
-        document.rewriting(at: [root]) { site in
+        let safe = document.bytes.withUnsafeBytes {
+            Blanking.removingPersonalValues(from: $0) { _, value in JSON(value).sites(at: []).contains(where: wouldShow)
+            }
+        }
+        return (safe.map(JSON.init(validated:)) ?? document).rewriting(at: [root]) { site in
             site.isText && entityStreams.contains(site.text) ? replace(stream: site.text) : replacement(for: site)
         }
     }
 
     private func meet(_ site: JSONSite) {
         standIns.meet(site.text)
-        if names.keeps(site.path) { standIns.keep(site.text, as: .named) }
+        if names.keeps(site.path), !site.isPersonal { standIns.keep(site.text, as: .named) }
+    }
+
+    private func meet(number site: JSONSite) {
+        if site.kind == .number { standIns.numbers.meet(site.text) }
+        if names.replaces(site.path) {
+            replacedNumbers.insert(site.text)
+        } else if names.keeps(site.path), !site.isPersonal {
+            standIns.numbers.keep(site.text, as: .named)
+        } else if !site.isPersonal {
+            numbersAt[site.path, default: []].insert(site.text)
+        }
+    }
+
+    /// Whether a part of a personal value would stay as it is, or nearly. The whole value is then blanked.
+    private func wouldShow(_ site: JSONSite) -> Bool {
+        guard site.kind != .bool else { return true }
+        let reason = isNumber(site) ? standIns.numbers.reasonToList(site.text) : standIns.reasonToList(site.text)
+        return reason.map { $0 != .time && ($0 != .key || site.kind != .key) } ?? false
+    }
+
+    private func isNumber(_ site: JSONSite) -> Bool {
+        site.kind == .number || standIns.reasonToList(site.text) == .number
     }
 
     private func replacement(for site: JSONSite) -> String? {
         guard site.kind != .bool else { return nil }
-        let reason = site.kind == .number ? .number : standIns.reasonToList(site.text)
-        if names.replaces(site.path), reason == .number || site.text.isTime {
-            let serial = serial(of: site.text)
-            guard reason != .number else { return String(serial) }
-            let day = (Timestamp(microseconds: 946_684_800_000_000) + .seconds(serial * 86_400)).description
+        let isNamed = names.replaces(site.path)
+        if isNumber(site) { return isNamed ? String(serial(of: site.text)) : standIn(forNumberAt: site) }
+        if isNamed || site.isPersonal, site.text.isTime {
+            let day = (Timestamp(microseconds: 946_684_800_000_000) + .seconds(serial(of: site.text) * 86_400))
+                .description
             return site.text.utf8.count == 10 ? String(day.prefix(10)) : day
         }
-        let standIn = site.isText ? standIns.standIn(for: site.text) : nil
+        let reason = standIns.reasonToList(site.text)
         // A property's name may have been kept for another reason first, and is still no more than a key here.
         if let reason { list(site, as: site.kind == .key && reason == .named ? .key : reason) }
-        return standIn
+        return standIns.standIn(for: site.text)
+    }
+
+    private func standIn(forNumberAt site: JSONSite) -> String {
+        if let reason = standIns.numbers.reasonToList(site.text) { list(site, as: reason) }
+        return standIns.numbers.standIn(for: site.text)
     }
 
     private func serial(of text: String) -> Int {
@@ -125,9 +165,11 @@ final class Censor {
         list(JSONSite(kind: .string, path: ["stream"], text: prefix), as: .filter)
         // The rest tends to be an entity's id, and goes the way that the id goes in the data.
         let rest = String(stream.dropFirst(prefix.count))
-        let isNumber = numbers.contains(rest) && !standIns.hasMet(rest)
-        guard isNumber else { return prefix + replace(name: rest, at: "stream") }
-        return prefix + (replacedNumbers.contains(rest) ? String(serial(of: rest)) : rest)
+        guard standIns.numbers.hasMet(rest), !standIns.hasMet(rest) else {
+            return prefix + replace(name: rest, at: "stream")
+        }
+        guard !replacedNumbers.contains(rest) else { return prefix + String(serial(of: rest)) }
+        return prefix + standIn(forNumberAt: JSONSite(kind: .number, path: ["stream"], text: rest))
     }
 
     func meet(tag: String) {

@@ -1,4 +1,3 @@
-import EventBus
 import EventFormats
 import EventStore
 
@@ -25,7 +24,7 @@ public struct Redaction: Sendable, CustomStringConvertible {
             public static let shape = Reason(description: "shape")
             /// Times stay unless their field is named.
             public static let time = Reason(description: "time")
-            /// Numbers stay unless their field is named.
+            /// The failure needs these numbers, or the servers trap without them.
             public static let number = Reason(description: "number")
         }
 
@@ -71,7 +70,7 @@ public struct Redaction: Sendable, CustomStringConvertible {
             line(.key, "as keys", \.values), line(.filter, "so that the servers still hear them", quoted),
             line(.madeByServers, "as the servers' own words", quoted),
             line(.shape, "the length and punctuation of") { [$0.field] }, line(.time, "the times in") { [$0.field] },
-            line(.number, "the numbers in") { [$0.field] },
+            line(.number, "for the failure, the numbers in") { [$0.field] },
         ].compactMap(\.self)
     }
 
@@ -83,118 +82,4 @@ public struct Redaction: Sendable, CustomStringConvertible {
             failureSurvived == false ? "The failure did not survive the redaction. \(advice)" : nil,
         ].compactMap(\.self)
     }
-}
-
-extension Session {
-    /// Replaces the text in inputs, states, ids, tags, metadata and names, and has `servers` make the responses anew.
-    ///
-    /// ```swift
-    /// let redaction = try session.redacted(on: [Teller()], keeping: ["currency"])
-    /// try redaction.session.write(to: "report.jsonl")
-    /// print(redaction)  // What was kept.
-    /// ```
-    ///
-    /// Equal texts get equal stand-ins, which are random and differ from call to call. Blank texts, times, numbers and
-    /// whatever the Swift types need stay. It holds the session in memory.
-    ///
-    /// The servers run in a child process first, in case a stand-in traps them. A crashed session is kept crashing as
-    /// in ``redacted(on:keeping:replacing:preserving:)``. On iOS, which has no child processes, its fatal input is not run.
-    ///
-    /// - Parameters:
-    ///   - servers: In their initial states.
-    ///   - keeping: Fields to leave as they are, such as `currency`, `data.price.currency`, `metadata`, `tags`, `id`,
-    ///     `stream` or `session`. The word itself stays too, so this can also name a text that the servers look for.
-    ///   - replacing: Fields whose numbers and times must go too.
-    /// - Throws: `EventStoreError` if the session does not replay, or a type refuses what must be replaced.
-    public func redacted(on servers: [any Server], keeping: [String] = [], replacing: [String] = []) throws -> Redaction
-    {
-        let names = FieldNames(keeping: keeping, replacing: replacing)
-        guard ChildProcess.isAvailable else { return try Redactor(self, on: servers, names: names).redact() }
-        let crash = header.fatalPosition == nil ? nil : try firstFault(on: servers)
-        return try redact(on: servers, names: names, preserving: crash)
-    }
-
-    /// Redacts the session up to a fault, and says in ``Redaction/failureSurvived`` whether it still ends in that.
-    ///
-    /// If the fault is lost with the usual stand-ins, it tries ones that keep each text's length and punctuation. The
-    /// servers run in a child process first.
-    public func redacted(
-        on servers: [any Server], keeping: [String] = [], replacing: [String] = [], preserving fault: SessionFault
-    ) throws -> Redaction {
-        try redact(on: servers, names: FieldNames(keeping: keeping, replacing: replacing), preserving: fault)
-    }
-
-    /// Redacts the session, and says in ``Redaction/failureSurvived`` whether `isFailing` is still true after some input.
-    ///
-    /// If it is not with the usual stand-ins, it tries ones that keep each text's length and punctuation.
-    ///
-    /// - Throws: `EventStoreError` also if `isFailing` is never true of the original.
-    public func redacted(
-        on servers: [any Server], keeping: [String] = [], replacing: [String] = [],
-        where isFailing: (Replay) throws -> Bool
-    ) throws -> Redaction {
-        func fails(_ session: Session) throws -> Bool {
-            let steps = try session.steps().filter { $0.first.position != session.header.fatalPosition }
-            return try Stage(session.header, servers: servers).stepsToFailure(steps, where: isFailing) != nil
-        }
-        guard try fails(self) else {
-            throw EventStoreError(.invalidInput, "The condition is never true in this session, so it cannot be kept.")
-        }
-        let names = FieldNames(keeping: keeping, replacing: replacing)
-        return try Self.firstToFail(fails) { try Redactor(self, on: servers, names: names, keepsShapes: $0).redact() }
-    }
-
-    /// Every attempt is tried in a child process first, since stand-ins can make servers trap that never did.
-    package func redact(on servers: [any Server], names: FieldNames, preserving fault: SessionFault?) throws
-        -> Redaction
-    {
-        var source = try inMemory()
-        if let fault {
-            let steps = Array(try source.steps().prefix(fault.stepIndex + 1))
-            source = Session(header: header, steps: steps)
-            source.header.fatalPosition = fault.isFatal ? steps.last?.first.position : nil
-        }
-        func attempt(keepsShapes: Bool) throws -> Redaction {
-            let redactor = try Redactor(source, on: servers, names: names, keepsShapes: keepsShapes)
-            let trial = try ChildProcess.run { notes in
-                _ = try redactor.redact { notes.beginStep(at: 0) }
-                return true
-            }
-            if case .trapped(let message) = trial.ending { throw StandInTrap(message: message) }
-            return try redactor.redact()
-        }
-        guard let fault else { return try Self.unlessTrapped(attempt) }
-        func fails(_ session: Session) throws -> Bool {
-            fault.isLike(try session.firstFault(on: servers, invariants: fault.invariants))
-        }
-        return try Self.firstToFail(fails) {
-            try $0 ? attempt(keepsShapes: true) : Self.unlessTrapped(attempt)
-        }
-    }
-
-    private static func unlessTrapped(_ attempt: (_ keepsShapes: Bool) throws -> Redaction) throws -> Redaction {
-        do {
-            do { return try attempt(false) } catch is StandInTrap { return try attempt(true) }
-        } catch let trap as StandInTrap {
-            let advice = "Name the field that they depend on as one to keep."
-            throw EventStoreError(.invalidInput, "The servers trap on a stand-in. \(advice) \(trap.message)")
-        }
-    }
-
-    /// Shapes give more away, so they are kept only if that brings the failure back.
-    private static func firstToFail(
-        _ fails: (Session) throws -> Bool, attempt: (_ keepsShapes: Bool) throws -> Redaction
-    ) throws -> Redaction {
-        var usual = try attempt(false)
-        usual.failureSurvived = try fails(usual.session)
-        guard usual.failureSurvived == false, var shaped = try? attempt(true), try fails(shaped.session) else {
-            return usual
-        }
-        shaped.failureSurvived = true
-        return shaped
-    }
-}
-
-private struct StandInTrap: Error {
-    let message: String
 }

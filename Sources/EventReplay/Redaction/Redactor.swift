@@ -1,7 +1,7 @@
 import EventBus
 import EventStore
 
-/// One attempt to redact a session. Nothing of the original reaches the result except through the ``Censor``.
+/// Redacts one session, with the same stand-ins in each attempt. Nothing of the original reaches the result except through the ``Censor``.
 struct Redactor {
     /// An event as today's program reads it.
     private struct Entry {
@@ -23,24 +23,26 @@ struct Redactor {
     private let servers: [any Server]
     private let reader: EventReader
     private let names: FieldNames
-    private let keepsShapes: Bool
     private let key = StandIns.Key()
 
-    init(_ session: Session, on servers: [any Server], names: FieldNames, keepsShapes: Bool = false) throws {
+    init(_ session: Session, on servers: [any Server], names: FieldNames) throws {
         header = session.header
         steps = try session.steps()
         self.servers = servers
         reader = EventReader(servers)
         self.names = names
-        self.keepsShapes = keepsShapes
     }
 
-    /// Gives the same result each time that it is called. `beat` is called at every step.
-    func redact(beat: () -> Void = {}) throws -> Redaction {
-        let start = try header.start(servers).servers
-        let censor = Censor(StandIns(key: key, keepsShapes: keepsShapes), names: names, servers: start)
+    /// The numbers that a redaction disguises, by field. No server runs for this.
+    func disguisedNumbers() throws -> [Set<String>] {
+        try survey(header.start(servers).servers, conceding: Concessions(), beat: {}).censor.disguisedNumbers
+    }
 
-        // A text has one stand-in everywhere, so all that constrains it must be known before the first is given out.
+    /// A text has one stand-in everywhere, so all that constrains it must be known before the first is given out.
+    private func survey(_ start: ServerSet, conceding concessions: Concessions, beat: () -> Void) throws -> (
+        censor: Censor, entries: [[Entry]]
+    ) {
+        let censor = Censor(StandIns(key: key, conceding: concessions), names: names, servers: start)
         if let name = header.name { censor.meet(name: name, at: "session") }
         censor.meet(stream: header.stream)
         for server in start.servers {
@@ -50,7 +52,13 @@ struct Redactor {
             beat()
             return try events(toRedactIn: step, of: start.streams).map { try meet($0, for: start, with: censor) }
         }
+        return (censor, entries)
+    }
 
+    /// Gives the same result each time that it is called. `beat` is called at every step.
+    func redact(conceding concessions: Concessions, beat: () -> Void = {}) throws -> Redaction {
+        let start = try header.start(servers).servers
+        let (censor, entries) = try survey(start, conceding: concessions, beat: beat)
         var olderStreams = olderStreams(among: start.streams)
         for stream in olderStreams.keys { censor.meet(stream: stream) }
 
@@ -73,8 +81,9 @@ struct Redactor {
                 break
             }
             redacted.append(played)
-            censor.standIns.linkTexts(madeIn: original, to: played, bus: (header.stream, stage.header.stream))
-            if !original.isBare, entries.count == 1, original.responses.map(typeToday) != played.responses.map(\.type) {
+            let expected = (try? original.splittingResponses(as: played.events, on: start)) ?? original
+            censor.standIns.linkTexts(madeIn: expected, to: played, bus: (header.stream, stage.header.stream))
+            if !original.isBare, entries.count == 1, expected.responses.map(typeToday) != played.responses.map(\.type) {
                 firstChangedInput = firstChangedInput ?? original.first.position
             }
         }
@@ -105,7 +114,8 @@ struct Redactor {
 
     private func meet(_ record: RecordedEvent, for servers: ServerSet, with censor: Censor) throws -> Entry {
         var entry = Entry(record: record, event: NewEvent(copying: record))
-        if var read = try read(record) {
+        // An event that does not decode is treated as any other JSON, of which nothing needs to stay.
+        if var read = try? reader.read(entry.event) {
             entry.followsItsData = read.stream == record.stream
             read.stream = record.stream
             read.tags = record.tags.filter { !read.tags.contains($0) }
@@ -129,22 +139,6 @@ struct Redactor {
         censor.meet(name: event.type, at: "type")
         if let sender = record.sender { censor.meet(name: sender, at: "sender") }
         return entry
-    }
-
-    /// An event that does not decode is treated as any other JSON, of which nothing needs to stay.
-    private func read(_ record: RecordedEvent) throws -> NewEvent? {
-        do {
-            return try reader.read(NewEvent(copying: record))
-        } catch is SplitEvent {
-            throw EventStoreError(
-                .invalidInput,
-                """
-                The \(record.type) event at position \(record.position) is now split into several, so its type cannot \
-                tell what must stay. Redact with the version that wrote it, or export a session that begins after it.
-                """)
-        } catch {
-            return nil
-        }
     }
 
     // MARK: Replacing
@@ -244,6 +238,8 @@ extension StandIns {
     private func link(_ old: JSON, to new: JSON) {
         if let old = old.string, let new = new.string {
             link(old, to: new)
+        } else if old.double != nil, new.double != nil {
+            numbers.link(old.description, to: new.description)
         } else if let old = old.array, let new = new.array {
             for (old, new) in zip(old, new) { link(old, to: new) }
         } else if let old = old.object, let new = new.object {

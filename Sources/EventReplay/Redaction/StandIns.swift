@@ -6,9 +6,18 @@ final class StandIns {
 
     /// Stand-ins follow from a keyed hash of their texts. The key is never written down, so a guess cannot be checked.
     struct Key {
-        fileprivate let words = [UInt64.random(in: .min ... .max), UInt64.random(in: .min ... .max)]
+        private let words = [UInt64.random(in: .min ... .max), UInt64.random(in: .min ... .max)]
+
+        func dice(for text: String, attempt: Int = 0) -> SplitMix {
+            var hasher = Hasher()
+            hasher.combine(words)
+            hasher.combine(text)
+            hasher.combine(attempt)
+            return SplitMix(state: UInt64(truncatingIfNeeded: hasher.finalize()))
+        }
     }
 
+    let numbers: NumberStandIns
     private let key: Key
 
     /// Whether every text keeps its shape, for a failure that depends on a length or on punctuation.
@@ -21,9 +30,10 @@ final class StandIns {
     private var linked: Set<String> = []
     private var taken: Set<String> = []
 
-    init(key: Key, keepsShapes: Bool) {
+    init(key: Key, conceding concessions: Concessions) {
         self.key = key
-        self.keepsShapes = keepsShapes
+        keepsShapes = concessions.keepsShapes
+        numbers = NumberStandIns(key: key, needed: concessions.numbers)
     }
 
     // MARK: The survey
@@ -46,11 +56,7 @@ final class StandIns {
 
     /// A stand-in to try on a type, in the given disguise or else in the one that the text has so far.
     func draft(for text: String, in disguise: Disguise? = nil, attempt: Int = 0) -> String {
-        var hasher = Hasher()
-        hasher.combine(key.words)
-        hasher.combine(Self.identity(of: text))
-        hasher.combine(attempt)
-        var dice = SplitMix(state: UInt64(truncatingIfNeeded: hasher.finalize()))
+        var dice = key.dice(for: Self.identity(of: text), attempt: attempt)
         return (disguise ?? disguises[text] ?? .word).standIn(for: text, dice: &dice)
     }
 

@@ -26,6 +26,28 @@ struct TypeSurvey {
     }
 
     private mutating func examine(_ subject: Subject) throws {
+        try examineTexts(subject)
+        let numbers = subject.numbers.filter { !standIns.numbers.stays($0) }
+        settle(numbers: numbers.sorted()[...], in: subject)
+    }
+
+    /// A number may be an enum's raw value, or lie near a limit of its type.
+    private func settle(numbers: ArraySlice<String>, in subject: Subject) {
+        func accepts(isLow: Bool) -> Bool {
+            subject.accepts(
+                numbers: Dictionary(
+                    uniqueKeysWithValues: numbers.map { ($0, standIns.numbers.largest(for: $0, isLow: isLow)) }))
+        }
+        guard let first = numbers.first, !accepts(isLow: false) else { return }
+        guard numbers.count > 1 else {
+            return accepts(isLow: true) ? standIns.numbers.requireLow(first) : standIns.numbers.keep(first, as: .type)
+        }
+        let middle = numbers.startIndex + numbers.count / 2
+        settle(numbers: numbers[..<middle], in: subject)
+        settle(numbers: numbers[middle...], in: subject)
+    }
+
+    private mutating func examineTexts(_ subject: Subject) throws {
         guard !subject.accepts(drafts(for: subject.sites.map(\.text))) else { return }
         // A field's values tend to be alike, so they are tried together. Keys come first, since they name the fields.
         let levels = Dictionary(grouping: subject.sites) { 2 * $0.path.count + ($0.kind == .key ? 1 : 0) }
@@ -43,8 +65,11 @@ struct TypeSurvey {
     {
         guard !subject.accepts(drafts(for: texts)) else { return }
         if areKeys, texts.allSatisfy({ Int($0) != nil }) {
-            // These are the keys of a dictionary by numbers, and they must go on matching the numbers that stay.
-            for text in texts { standIns.keep(text, as: .number) }
+            // These are the keys of a dictionary by numbers, and they must go the way that the numbers go.
+            for text in texts {
+                standIns.keep(text, as: .number)
+                standIns.numbers.meet(text)
+            }
             return
         }
         for disguise in Disguise.allCases.dropFirst() where texts.allSatisfy(disguise.suits) {
@@ -54,16 +79,18 @@ struct TypeSurvey {
             for text in texts { standIns.require(disguise, for: text) }
             return
         }
-        guard texts.count > 1 else { return try keep(texts[texts.startIndex], of: field, isKey: areKeys) }
+        guard texts.count > 1 else { return try keep(texts[texts.startIndex], of: field, isKey: areKeys, in: subject) }
         let middle = texts.startIndex + texts.count / 2
         try settle(texts[..<middle], of: field, areKeys: areKeys, in: subject)
         try settle(texts[middle...], of: field, areKeys: areKeys, in: subject)
     }
 
-    private mutating func keep(_ text: String, of field: String, isKey: Bool) throws {
+    private mutating func keep(_ text: String, of field: String, isKey: Bool, in subject: Subject) throws {
         standIns.keep(text, as: isKey ? .key : .type)
         // The keys of all event types meet under `data`, and are no sign of anything.
         guard !isKey || field != "data" else { return }
+        // A personal value that cannot be replaced is blanked.
+        guard !subject.sites.contains(where: { $0.isPersonal && $0.text == text }) else { return }
         refusals[field, default: 0] += 1
         guard refusals[field, default: 0] > Self.mostValuesOfAnEnum else { return }
         throw EventStoreError(
@@ -86,15 +113,26 @@ struct TypeSurvey {
 /// A document to try stand-ins on.
 private struct Subject {
     let sites: [JSONSite]
+    let numbers: Set<String>
     private let keys: Set<String>
     private let document: JSON
     private let recoding: TypeSurvey.Recoding
 
     init(_ document: JSON, at path: [String], recoding: @escaping TypeSurvey.Recoding) {
-        sites = document.sites(at: path).filter(\.isText)
+        let all = document.sites(at: path)
+        sites = all.filter(\.isText)
+        numbers = Set(all.filter { $0.kind == .number }.map(\.text))
         keys = Set(sites.filter { $0.kind == .key }.map(\.text))
         self.document = document
         self.recoding = recoding
+    }
+
+    func accepts(numbers drafts: [String: String]) -> Bool {
+        guard let result = try? recoding(document.rewriting(at: []) { $0.kind == .number ? drafts[$0.text] : nil })
+        else { return false }
+        // A type may round the number, or write it in another way.
+        let found = Set(result.sites(at: []).filter { $0.kind == .number }.map { Float($0.text) })
+        return drafts.allSatisfy { number, draft in found.contains(Float(draft)) || found.contains(Float(number)) }
     }
 
     func accepts(_ drafts: [String: String]) -> Bool {

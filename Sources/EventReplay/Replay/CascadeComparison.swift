@@ -97,10 +97,15 @@ struct CascadeComparison {
     private func divergence(
         _ kind: Divergence.Kind, of event: RecordedEvent, at index: Int, change: JSONChange
     ) -> Divergence {
-        let input = recorded.first.position
+        let events = recorded.events
+        // The parts of a split event share its position, so the recording's own positions count as far as they go.
+        func position(_ ordinal: Int) -> Int {
+            ordinal < events.count ? events[ordinal].position : recorded.last.position + ordinal - events.count + 1
+        }
         return Divergence(
-            kind: kind, position: input + index + 1, type: event.type, sender: event.lineage.sender,
-            causePosition: input + event.lineage.cause, inputPosition: input, path: change.dottedPath,
+            kind: kind, position: position(index + 1), type: event.type, sender: event.lineage.sender,
+            causePosition: position(event.lineage.cause), inputPosition: recorded.first.position,
+            path: change.dottedPath,
             recorded: change.before,
             replayed: change.after)
     }
@@ -132,7 +137,7 @@ struct FinalStateComparison {
 
     private static func difference(_ ending: RecordedServer.Ending, _ state: JSON) -> JSONChange? {
         switch ending {
-        case .state(let recorded): JSONChange.first(from: recorded, to: state)
+        case .state(let recorded): JSONChange.first(from: recorded, to: state.blanked(like: recorded))
         case .digest(let recorded):
             JSONChange.first(
                 from: .string("digest \(recorded)"), to: .string("digest \(type(of: ending).digest(of: state))"))

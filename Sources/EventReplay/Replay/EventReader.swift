@@ -55,14 +55,11 @@ struct EventReader {
     }
 }
 
-/// An old event that today's program reads as several, so that no one event can be written in its place.
-struct SplitEvent: Error {}
-
 extension NewEvent {
     fileprivate func passing<Event: DomainEvent>(through _: Event.Type, as record: RecordedEvent) throws -> NewEvent? {
         let values = try record.decodeAll(Event.self)
         guard let value = values.first else { return nil }
-        guard values.count == 1 else { throw SplitEvent() }
+        guard values.count == 1 else { return try passingWhole(as: values, record) }
         var event = self
         (event.type, event.data, event.schemaVersion) = try Event.schema.encode(value)
         let entityStream = value.eventStream
@@ -71,9 +68,41 @@ extension NewEvent {
         event.tags = lineage.role == .input ? value.tags(asInputIn: context) : value.eventTags
         return event
     }
+
+    /// No one event of today can stand for one that is split. So it keeps its old form, but for what the split ignores.
+    private func passingWhole<Event: DomainEvent>(as values: [Event], _ record: RecordedEvent) throws -> NewEvent {
+        let parts = try values.map { try Event.schema.encode($0).data }
+        var event = self
+        event.data = data.withoutNeedlessMembers {
+            (try? Event.schema.modernized((type, $0, schemaVersion)))?.map(\.data) == parts
+        }
+        let context = Context(time: record.time, request: record.id, ordinal: 0, entityStream: values[0].eventStream)
+        event.tags = values.flatMap { lineage.role == .input ? $0.tags(asInputIn: context) : $0.eventTags }
+        return event
+    }
 }
 
 extension JSON {
+    /// This value, without each member at any depth that it can lose and still be enough.
+    fileprivate func withoutNeedlessMembers(isEnough: (JSON) -> Bool) -> JSON {
+        if var elements = array {
+            for index in elements.indices {
+                elements[index] = elements[index].withoutNeedlessMembers { [elements] element in
+                    isEnough(JSON(elements: elements[..<index] + [element] + elements[(index + 1)...]))
+                }
+            }
+            return JSON(elements: elements)
+        }
+        guard var members = object else { return self }
+        for (key, value) in members.sorted(by: { $0.key < $1.key }) {
+            members[key] = nil
+            let others = Array(members)
+            guard !isEnough(JSON(members: others)) else { continue }
+            members[key] = value.withoutNeedlessMembers { isEnough(JSON(members: others + [(key, $0)])) }
+        }
+        return JSON(members: Array(members))
+    }
+
     /// This value, with the members that only `other` has.
     fileprivate func adding(_ other: JSON) -> JSON {
         if let mine = array, let theirs = other.array, mine.count == theirs.count {

@@ -28,7 +28,8 @@ public struct Replay: Sendable {
     /// The responses that were compared with recorded ones.
     public internal(set) var compared = 0
 
-    /// The responses that were not: none was recorded, an erase or repair came between, or it was a rerun.
+    /// The responses that were not: none was recorded, an erase or repair came between, or it was a rerun. So are those of
+    /// a cascade that has lost a personal value, if the servers now answer otherwise.
     public internal(set) var unchecked = 0
 
     /// The last input that was played, and then its cascade as the servers gave it.

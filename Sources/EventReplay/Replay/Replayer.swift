@@ -180,33 +180,71 @@ package final class Replayer {
             if isFatal, !isInput { tally.survivedFatalInput = true }
             return try apply(step)
         }
-        let messages = try servers.run(step.first) { lastVersion(of: $0, before: step) }
+        let isCompared = plan.compares && !step.isBare && !isFatal
+        let gone = step.blankSubjects
+        let goBack = isCompared && !gone.isEmpty ? servers.savePoint() : nil
+        let messages = try servers.run(step.first, admitting: Self.admission(without: gone)) {
+            lastVersion(of: $0, before: step)
+        }
         let responses = messages.count - 1
+        guard isCompared else {
+            advance(over: messages, of: step)
+            tally.unchecked += responses
+            tally.survivedFatalInput = tally.survivedFatalInput || isFatal
+            if isFatal { tally.fatalResponses = responses }
+            return Turn(recorded: step, treatment: .rerun, messages: messages)
+        }
+
+        let split = try servers.hasSplits ? step.splittingResponses(as: messages.map(\.record), on: servers) : nil
+        if let divergence = try CascadeComparison(split ?? step, messages, servers: servers).firstDivergence() {
+            // A server may have read a value that has been forgotten since, so its answer now shows nothing.
+            if let goBack {
+                goBack()
+                return try apply(step)
+            }
+            tally.divergence = divergence
+            let reached = min(divergence.position - step.first.position, responses)
+            tally.compared += reached
+            tally.unchecked += responses - reached
+        } else if split != nil {
+            // The recorded positions and versions stand, as they do when the servers are rebuilt from the log.
+            advance(overRecorded: step)
+            tally.compared += step.responses.count
+            return Turn(recorded: step, treatment: .compared)
+        } else {
+            tally.compared += responses
+        }
+        advance(over: messages, of: step)
+        return Turn(recorded: step, treatment: .compared, messages: messages)
+    }
+
+    /// Blanks the responses as the log has.
+    private static func admission(without gone: Set<String>) -> ServerSet.Admission? {
+        guard !gone.isEmpty else { return nil }
+        return { given in
+            var event = given
+            event.data = event.data.removingPersonalValues(where: gone.contains)
+            return event
+        }
+    }
+
+    private func advance(over messages: [Message], of step: Step) {
         tally.inputs += 1
         tally.events += messages.count
         nextPosition = step.first.position + messages.count
         if servers.streams.hasEntities {
             for message in messages { versions.note(message.record) }
         } else {
-            versions.note(step.first.version + responses, of: step.first.streamBytes)
+            versions.note(step.first.version + messages.count - 1, of: step.first.streamBytes)
         }
-        if isFatal {
-            tally.survivedFatalInput = true
-            tally.fatalResponses = responses
-        }
-        guard plan.compares, !step.isBare, !isFatal else {
-            tally.unchecked += responses
-            return Turn(recorded: step, treatment: .rerun, messages: messages)
-        }
-        if let divergence = try CascadeComparison(step, messages, servers: servers).firstDivergence() {
-            tally.divergence = divergence
-            let reached = min(divergence.position - step.first.position, responses)
-            tally.compared += reached
-            tally.unchecked += responses - reached
-        } else {
-            tally.compared += responses
-        }
-        return Turn(recorded: step, treatment: .compared, messages: messages)
+    }
+
+    private func advance(overRecorded step: Step) {
+        tally.inputs += step.first.role.isFromServer ? 0 : 1
+        tally.events += 1 + step.responses.count
+        nextPosition = step.last.position + 1
+        guard isOurs(step.first) else { return }
+        for event in step.events { versions.note(event) }
     }
 
     private func apply(_ step: Step) throws -> Turn {
@@ -218,15 +256,9 @@ package final class Replayer {
         }
         try servers.apply(step.first)
         for response in step.responses { try servers.apply(response) }
-        tally.events += 1 + step.responses.count
-        tally.inputs += isOrphan ? 0 : 1
+        advance(overRecorded: step)
         tally.unchecked += step.responses.count + (isOrphan ? 1 : 0)
-        nextPosition = step.last.position + 1
-        if isOurs(step.first) {
-            for event in step.events { versions.note(event) }
-        } else {
-            for response in step.responses { tally.otherSenders.insert(response.lineage.sender) }
-        }
+        if !isOurs(step.first) { tally.otherSenders.formUnion(step.responses.map(\.lineage.sender)) }
         return Turn(recorded: step, treatment: .applied)
     }
 

@@ -16,6 +16,9 @@ package struct Step: Sendable {
     /// The timer or effect that this input is the outcome of, or tells the progress of.
     var work: WorkID? { first.role == .input ? WorkID(of: first) : nil }
     var hasErasedEvent: Bool { first.isErased || responses.contains(where: \.isErased) }
+
+    /// Those whose personal values its events have lost.
+    var blankSubjects: Set<String> { responses.reduce(into: first.blankSubjects) { $0.formUnion($1.blankSubjects) } }
 }
 
 /// One pass over a session.
@@ -58,4 +61,10 @@ struct StepAssembler {
     }
 
     mutating func finish() -> Step? { open.take() }
+}
+
+extension RecordedEvent {
+    fileprivate var blankSubjects: Set<String> {
+        withExtendedLifetime(self) { Blanking.mayHoldPersonalValues(dataBytes) ? data.blankSubjects : [] }
+    }
 }

@@ -4,10 +4,11 @@ import EventStoreCommandLine
 
 /// `--redact`, as `export` and `replay` share it.
 struct Redacting {
-    static let redact = Option("redact", help: "Replace users' text by stand-ins, and list what stays")
+    static let redact = Option("redact", help: "Replace users' text and numbers by stand-ins, and list what stays")
     static let keep = Option("keep", "FIELD", help: "With --redact, leave this field or word as it is", repeats: true)
     static let replace = Option(
-        "replace", "FIELD", help: "With --redact, replace this field's numbers and times too", repeats: true)
+        "replace", "FIELD", help: "With --redact, replace this field's times too, and never keep its numbers",
+        repeats: true)
     static let options = [redact, keep, replace]
 
     private var names: FieldNames
