@@ -25,5 +25,12 @@ let package = Package(
         .target(name: "Transfers", dependencies: [store, bus, sqlite]),
         .executableTarget(name: "TransfersCommand", dependencies: ["Transfers", store, bus, sqlite]),
         .testTarget(name: "TransfersTests", dependencies: ["Transfers", store, bus, replay, sqlite]),
+
+        .executableTarget(name: "lending", dependencies: [store, bus, sqlite], path: "Sources/Lending"),
+        // That folder is a link to the same sources.
+        .executableTarget(
+            name: "lending-first-release", dependencies: [store, bus, sqlite], path: "Sources/LendingFirstRelease",
+            swiftSettings: [.define("FIRST_RELEASE")]),
+        .testTarget(name: "LifeTests", dependencies: ["lending", "lending-first-release"]),
     ]
 )

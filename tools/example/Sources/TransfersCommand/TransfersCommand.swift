@@ -45,7 +45,7 @@ enum TransfersCommand {
                 print(record.type, record.data)
             }
         case ("forget", 2):
-            print(try await bus.log.erase(stream: "transfer-\(arguments[1])"), "events erased")
+            print(try await bus.log.erase(stream: "transfer-\(arguments[1])").erased, "events erased")
             // Each copy would learn of it at its next use. The payee is to be gone from their files now.
             try await table(of: bus.log).catchUp()
             _ = try await payees(of: bus.log)
