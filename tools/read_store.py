@@ -25,9 +25,11 @@ SEGMENT_HEADER = struct.Struct("<16x16s16xQQ32xI4xI")
 FRAME_HEADER = struct.Struct("<4sBBBBIIQQI3I3II")
 DURABLE_END = struct.Struct("<16x16s8xQ16xQ44x")
 MARKER = b"\xf7EVT"
-EVENTS, SEAL = 1, 2
+EVENTS, SEAL, CATALOG = 1, 2, 17
 FORMAT_2, REMOVALS, TOMBSTONE_FILES, FORGOTTEN_NAMES, MERGED_INTENTS = 1, 2, 16, 32, 64
+BLANKING, EVENT_NAMES, ENTITY_STATES = 128, 256, 512
 KNOWN_FEATURES = FORMAT_2 | REMOVALS | TOMBSTONE_FILES | FORGOTTEN_NAMES | MERGED_INTENTS
+KNOWN_FEATURES |= BLANKING | EVENT_NAMES | ENTITY_STATES
 LEAVES_COMMIT_OPEN, COMPACT = 2, 4
 ROLES = ("plain", "input", "derived", "report")
 
@@ -115,6 +117,11 @@ class Segment:
             yield frame
             offset, link, position = frame.end, frame.checksum, frame.first + frame.count
 
+    def is_unused(self) -> bool:
+        """Whether it holds only what it was made with: its header, and perhaps a copy of the catalog."""
+        first = self.frame(SEGMENT_HEADER.size)
+        return len(self.data) == (first.end if first and first.kind == CATALOG else SEGMENT_HEADER.size)
+
     def was_synced(self, bad_offset: int, end_position: int) -> bool:
         """Whether a later frame shows that the bad bytes at `bad_offset` had been durable."""
         offset = bad_offset - 1
@@ -167,8 +174,8 @@ def frames(folder: Path) -> Iterator[Frame]:
             raise Damage(f"{segment.name} is not the segment that starts at position {position}")
         chain = list(segment.chain())
         is_sealed = bool(chain) and chain[-1].kind == SEAL
-        may_be_open = all(later.stat().st_size == SEGMENT_HEADER.size for later in paths[index + 1 :])
-        for frame in chain if is_sealed or not may_be_open else whole_commits(segment, chain):
+        may_be_open = not is_sealed and all(Segment(later).is_unused() for later in paths[index + 1 :])
+        for frame in whole_commits(segment, chain) if may_be_open else chain:
             position = frame.first + frame.count
             yield frame
         if chain[-1].end != len(segment.data) if is_sealed else not may_be_open:
