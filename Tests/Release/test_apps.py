@@ -66,18 +66,20 @@ class Clerk(TwinTest):
         self.assertEqual(self.now("park", "unpark"), [[], 0])
 
     def test_its_read_model_and_its_checkpoint_go_on_without_starting_over(self):
-        # A rebuild would undo this.
-        self.query("transfers.db", "update transfers set payee = 'Marked' where id = 'paid-1'")
+        # A rebuild would undo this. A new build's check of the rows does not see it.
+        marked = "select rowid from transfers where id = 'paid-1'"
+        self.query("transfers.db", "update transfers set rowid = 777 where id = 'paid-1'")
         self.then(f"erase import:{self.round}")
         self.round += 1
         self.then("draft")
-        self.assertIn("paid-1 Marked cleared", self.now("table"))
+        self.assertIn("paid-1 Bo cleared", self.now("table"))
+        self.assertEqual(self.query("transfers.db", marked), [(777,)])
         starts_over, _, drafts = self.now("feed")
         self.assertIs(starts_over, False)
         self.assertEqual(drafts, [f"transfer-waiting-{self.round}", f"transfer-paid-{self.round}"])
         self.round += 1
-        self.now("draft", "feed")
-        self.assertIn("paid-1 Marked cleared", self.now("table"))
+        self.now("draft", "feed", "table")
+        self.assertEqual(self.query("transfers.db", marked), [(777,)])
 
     def test_its_sessions_replay_and_its_crash_is_reported(self):
         for record, replay in (("export", "replay"), ("record-loop", "replay-loop")):

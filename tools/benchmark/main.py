@@ -9,6 +9,7 @@ import bus
 import clicks
 import deciding
 import growth
+import life
 import lifetime
 import peers
 import questions
@@ -27,6 +28,7 @@ PARTS = {
     "todos": todos.run,
     "bus": bus.run,
     "lifetime": lifetime.run,
+    "life": life.run,
     "tables": tables.run,
 }
 

@@ -15,6 +15,9 @@ let figures =
     case "coding": try await measureDirectCoding()
     case "retention":
         try await measureRetention(folder: arguments[1], inputs: Int(arguments[2]) ?? 0, limit: Int(arguments[3]) ?? 0)
+    case "load-entities": try await loadEntities(folder: arguments[1], count: Int(arguments[2]) ?? 0)
+    case "decide-entities": try await measureEntityDecisions(folder: arguments[1], count: Int(arguments[2]) ?? 0)
+    case "prune-entities": try await measurePruningEntities(folder: arguments[1], count: Int(arguments[2]) ?? 0)
     case "load-orders": try await loadOrders(folder: arguments[1], count: Int(arguments[2]) ?? 0)
     case "bare-inserts": try await measureBareInserts(folder: arguments[1], count: Int(arguments[2]) ?? 0)
     case "build-table": try await measureBuildingTable(folder: arguments[1])
