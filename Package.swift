@@ -59,7 +59,8 @@ let package = Package(
             name: "EventStoreSimulator", dependencies: ["EventStoreBase", "EventStoreSimulation"],
             path: "Tests/EventStoreSimulator"),
         .target(
-            name: "EventStoreFuzzing", dependencies: ["EventStoreSimulation", "EventStore", "EventStoreBase"],
+            name: "EventStoreFuzzing",
+            dependencies: ["EventStoreSimulation", "EventFormats", "EventReplay", "EventStore", "EventStoreBase"],
             path: "Tests/EventStoreFuzzing"),
         .testTarget(
             name: "EventStoreDurabilityTests",

@@ -42,7 +42,7 @@ public struct Analysis: Sendable {
 
     /// A field, such as an anonymous id, that tells whose event it is when the actor's field does not.
     ///
-    /// Such an event belongs to the earliest actor that any selected event names beside the same alias. Failing that,
+    /// Such an event belongs to the earliest actor that any event of the log names beside the same alias. Failing that,
     /// the alias is an actor of its own.
     public var alias: String?
 
@@ -64,10 +64,20 @@ public struct Analysis: Sendable {
     /// Whether the question names the position to start after, even if that is 0.
     package var namesFirstPosition = false
     let view: LogView
-    let zone: Zone
+    package let zone: Zone
     var filter: EventFilter
 
     var upcasts: Upcasts { Upcasts(of: domainEvents) }
+
+    /// The times that the question is known to cover, as far as it names them. One that names only its start runs until now.
+    package var timeRange: (first: Timestamp?, last: Timestamp?) {
+        let query = filter.query
+        guard query.lowerPosition == 0, query.upperPosition == .max, query.since > .min || query.until < .max else {
+            return (nil, nil)
+        }
+        let first = query.since > .min ? Timestamp(microseconds: query.since) : nil
+        return (first, min(Timestamp(microseconds: query.until - 1), .now))
+    }
 
     /// Selects events.
     ///

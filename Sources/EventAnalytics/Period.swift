@@ -30,7 +30,7 @@ public struct Period: Hashable, Sendable, CustomStringConvertible {
     private static var daysFromMondayTo1970: Int { 3 }
 
     /// The period that holds `time`. Consecutive periods have consecutive numbers.
-    func number(at time: Timestamp, in zone: Zone) -> Int {
+    package func number(at time: Timestamp, in zone: Zone) -> Int {
         switch unit {
         case .hour: return zone.localSeconds(at: time).dividedRoundingDown(by: 3600)
         case .day: return zone.localDay(at: time)
@@ -38,6 +38,16 @@ public struct Period: Hashable, Sendable, CustomStringConvertible {
         case .month:
             let date = CivilDate(daysSince1970: zone.localDay(at: time))
             return date.year * 12 + date.month - 1
+        }
+    }
+
+    /// Whether the clocks skip the whole of a period.
+    package func isSkipped(_ number: Int, in zone: Zone) -> Bool {
+        guard unit == .hour || unit == .day else { return false }
+        let length = unit == .hour ? 3600 : 86_400
+        return ![number * length, (number + 1) * length - 1].contains { local in
+            self.number(at: Timestamp(microseconds: Int64(zone.seconds(atLocal: local)) * 1_000_000), in: zone)
+                == number
         }
     }
 

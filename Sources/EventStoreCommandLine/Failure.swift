@@ -46,6 +46,8 @@ package struct Failure: Error {
         case .forgetNames: "Or add --forget-names, if the store's writers use no conditions."
         case .since: "Use --since."
         case .force: "Add --force to prune regardless."
+        case .decimalMark: "Say how they are written with --decimal-mark , or --decimal-mark ."
+        case .actor: "Name the user's field with --actor, or load the events with --map stream=COLUMN."
         case .sayCascades: "Add --cascades or --no-cascades."
         case .forceFields: "If you know that it does, add --force."
         case .smallerCommits: "Use --batch."

@@ -12,11 +12,17 @@ package struct Program: Sendable {
     /// The options that every command takes.
     let globalOptions: [Option]
 
+    /// Other names that people try first, each with its command's.
+    let aliases: [String: String]
     /// The command to run when the command line starts with something else.
     package var defaultCommand: String?
 
     /// Every command also takes `--json` and `--help`.
-    package init(name: String, version: String, summary: String, groups: [Group], globalOptions: [Option] = []) {
+    package init(
+        name: String, version: String, summary: String, groups: [Group], globalOptions: [Option] = [],
+        aliases: [String: String] = [:]
+    ) {
+        self.aliases = aliases
         self.name = name
         self.version = version
         self.summary = summary

@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "tool_files.h"
 
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 int formats_errno(void) { return errno; }
@@ -17,4 +18,10 @@ struct formats_status formats_status_of(int descriptor) {
 bool formats_is_special(const char *path) {
     struct stat status;
     return lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+int formats_unread_bytes(int descriptor) {
+    int count = 0;
+    ioctl(descriptor, FIONREAD, &count);
+    return count;
 }

@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 // From curl/curl.h. The numbers are part of libcurl's stable ABI.
 enum {
     CURLOPT_NOSIGNAL = 99,
     CURLOPT_TIMEOUT_MS = 155,
+    CURLOPT_WRITEDATA = 10001,
     CURLOPT_URL = 10002,
     CURLOPT_POSTFIELDS = 10015,
     CURLOPT_HTTPHEADER = 10023,
@@ -30,6 +32,8 @@ struct http_client {
 
     void *handle;
     void *headers;
+    char answer[1024];
+    size_t answer_length;
 };
 
 // The library is never unloaded, since its TLS code leaves handlers to run at exit.
@@ -49,9 +53,12 @@ static bool load(http_client *client) {
            (client->list_free = dlsym(library, "curl_slist_free_all"));
 }
 
-static size_t discard(char *bytes, size_t size, size_t count, void *context) {
-    (void)bytes;
-    (void)context;
+static size_t keep_start(char *bytes, size_t size, size_t count, void *context) {
+    http_client *client = context;
+    size_t room = sizeof client->answer - client->answer_length;
+    size_t kept = size * count < room ? size * count : room;
+    memcpy(client->answer + client->answer_length, bytes, kept);
+    client->answer_length += kept;
     return size * count;
 }
 
@@ -63,7 +70,8 @@ http_client *http_open(const char *url, long timeout_milliseconds, const char *a
     }
     if (client->setopt(client->handle, CURLOPT_URL, url) || client->setopt(client->handle, CURLOPT_NOSIGNAL, 1L) ||
         client->setopt(client->handle, CURLOPT_TIMEOUT_MS, timeout_milliseconds) ||
-        client->setopt(client->handle, CURLOPT_WRITEFUNCTION, discard) ||
+        client->setopt(client->handle, CURLOPT_WRITEFUNCTION, keep_start) ||
+        client->setopt(client->handle, CURLOPT_WRITEDATA, client) ||
         (authorities && client->setopt(client->handle, CURLOPT_CAINFO, authorities))) {
         http_close(client);
         return NULL;
@@ -81,13 +89,14 @@ bool http_add_header(http_client *client, const char *line) {
 http_result http_post(http_client *client, const void *body, size_t length) {
     client->setopt(client->handle, CURLOPT_POSTFIELDSIZE_LARGE, (int64_t)length);
     client->setopt(client->handle, CURLOPT_POSTFIELDS, body);
+    client->answer_length = 0;
     int error = client->perform(client->handle);
 
     long status = 0;
     int64_t retry_after = 0;
     client->getinfo(client->handle, CURLINFO_RESPONSE_CODE, &status);
     client->getinfo(client->handle, CURLINFO_RETRY_AFTER, &retry_after);
-    return (http_result){error, client->strerror(error), status, retry_after};
+    return (http_result){error, client->strerror(error), status, retry_after, client->answer, client->answer_length};
 }
 
 void http_close(http_client *client) {

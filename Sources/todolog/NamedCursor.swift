@@ -1,7 +1,7 @@
 import EventStore
 import EventStoreCommandLine
 
-/// A named reader's place in the log, as `read` and `forward` keep it.
+/// A named reader's place in the log, as `read` and `forward` keep it. No other reader can have that name meanwhile.
 struct NamedCursor {
     /// The last position that has been dealt with.
     private(set) var position: Int
@@ -9,6 +9,7 @@ struct NamedCursor {
     private let name: String
     private let filter: String
     private let store: Store
+    private let claim: NameClaim
 
     /// Loads the cursor and checks that its filters are the ones given. `--after` starts it anew.
     init(named name: String, in store: Store, arguments: Arguments) throws {
@@ -16,6 +17,8 @@ struct NamedCursor {
         self.name = name
         self.store = store
         filter = try FilterOptions.fingerprint(of: arguments)
+        claim = NameClaim(on: name, in: store)
+        try claim.hold()
         if let start = try arguments.integer(FilterOptions.after) {
             let end = try store.view().position
             guard start <= end else { throw Failure("--after \(start) lies past the end of the log, at \(end)") }
@@ -39,6 +42,15 @@ struct NamedCursor {
     private static func legible(_ filter: String) -> String {
         guard !filter.isEmpty else { return "no filters" }
         return "the filters " + filter.replacing(/(types|tags)\(\)/, with: "").replacing(/([(,])\d+:/) { $0.1 }
+    }
+
+    /// Leaves the name and its cursor to one of the library's consumers.
+    func handOver(to log: EventLog, reading query: Query) throws -> Consumer {
+        try store.save(Cursor(position: position, filter: filter), named: name)
+        claim.release()
+        var consumer = log.consumer(name, of: query)
+        consumer.filter = filter
+        return consumer
     }
 
     /// Saves the cursor. Call it only once everything up to there has been handed on.

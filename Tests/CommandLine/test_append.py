@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
+from datetime import datetime
 
 from support import BINARY, TIMEOUT_SECONDS, CommandTest, jsonl, parse_jsonl
 
@@ -34,7 +35,7 @@ class OneCommit(CommandTest):
         self.assertFalse(self.store.exists())
 
     def test_defaults_are_reported(self):
-        said = self.todolog("append", stdin=jsonl([*ticks(2), {"type": "t", "time": 0}])).stderr
+        said = self.todolog("append", stdin=jsonl([*ticks(2), {"type": "t", "time": "2026-03-01"}])).stderr
         self.assertRegex(said, r"2 events took the default time.*--map time=")
         self.assertRegex(said, r"3 events took the default stream.*--map stream=")
 
@@ -145,11 +146,28 @@ class Reports(CommandTest):
         self.assertNotIn("--through", report)
 
     def test_a_warning_shows_when_quiet_and_stops_a_strict_load(self):
-        rows = "type,time\nt,46082\n"
-        self.assertIn("--time-format", self.todolog("append", "-q", stdin=rows).stderr)
-        self.assertIn("--time-format", self.complaint("append", "--strict", stdin=rows))
-        self.assertEqual(len(self.read()), 1)
-        self.assertIn("warning: --since 2026", self.todolog("read", "--since", "2026").stderr)
+        rows = "type,time\n"
+        self.assertIn("no rows", self.todolog("append", "-q", stdin=rows).stderr)
+        self.assertIn("no rows", self.complaint("append", "--strict", stdin=rows))
+
+    def test_a_number_that_is_no_sure_time_needs_its_format(self):
+        for number, form, time in [
+            ("46082", "excel", "2026-03-01T00:00:00Z"),
+            ("794052000.25", "apple", "2026-03-01T10:00:00.25Z"),
+            ("86400", "%s", "1970-01-02T00:00:00Z"),
+            ("1.77236E+12", "%s", "2026-03-01T10:13:20Z"),
+        ]:
+            with self.subTest(number):
+                rows = f"type,time\nt,{number}\n"
+                self.assertIn("--time-format", self.complaint("append", stdin=rows))
+                self.todolog("append", "--time-format", form, stdin=rows)
+                self.assertEqual(datetime.fromisoformat(self.read()[-1]["time"]), datetime.fromisoformat(time))
+
+    def test_rows_without_the_mapped_time_get_only_what_is_given(self):
+        rows = "type,at\na,2026-03-01\nb,\n"
+        self.assertIn("--time", self.complaint("append", "--map", "time=at", stdin=rows))
+        self.todolog("append", "--map", "time=at", "--time", "2026-01-05", stdin=rows)
+        self.assertEqual([event["time"][:10] for event in self.read()], ["2026-03-01", "2026-01-05"])
 
     def test_a_conflict_names_its_line_and_the_way_out(self):
         self.write("orders.csv", "type,id\nordered,7\npaid,7\n")

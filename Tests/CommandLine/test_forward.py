@@ -33,6 +33,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         batch = json.loads(body)
+        batch = batch if isinstance(batch, list) else [batch]
         usual = 413 if len(batch) > self.server.limit else 200
         answer = self.server.script.pop(0) if self.server.script else usual
         if answer == 200:
@@ -44,8 +45,10 @@ class Handler(BaseHTTPRequestHandler):
             self.send_response(answer)
             self.send_header("Location", "/elsewhere")
             self.send_header("Retry-After", "86400" if answer == 504 else "0")
-            self.send_header("Content-Length", "0")
+            reply = b"" if answer == 200 else b"no such project"
+            self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
+            self.wfile.write(reply)
 
     def log_message(self, *_):
         pass
@@ -82,6 +85,16 @@ class Forward(CommandTest):
         said = self.todolog("forward", self.url, "--where", "data.emial!=private", "--only", "data.total").stderr
         self.assertIn("has data.emial; did you mean data.email?", said)
         self.assertIn("has data.total", said)
+
+    def test_single_events_go_with_the_given_headers(self):
+        self.serve(403)
+        words = ("forward", self.url, "--single", "--header", "X-Key: 7")
+        self.assertIn("no such project", self.complaint(*words, status=5))
+        self.todolog(*words)
+        self.assert_received(range(30))
+        headers, body = self.next_request()
+        self.assertEqual((headers["X-Key"], json.loads(body)["data"]["n"]), ("7", 0))
+        self.assertIn("application/cloudevents+json", headers["Content-Type"])
 
     def test_a_batch_that_is_too_large_is_halved(self):
         self.collector.limit = 4

@@ -116,17 +116,26 @@ class Answers(ShopTest):
         self.append([event("default", "signup", "2026-03-01", total="19,99")])
         for words, hint in [
             (["--where", "data.totl!=1"], "did you mean data.total?"),
-            (["--measure", "data.total"], "--decimal-mark"),
             (["funnel", "signup", "purchase"], "--actor"),
             (["funnel", "signup", "purchase", "--type", "signup"], "none that is selected fits 'purchase'"),
         ]:
             with self.subTest(words):
                 self.assertIn(hint, self.todolog("stats", *words).stderr)
+        self.assertIn("--decimal-mark", self.complaint("stats", "--measure", "data.total"))
+
+    def test_a_table_shows_the_empty_periods_at_its_ends(self):
+        shown = self.todolog("stats", "--by", "day", "--since", "2026-03-16", "--until", "2026-03-20").stdout
+        self.assertEqual(re.findall(r"2026-03-(\d\d) +(\d)", shown), [("16", "0"), ("17", "1"), ("18", "0"), ("19", "0")])
+
+    def test_each_kind_has_its_own_help(self):
+        shown = self.todolog("stats", "funnel", "--help").stdout
+        self.assertIn("--window", shown)
+        self.assertNotIn("--percentiles", shown)
 
     def test_read_takes_the_decimal_mark_too(self):
         self.append([event("cy", "purchase", "2026-03-01", total="1.019,99")])
-        self.assertEqual(len(self.read("--where", "data.total>1000", "--decimal-mark", ",")), 1)
-        self.assertRegex(self.todolog("read", "--where", "data.total>1000").stderr, "'1.019,99'.*--decimal-mark")
+        self.assertEqual(len(self.read("--stream", "cy", "--where", "data.total>1000", "--decimal-mark", ",")), 1)
+        self.assertRegex(self.complaint("read", "--where", "data.total>1000"), "'1.019,99'.*--decimal-mark")
 
     def test_users_text_stays_text(self):
         self.append([event("=cmd()", "red\x1b[31m", "2026-03-01", total=-1)])

@@ -14,7 +14,7 @@ private final class ScriptedCollector: Collector {
     func post(_ batch: Bytes) -> CollectorAnswer {
         let numbers = JSON(validated: batch).array?.compactMap { $0["data"]?.int } ?? []
         let answer = script.isEmpty ? .status(numbers.count > limit ? 413 : 200) : script.removeFirst()
-        if case .status(200, _) = answer { received += numbers }
+        if case .status(200, _, _) = answer { received += numbers }
         return answer
     }
 

@@ -39,31 +39,37 @@ import Testing
     @Test(arguments: spellings)
     func aDecimalMarkSaysHowStringsAreRead(text: String, comma: JSON?, point: JSON?) throws {
         var analysis = try Analysis(data: [JSON(stringLiteral: text).description])
-        analysis.onWarning = { _ in }
         for (mark, expected) in [(DecimalMark.comma, comma), (.point, point)] {
             analysis.decimalMark = mark
+            guard let expected else {
+                let isWord = !text.contains(where: \.isNumber)
+                #expect(
+                    isWord || refusal { try analysis.groups(by: [], measure: "data") }.contains("not numbers"),
+                    "\(mark)")
+                continue
+            }
             #expect(try analysis.groups(by: [], measure: "data")[0].measure?.max == expected, "\(mark)")
         }
     }
 
-    static let doubts: [(String, AnalysisWarning.Kind?)] =
-        ["1,219.99", "19,99", "(19.99)", "19.99-", "−19.99", "１９", "$19", " 19"].map { ($0, .unreadNumbers) }
-        + ["19%", "12 kg", "USD 19.99", "1.2.3", "１９円"].map { ($0, .notNumbers) }
+    static let doubts: [(String, String?)] =
+        ["1,219.99", "19,99", "(19.99)", "19.99-", "−19.99", "１９", "$19", " 19"].map { ($0, "without a decimal mark") }
+        + ["19%", "12 kg", "USD 19.99", "1.2.3", "１９円"].map { ($0, "to leave those out") }
         + ["", "n/a", "-", "zoë", "-19.99", "1e3"].map { ($0, nil) }
 
     @Test(arguments: doubts)
-    func noTextWithDigitsIsSkippedInSilence(text: String, expected: AnalysisWarning.Kind?) throws {
+    func noTextWithDigitsIsSkipped(text: String, cause: String?) throws {
         let view = try Self.view([("t", 1), ("t", JSON(stringLiteral: text))])
-        let measured = try warnings(of: Analysis(of: view)) { try $0.groups(Grouping(measure: "data")) }
-        #expect(measured == [expected].compactMap { $0 })
-        #expect(try warnings(of: Analysis(of: view, where: ["data>0"])) { try $0.groups(by: []) } == measured)
+        let measured = refusal { try Analysis(of: view).groups(Grouping(measure: "data")) }
+        #expect(cause.map(measured.contains) ?? measured.isEmpty)
+        #expect(refusal { try Analysis(of: view, where: ["data>0"]).groups(by: []) } == measured)
     }
 
     @Test(arguments: ["data>1,000", "data>=$5", "data<19,99", "data>10k", "data=>5", "data=<5", "data= 7", "data!=7,0"])
-    func aTestWhoseNumberIsNoneGetsAWarning(test: String) throws {
+    func aTestWhoseNumberIsNoneIsRefused(test: String) throws {
         let (numbers, words) = (try Self.view([("t", 7)]), try Self.view([("t", "seven")]))
-        #expect(try warnings(of: Analysis(of: numbers, where: [test])) { try $0.groups(by: []) } == [.notNumbers])
-        #expect(try warnings(of: Analysis(of: numbers)) { try $0.funnel(["t[\(test)]", "t"]) }.contains(.notNumbers))
+        #expect(refusal { try Analysis(of: numbers, where: [test]).groups(by: []) }.contains("compares them with text"))
+        #expect(refusal { try Analysis(of: numbers).funnel(["t[\(test)]", "t"]) }.contains("compares them with text"))
         #expect(try warnings(of: Analysis(of: words, where: [test])) { try $0.groups(by: []) } == [])
     }
 
@@ -73,13 +79,21 @@ import Testing
         #expect(try warnings(of: Analysis(of: view, where: [test])) { try $0.groups(by: []) } == [])
     }
 
-    @Test func amountsInTwoCurrenciesGetAWarning() throws {
+    @Test func amountsInTwoCurrenciesAreRefused() throws {
         let view = try Self.view([("a", "$5"), ("a", "7"), ("b", "5 €")])
-        for (query, expected) in [(Query.all, [AnalysisWarning.Kind.mixedCurrencies]), (.types("a"), [])] {
+        func sum(of query: Query) throws -> JSON? {
             var analysis = try Analysis(of: view, matching: query)
             analysis.decimalMark = .point
-            #expect(try warnings(of: analysis) { try $0.groups(Grouping(measure: "data")) } == expected)
+            return try analysis.groups(Grouping(measure: "data"))[0].measure?.sum
         }
+        #expect(refusal { try sum(of: .all) as Any }.contains("amounts in $ and €"))
+        #expect(try sum(of: .types("a")) == 12)
+    }
+
+    @Test func aNumberAndItsTextAreOneActor() throws {
+        let analysis = try Analysis(of: Self.view([("view", ["user": 42]), ("buy", ["user": "42"])]))
+        #expect(try analysis.funnel(["view", "buy"], actor: "data.user").map(\.actors) == [1, 1])
+        #expect(try analysis.groups(Grouping(unique: "data.user"))[0].unique == 1)
     }
 
     @Test func aDecimalMarkHoldsForTestsAndLeavesRealNumbersAlone() throws {
@@ -87,7 +101,7 @@ import Testing
             (["12.500", 12.5, "19,99"] as [JSON]).map { NewEvent(type: "t", stream: "s", data: $0) }
         ).view()
         var analysis = try Analysis(of: view, where: ["data>12.5"])
-        #expect(try warnings(of: analysis) { try $0.groups(by: []) } == [.unreadNumbers])
+        #expect(refusal { try analysis.groups(by: []) }.contains("'19,99'"))
         analysis.decimalMark = .comma
         #expect(try analysis.groups(by: [], measure: "data")[0].measure?.sum == 12519.99)
     }
@@ -96,7 +110,10 @@ import Testing
         let analysis = try Analysis(
             of: Self.view([("open", [:]), ("view", ["page": "/pricing"]), ("view", ["page": "/"])]))
         #expect(try analysis.funnel(["open", "view", "view[data.page=/pricing]"]).map(\.actors) == [1, 1, 1])
-        #expect(try analysis.funnels(["view", "view[data.page=/pricing]"], by: ["data.page"]).map(\.key) == [["/"]])
+        #expect(
+            try analysis.funnels(["view", "view[data.page=/pricing]"], by: ["data.page"]).map(\.key) == [
+                ["/"], ["/pricing"],
+            ])
     }
 
     @Test(arguments: [
@@ -117,7 +134,7 @@ import Testing
         let view = try Self.view([("view", ["env": "test"]), ("buy", ["env": "live", "user": 1])], stream: "default")
         let all = try Analysis(of: view)
         #expect(try warnings(of: all) { try $0.groups(by: ["data.env"]) } == [])
-        #expect(try warnings(of: all) { try $0.funnel(["view", "buy"]) } == [.defaultStream])
+        #expect(refusal { try all.funnel(["view", "buy"]) }.contains("no actor"))
         #expect(try warnings(of: all) { try $0.funnel(["view", "buy"], actor: "data.user") } == [.stepWithoutActors])
         #expect(try warnings(of: all) { try $0.paths(from: "by", actor: "data.env") } == [.emptyStep])
         let live = try Analysis(of: view, where: ["data.env=live"])
@@ -151,6 +168,16 @@ import Testing
     private static func view(_ events: [(type: String, data: JSON)], stream: String = "s") throws -> LogView {
         try Store.holding(events.map { NewEvent(type: $0, stream: stream, data: $1, time: Timestamp(microseconds: 0)) })
             .view()
+    }
+
+    /// The message of the error that a question throws. Empty if it is answered.
+    private func refusal(_ ask: () throws -> Any) -> String {
+        do {
+            _ = try ask()
+            return ""
+        } catch {
+            return "\(error)"
+        }
     }
 
     private func warnings(of analysis: Analysis, _ ask: (Analysis) throws -> Any) throws -> [AnalysisWarning.Kind] {

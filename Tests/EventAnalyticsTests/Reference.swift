@@ -7,6 +7,8 @@ struct Reference {
     private let question: RandomQuestion
     /// In the order of the log.
     private let events: [RecordedEvent]
+    /// Selected or not, by time and then by position.
+    private let allEvents: [RecordedEvent]
     /// The actors who are not new, because their first events have been pruned.
     private var oldActors: Set<String> = []
 
@@ -15,6 +17,7 @@ struct Reference {
         events = try view.events(question.query).filter { try $0.passes(question.tests) }.sorted {
             $0.position < $1.position
         }
+        allEvents = try view.events(.all).sorted { ($0.time, $0.position) < ($1.time, $1.position) }
         if question.actor == "stream", try Analysis(of: view, matching: question.query).beginning() != nil {
             oldActors = try Set(events.map(\.stream)).filter { try view.mayHavePruned(.stream($0)) }
         }
@@ -60,28 +63,27 @@ struct Reference {
     }
 
     private func funnels(_ steps: [String], by keys: [String], window: Int) throws -> [String] {
-        let attempts = try journeys().compactMap { events -> [RecordedEvent]? in
+        let attempts = try journeys().flatMap { events -> [[RecordedEvent]] in
             let fitting = try steps.map { step in
                 let tests = step.dropFirst().split { "[]".contains($0) }.map(String.init)
                 return try events.filter { try $0.type == step.prefix(1) && $0.passes(tests) }
             }
             /// Tries every unused event for every step. Of equally long ways, the earliest wins.
-            func furthest(after path: [RecordedEvent]) -> [RecordedEvent] {
+            func furthest(after path: [RecordedEvent], in group: [JSON]) -> [RecordedEvent] {
                 guard path.count < steps.count else { return path }
                 let next = fitting[path.count].filter { event in
-                    guard let first = path.first, let last = path.last else { return true }
+                    guard let first = path.first, let last = path.last else { return event.key(keys) == group }
                     return event.minute >= last.minute && event.minute - first.minute <= window
                         && !path.contains { $0.position == event.position }
                 }
-                return next.map { furthest(after: path + [$0]) }.reduce(path) { best, other in
+                return next.map { furthest(after: path + [$0], in: group) }.reduce(path) { best, other in
                     guard other.count == best.count, !path.isEmpty else {
                         return other.count > best.count ? other : best
                     }
                     return other.map(\.minute).lexicographicallyPrecedes(best.map(\.minute)) ? other : best
                 }
             }
-            let best = furthest(after: [])
-            return best.isEmpty ? nil : best
+            return Set(fitting[0].map { $0.key(keys) }).map { furthest(after: [], in: $0) }
         }
         return Self.grouped(attempts) { $0[0].key(keys) }.map { key, attempts in
             let reached = steps.indices.map { step in attempts.filter { $0.count > step } }
@@ -135,7 +137,8 @@ struct Reference {
         func actor(of event: RecordedEvent) -> JSON? {
             if let named = event.identity(question.actor) { return named }
             guard let field = question.alias, let alias = event.identity(field) else { return nil }
-            return ordered.lazy.filter { $0.identity(field) == alias }.compactMap { $0.identity(question.actor) }.first
+            return allEvents.lazy.filter { $0.identity(field) == alias }.compactMap { $0.identity(question.actor) }
+                .first
                 ?? [alias]
         }
         return Dictionary(grouping: ordered, by: actor).filter { $0.key != nil }.map(\.value)
@@ -175,7 +178,10 @@ extension RecordedEvent {
         }
     }
 
-    fileprivate func identity(_ name: String) -> JSON? { value(name).flatMap { $0 == .null || $0 == "" ? nil : $0 } }
+    fileprivate func identity(_ name: String) -> JSON? {
+        guard let value = value(name), value != .null, value != "" else { return nil }
+        return value.string == nil ? JSON(stringLiteral: key([name])[0].description) : value
+    }
 
     fileprivate func key(_ names: [String]) -> [JSON] {
         names.map { JSON(validated: (value($0) ?? .null).withSlice(\.canonicalBytes)) }

@@ -9,17 +9,16 @@ struct CommitLimitTests {
             count += batch.events.count
             return InputBatch()
         }
-        importer.pipedEventLimit = 3
+        importer.eventLimit = 3
         let text = String(repeating: #"{"type":"t","stream":"s"}"# + "\n", count: rows)
         try importer.load(MemorySource(Array(text.utf8), name: "in", step: .max)) { fractionRead }
         try importer.finish()
         return count
     }
 
-    @Test func onlyInputOfUnknownLengthHasALimitOnItsEvents() throws {
-        #expect(try count(loading: 4, fractionRead: 0) == 4)
-        #expect(try count(loading: 3, fractionRead: nil) == 3)
-        let refusal = complaint { try count(loading: 4, fractionRead: nil) }
-        #expect(refusal.contains("line 4: one commit holds at most 3 events from a pipe"))
+    @Test(arguments: [nil, 0.0]) func oneCommitHasALimitOnItsEvents(fractionRead: Double?) throws {
+        #expect(try count(loading: 3, fractionRead: fractionRead) == 3)
+        let refusal = complaint { try count(loading: 4, fractionRead: fractionRead) }
+        #expect(refusal.contains("line 4: one commit holds at most 3 events"))
     }
 }

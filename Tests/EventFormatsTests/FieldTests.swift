@@ -18,15 +18,18 @@ import Testing
         "data.a.b=3", "data.a.c.d=2", "data.n=10.5", "data.n > 9", "data.n<=1.05e1", "data.big>12345678901234567890",
         "data.s=x\"=y", "data.list.1=5", "data.no=null", "data.gone!=1", "data.na!=1", "metadata.k=true", "id=7",
         "id<10",
-        "stream>=s", "type!=u", "data.a.b> 2", "data.a.b<10 ", "data.a.b!=3,0", "data.s>1,000",
+        "stream>=s", "type!=u", "data.a.b> 2", "data.a.b<10 ", "data.s>1,000",
     ])
     func theseHold(test: String) throws { #expect(try holds(test)) }
 
     @Test(arguments: [
         "data.a.b=1", "data.na>1", "data.na<1", "data.gone<1", "data.gone=", "data.big=12345678901234567890",
-        "data.a.b>= 200", "data.a.b>200 ", "data.a.b>1,000", "data.a.b>$1000", "data.a.b>10k", "data.n<9,99",
+        "data.a.b>= 200", "data.a.b>200 ",
     ])
     func theseDoNot(test: String) throws { #expect(try !holds(test)) }
+
+    @Test(arguments: ["data.a.b!=3,0", "data.a.b>1,000", "data.a.b>$1000", "data.a.b>10k", "data.n<9,99"])
+    func theseAreRefused(test: String) { #expect(complaint { try holds(test) }.contains("compares them with text")) }
 
     @Test func quotesAndNamesAreExactText() throws {
         for test in [#"data.n="010.50""#, #"data.n != "10.5""#, #"data.q=""a"""#, #"data.e="""#, "id!=7.0", "id!=07"] {

@@ -12,7 +12,9 @@ import Testing
     ]
 
     @Test(arguments: forms, [1, 3, Int.max]) func everyLayoutGivesTheSameEvents(text: String, step: Int) throws {
-        let utf16: [UInt8] = text.utf16.flatMap { [UInt8($0 >> 8), UInt8($0 & 0xFF)] }
+        let utf16: [UInt8] = ("\u{FEFF}" + text.trimmingPrefix("\u{FEFF}")).utf16.flatMap {
+            [UInt8($0 >> 8), UInt8($0 & 0xFF)]
+        }
         for bytes in [Array(text.utf8), utf16] {
             let loaded = try load(bytes: bytes, step: step)
             #expect(loaded.events.map(\.type) == ["a", "b"])
@@ -28,7 +30,7 @@ import Testing
 
     @Test func aMappedValueAlsoStaysInTheRow() throws {
         let loaded = try load(#"{"kind":"a","user":{"id":7},"id":3,"time":"noon","at":null}"#) { options in
-            options.map = [.type: ["kind"], .stream: ["user.id"], .id: [], .time: ["at"]]
+            options.map = [.type: ["kind"], .stream: ["user.id"], .id: [], .time: []]
         }
         let event = loaded.events[0]
         #expect([event.type, event.stream] == ["a", "7"])
@@ -39,9 +41,10 @@ import Testing
 
     @Test func aMapThatMatchesNothingIsRefusedOrWarnedOfAtTheFirstBatch() throws {
         let text = #"{"type":"a","created":1} {"type":"a"}"#
-        let message = #"LoadOptions.map[.time] = ["craeted"] matched no row; did you mean 'created'?"#
-        #expect(complaint { try load(text) { $0.map[.time] = ["craeted"] } } == message)
-        #expect(try load(text) { ($0.map[.time], $0.batchSize) = (["craeted"], 1) }.warnings == [message])
+        let message = #"LoadOptions.map[.stream] = ["craeted"] matched no row; did you mean 'created'?"#
+        #expect(complaint { try load(text) { $0.map[.stream] = ["craeted"] } } == message)
+        #expect(complaint { try load(text) { ($0.map[.stream], $0.batchSize) = (["craeted"], 1) } } == message)
+        #expect(try load(text) { ($0.map[.stream], $0.batchSize) = (["user"], 1) }.warnings.count == 1)
     }
 
     @Test func optionsFillInOnlyWhatIsMissing() throws {

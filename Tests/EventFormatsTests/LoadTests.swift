@@ -25,13 +25,14 @@ import Testing
 
     @Test func theReportCoversOnlyWhatWasStored() async throws {
         try await load("type,id,time\nt,a,2020-01-01\n")
-        let report = try await load("type,id,time\nt,a,2020-01-01\nt,b,2026-03-02\nt,,2026-03-01\nt,c,\n")
+        let report = try await load("type,id,time\nt,a,2020-01-01\nt,b,2026-03-02\nt,,2026-03-01\n")
         #expect(
-            [report.appended, report.duplicates, report.defaultTimes, report.defaultStreams] == [3, 1, 1, 4] as [Int])
-        #expect(report.positions == 2...4)
+            [report.appended, report.duplicates, report.defaultTimes, report.defaultStreams] == [2, 1, 0, 3] as [Int])
+        #expect(report.positions == 2...3)
         #expect(report.times?.lowerBound.description == "2026-03-01T00:00:00Z")
         #expect(report.times?.upperBound.description == "2026-03-02T00:00:00Z")
         #expect(try await load("type,id\nt,a\n").positions == nil)
+        #expect(try await load("type,id\nt,c\n").defaultTimes == 1)
     }
 
     @Test func batchesAreCommittedInOrderBeforeTheReadersError() async throws {
@@ -43,7 +44,7 @@ import Testing
     }
 
     @Test func aWarningReachesTheCallerOrStopsAStrictLoad() async throws {
-        let text = "type,sum\na,1\nTotal,\n"
+        let text = "type,sum\n"
         options.isStrict = true
         let error = await #expect(throws: EventStoreError.self) { try await self.load(text) }
         #expect(error?.kind == .invalidInput)
@@ -62,7 +63,10 @@ import Testing
         }
         try await log.append(Paid(amount: 1), to: "s")
         let row = #"{"type":"Paid","amount":5}"#
-        #expect(try await load(row + row).warnings.map { $0.message.contains("schemaVersions") } == [true])
+        let error = await #expect(throws: EventStoreError.self) { try await self.load(row) }
+        #expect(error?.message.contains("schemaVersions") == true)
+        options.schemaVersions = ["Paid": 1]
+        try await load(row + row)
         options.schemaVersions = ["Paid": 2]
         #expect(try await load(row).warnings.isEmpty)
         #expect(try await stored().map { try $0.decode(Paid.self).amount } == [1, 500, 500, 5])
@@ -73,7 +77,7 @@ import Testing
     @Test func aRowOfTotalsIsNamedAsTheLikelyCause() async {
         options.map[.type] = ["action"]
         let error = await #expect(throws: EventStoreError.self) { try await self.load("who,action\na,b\nTotal,\n") }
-        #expect(error?.message.contains("nothing under action; remove it if it holds totals") == true)
+        #expect(error?.message.contains("looks like a total") == true)
     }
 
     @Test func anExportIsNotGivenANameThatPromisesGzip() async {
@@ -116,7 +120,7 @@ import Testing
 
     @Test(arguments: [EventFormat.jsonLines, .csv, .cloudEvents])
     func anExportHoldsEachEventsTextAndLoadsAgain(format: EventFormat) async throws {
-        try await load("type,stream,time\na,s,2026-03-01\nb,s,2026-03-02\nc,other,\n")
+        try await load("type,stream,time\na,s,2026-03-01\nb,s,2026-03-02\nc,other,2026-03-03\n")
         let path = folder.appending(path: "out").path
         let report = try await log.export(.stream("s"), as: format, to: path)
         #expect(report.events == 2 && report.position == 3)
@@ -131,10 +135,12 @@ import Testing
                 == events.map { [$0.type, $0.id, "\($0.time)"] })
     }
 
-    @Test func aDuplicateWithAnotherTimeGetsAWarning() async throws {
+    @Test func aDuplicateWithAnotherTimeIsRefusedUnlessItIsOfAnEarlierLoad() async throws {
         let row = "view,7,2026-03-01\n"
-        let inFile = try await load("type,id,time\n" + row + row + "view,7,2026-03-02\n")
-        #expect(inFile.warnings.map { $0.message.prefix(12) } == ["in, line 4: "])
+        let error = await #expect(throws: EventStoreError.self) {
+            try await self.load("type,id,time\n" + row + row + "view,7,2026-03-02\n")
+        }
+        #expect(error?.message.hasPrefix("in, line 4: ") == true)
         #expect(try await load("type,id,time\n" + row).warnings.isEmpty)
         let inLog = try await load("type,id,time\nview,7,2026-03-03\n")
         #expect(inLog.warnings.first?.message.contains("map[.id] = []") == true)

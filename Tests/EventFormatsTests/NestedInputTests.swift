@@ -15,7 +15,18 @@ import Testing
             ($0.rows, $0.rowsInherit) = ("log.events", true)
         }
         #expect(loaded.events.map(\.type) == ["a", "b", "c"])
-        #expect(loaded.data == [#"{"visit":17,"n":250}"#, #"{"visit":1,"n":250}"#, #"{"visit":18}"#])
+        #expect(loaded.data == [#"{"n":250,"visit":17}"#, #"{"visit":1,"n":250}"#, #"{"visit":18}"#])
+    }
+
+    @Test func thePathGoesThroughArrays() throws {
+        let text = #"{"orders":[{"n":1,"items":[{"type":"a"},{"type":"b"}]},{"n":2,"items":[{"type":"c"}]}]}"#
+        let loaded = try load(text) { ($0.rows, $0.rowsInherit) = ("orders.items", true) }
+        #expect(loaded.data == [#"{"n":1}"#, #"{"n":1}"#, #"{"n":2}"#])
+    }
+
+    @Test func rowsCannotShareAnInheritedID() {
+        let text = #"{"id":7,"items":[{"type":"a"},{"type":"a"}]}"#
+        #expect(complaint { try load(text) { ($0.rows, $0.rowsInherit) = ("items", true) } }.contains("map[.id]"))
     }
 
     @Test func keysThatAreLeftOutAreReported() throws {

@@ -28,21 +28,14 @@ import Testing
     }
 
     @Test(
-        arguments: [
-            String.Encoding.utf16, .utf16BigEndian, .utf16LittleEndian, .utf32, .utf32BigEndian, .utf32LittleEndian,
-        ], [1, Int.max])
-    func wideTextReadsWithOrWithoutAMark(encoding: String.Encoding, step: Int) throws {
-        let bytes = Array(try #require("a🎉\né".data(using: encoding)))
+        arguments: [String.Encoding.utf16BigEndian, .utf16LittleEndian, .utf32BigEndian, .utf32LittleEndian],
+        [1, Int.max])
+    func wideTextReadsByItsMark(encoding: String.Encoding, step: Int) throws {
+        let bytes = Array(try #require("\u{FEFF}a🎉\né".data(using: encoding)))
         #expect(try lines(in: bytes, step: step) == ["a🎉", "é"])
         #expect(
             complaint { try lines(in: bytes.dropLast(), step: step) }.hasPrefix(
                 "in, line 2: the text is not valid UTF-"))
-    }
-
-    @Test func everyByteOfWindows1252HasALetter() throws {
-        let decoder = LenientDecoder()
-        let text = try ([0x80, 0x81, 0xE9, 0x9D] as [UInt8]).withUnsafeBytes { Array(try decoder.utf8(of: $0)) }
-        #expect(text == Array("€\u{81}é\u{9D}".utf8))
     }
 
     @Test func lz4FramesReadBackOneAfterAnother() throws {
@@ -80,7 +73,7 @@ import Testing
     @Test func aCutOrChangedGzipMemberIsRefused() {
         var bytes = Self.gzipMember
         #expect(complaint { try lines(in: bytes.dropLast()) }.contains("cut short"))
-        #expect(complaint { try lines(in: bytes + Array("more".utf8)) }.contains("damaged"))
+        #expect(complaint { try lines(in: bytes + Array("more".utf8)) }.contains("after"))
         bytes[bytes.count - 6] ^= 1
         #expect(complaint { try lines(in: bytes) }.contains("damaged"))
     }

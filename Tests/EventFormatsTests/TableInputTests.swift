@@ -16,8 +16,8 @@ import Testing
 
     @Test(arguments: forms, [1, Int.max]) func everyLayoutGivesTheSameEvents(text: String, step: Int) throws {
         let windows: [UInt8] = text.unicodeScalars.map { $0 == "€" ? 0x80 : UInt8($0.value) }
-        for bytes in [Array(text.utf8), windows] {
-            let loaded = try load(bytes: bytes, step: step)
+        for (bytes, encoding) in [(Array(text.utf8), nil), (windows, "latin1")] {
+            let loaded = try load(bytes: bytes, step: step) { $0.encoding = encoding }
             #expect(loaded.events.map(\.type) == ["a", "b"])
             #expect(loaded.data == Self.expected)
         }
@@ -36,15 +36,34 @@ import Testing
             ])
     }
 
-    @Test func aTableWithoutAHeaderGetsAWarning() throws {
-        let loaded = try load("7,tea\n8,milk\n") { $0.type = "a" }
-        #expect(loaded.warnings == ["in: line 1 was taken as the header, though it looks like a row"])
+    @Test func aHeaderThatLooksLikeARowIsRefusedUntilItIsSettled() throws {
+        let text = "7,tea\n8,milk\n"
+        #expect(
+            complaint { try load(text) { $0.type = "a" } }.contains("the header looks like a row, since it has '7'"))
+        #expect(try load(text) { ($0.type, $0.headerLine) = ("a", 1) }.data == [#"{"7":"8","tea":"milk"}"#])
+        let named = try load(text) { ($0.type, $0.columns) = ("a", ["n", "item"]) }
+        #expect(named.data == [#"{"n":"7","item":"tea"}"#, #"{"n":"8","item":"milk"}"#])
     }
 
-    @Test func aTotalRowIsKeptWithAWarning() throws {
-        let loaded = try load("type,user,sum\n a ,Zoë,1\nTotal:,,1\n")
-        #expect(loaded.events.map(\.type) == ["a", "Total:"])
-        #expect(loaded.warnings == ["in: the last row looks like a total, and was read as an event"])
+    @Test func aTotalRowIsRefusedUntilItIsSettled() throws {
+        let text = "type,user,sum\n a ,Zoë,1\nTotal:,,1\n"
+        #expect(complaint { try load(text) }.contains("total"))
+        #expect(try load(text) { $0.skipsTotal = true }.events.map(\.type) == ["a"])
+        #expect(try load(text) { $0.skipsTotal = false }.events.map(\.type) == ["a", "Total:"])
+    }
+
+    @Test func twoSeparatorsThatFitAlikeAreRefused() throws {
+        let text = "name,first;town\nLee,Ann;Leeds\nRay,Bob;York\n"
+        #expect(complaint { try load(text) { $0.type = "a" } }.contains("could be split at"))
+        let settled = try load(text) { ($0.type, $0.delimiter) = ("a", .character(";")) }
+        #expect(settled.data.first == #"{"name,first":"Lee,Ann","town":"Leeds"}"#)
+    }
+
+    @Test func aQuoteSwallowsNoRowsOfATableWithTabs() throws {
+        let text = "type\ttext\na\t\"so\nb\tit is\"\nc\tend\n"
+        #expect(complaint { try load(text) }.contains("quotesCells"))
+        #expect(try load(text) { $0.quotesCells = false }.events.map(\.type) == ["a", "b", "c"])
+        #expect(try load(text) { $0.quotesCells = true }.events.map(\.type) == ["a", "c"])
     }
 
     @Test func cellsFillTheEnvelope() throws {
@@ -55,7 +74,7 @@ import Testing
     }
 
     @Test(arguments: [
-        ("a,1,2", "has 3 cells"), ("a", "has 1 cell"), ("a,\"1", "never closed"), ("a,\"1\"2", "twice"),
+        ("a,1,2", "has 3 cells"), ("a", "has 1 cell"), ("a,\"1", "not closed"), ("a,\"1\"2", "twice"),
         (",1", "no type"),
     ])
     func aBadRowIsNamedWithItsLine(row: String, cause: String) {
@@ -83,9 +102,9 @@ import Testing
         #expect(loaded.data == [#"{"column_1":"0","visits":"11"}"#, #"{"column_1":"1","visits":"22"}"#])
     }
 
-    @Test func aSplitAtSingleBlanksIsDoubtedUntilItIsSettled() throws {
+    @Test func aSplitAtSingleBlanksIsRefusedUntilItIsSettled() throws {
         let text = "search term\nred shoes\n"
-        #expect(try load(text) { $0.type = "t" }.warnings.first?.contains("delimiter = .none") == true)
+        #expect(complaint { try load(text) { $0.type = "t" } }.contains("delimiter = .none"))
         let whole = try load(text) { ($0.type, $0.delimiter) = ("t", .none) }
         #expect(whole.data == [#"{"search term":"red shoes"}"#] && whole.warnings.isEmpty)
         let split = try load(text) { ($0.type, $0.delimiter) = ("t", .character(" ")) }
@@ -93,23 +112,23 @@ import Testing
     }
 
     @Test(arguments: [
-        ("<?xml version=\"1.0\"?>\n<log/>\n", "XML"), ("<log>\n<event a=\"1\"/>\n</log>\n", "XML"),
-        ("level=info msg=warm\nlevel=warn msg=slow\n", "logfmt"), ("- type: a\n- type: b\n", "YAML"),
+        "<?xml version=\"1.0\"?>\n<log/>\n", "<log>\n<event a=\"1\"/>\n</log>\n",
+        "level=info msg=warm\nlevel=warn msg=slow\n",
+        "- type: a\n- type: b\n",
     ])
-    func anotherFormIsNamed(text: String, form: String) {
-        #expect(complaint { try load(text) { $0.type = "t" } }.contains("looks like \(form)"))
+    func anotherFormIsRefused(text: String) {
+        #expect(complaint { try load(text) { $0.type = "t" } }.contains("neither JSON nor a table"))
     }
 
-    @Test func anEncodingIsNamedOrWarnedOf() throws {
+    @Test func anEncodingIsNamedOrTheTextIsRefused() throws {
         let bytes = Array("type,text\nt,".utf8) + [0xC4, 0xE0]
         let named = try load(bytes: bytes, step: 1) { $0.encoding = "windows-1251" }
         #expect(named.data == [#"{"text":"Да"}"#] && named.warnings.isEmpty)
-        #expect(try load(bytes: bytes).warnings.first?.contains("LoadOptions.encoding") == true)
+        #expect(complaint { try load(bytes: bytes) }.contains("LoadOptions.encoding"))
         #expect(complaint { try load(bytes: bytes) { $0.encoding = "klingon" } }.contains("no encoding"))
     }
 
-    @Test func aStrayByteSpoilsNoOtherCell() throws {
-        let loaded = try load(bytes: Array("type,a,b\nt,Zoë,".utf8) + [0xE9])
-        #expect(loaded.data == [#"{"a":"Zoë","b":"é"}"#] && loaded.warnings.count == 1)
+    @Test func aMarkOutranksTheEncodingThatIsNamed() throws {
+        #expect(try load("\u{FEFF}type,a\nt,Zoë") { $0.encoding = "windows-1252" }.data == [#"{"a":"Zoë"}"#])
     }
 }

@@ -10,7 +10,7 @@ import Testing
         "13.03.2026 10:00", "3/13/2026 10:00:00 AM", "13 March 2026 10:00", "March 13th, 2026 10:00 am",
         "Fri, 13 Mar 2026 10:00:00 GMT", "Fri Mar 13 11:00:00 2026 +0100", "Fri Mar 13 10:00:00 UTC 2026",
         "13/Mar/2026:10:00:00 +0000", "Fri Mar 13 2026 11:00:00 GMT+0100 (Central European Time)",
-        "1773396000", "1773396000.0", "1773396000000", "1773396000000000", "1.773396e9",
+        "1773396000", "1773396000.0", "1773396000000", "1773396000000000", "3/13/2026 10:00\u{202F}AM",
     ]
 
     @Test(arguments: spellings) func everySpellingGivesTheSameMoment(text: String) throws {
@@ -23,7 +23,9 @@ import Testing
         ("99999999999", "5138-11-16T09:46:39Z"), ("100000000000.5", "1973-03-03T09:46:40.000500Z"),
     ])
     func edgesOfTheSpellings(text: String, expected: String) throws {
-        #expect(try TimeParser.utc.parse(text).description == expected)
+        let parser = try TimeParser(
+            zone: .utc, pattern: text.count > 8 && Double(text) != nil || text == "-1.5" ? "%s" : nil)
+        #expect(try parser.parse(text).description == expected)
     }
 
     @Test(arguments: [
@@ -97,13 +99,20 @@ import Testing
 
     @Test func longUnixTimesAreNanoseconds() throws {
         #expect(try TimeParser.utc.parse("1772359200123456789").description == "2026-03-01T10:00:00.123456Z")
-        #expect(try TimeParser.utc.parse("100000000000000000").description == "1973-03-03T09:46:40Z")
+        #expect(
+            try TimeParser(zone: .utc, pattern: "%s").parse("100000000000000000").description == "1973-03-03T09:46:40Z")
     }
 
-    @Test(arguments: ["093015", "202603010930", "9926030109", "46082", "2026"])
-    func aNumberThatLandsOddlyGetsOneWarning(text: String) throws {
-        let warnings = try load("type,time\nt,1772359200\nt,\(text)\nt,\(text)\n").warnings
-        #expect(warnings.count == 1 && warnings[0].hasPrefix("in, line 3: the number '\(text)'"))
+    @Test(arguments: ["093015", "202603010930", "9926030109", "46082", "2026", "794052000.25", "1.77236E+12"])
+    func aNumberThatLandsOddlyIsRefused(text: String) {
+        #expect(
+            complaint { try load("type,time\nt,1772359200\nt,\(text)\n") }.hasPrefix("in, line 3: the number '\(text)'")
+        )
+    }
+
+    @Test func localUnixTimeCountsFromMidnightInItsZone() throws {
+        let parser = try TimeParser(zone: Zone(named: "America/Los_Angeles"), pattern: "unix-local")
+        #expect(try parser.parse("1772359200").description == "2026-03-01T18:00:00Z")
     }
 
     @Test func aFileCannotPutBothTheDayAndTheMonthFirst() {

@@ -57,8 +57,11 @@ import TodologTodos
         #expect(try todos.map { $0.completedAt != nil } == [true, false, false])
     }
 
-    @Test func aWindowsFileKeepsItsLetters() throws {
-        try load([0x43, 0x61, 0x66, 0xE9, 0x20, 0x80])
+    @Test func aWindowsFileNeedsItsEncoding() throws {
+        let bytes: [UInt8] = [0x43, 0x61, 0x66, 0xE9, 0x20, 0x80]
+        let error = #expect(throws: InputProblem.self) { try load(bytes) }
+        #expect(error?.description.contains("not UTF-8") == true)
+        _ = try TodoImport(MemorySource(bytes, name: "tasks"), encoding: "latin1").run(on: app.bus, now: second(9))
         #expect(try todos.map(\.title) == ["Café €"])
     }
 
@@ -87,12 +90,14 @@ import TodologTodos
         ("{\"description\":\"a\"}\n{\"type\":\"tick\"}", "tasks, line 2: a Taskwarrior task needs"),
         ("{\"description\":\"a\",\"entry\":\"soon\"}", "\"entry\" must be a time"),
         ("TASKRC override: rc\n[{\"description\":\"a\"}]", "tasks, line 2: this is JSON, but"),
-        ("Milk\nab\0\0", "tasks, line 2: this is not text"),
+        ("Milk\nab\0\0", "tasks, line 2: this is not"),
+        ("TYPE,CONTENT,PRIORITY\ntask,Milk,1", "looks like a Todoist export"),
+        ("name;done\nMilk;no", "looks like a table"),
     ]
 
     @Test(arguments: badFiles) func aBadFileIsToldItsLineAndWritesNothing(text: String, cause: String) throws {
-        let error = #expect(throws: EventStoreError.self) { try load(text.utf8) }
-        #expect(error?.message.contains(cause) == true)
+        let error = #expect(throws: (any Error).self) { try load(text.utf8) }
+        #expect(error.map { "\($0)".contains(cause) } == true)
         #expect(try app.records.isEmpty)
     }
 

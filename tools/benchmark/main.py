@@ -13,6 +13,7 @@ import life
 import lifetime
 import peers
 import questions
+import scripts
 import tables
 import todos
 from bench import Bench
@@ -29,6 +30,7 @@ PARTS = {
     "bus": bus.run,
     "lifetime": lifetime.run,
     "life": life.run,
+    "scripts": scripts.run,
     "tables": tables.run,
 }
 

@@ -56,16 +56,20 @@ final class Selection: Sendable {
 
         let testedFields = FieldWatch(tested)
         let requiredFields = FieldWatch(needs.required)
-        let numbers = (tests + needs.tests).compactMap { UnreadNumbers(comparedBy: $0, analysis) }
+        let numbers = tests.map { UnreadNumbers(comparedBy: $0, analysis) }
+        let ownNumbers = needs.tests.compactMap { UnreadNumbers(comparedBy: $0, analysis) }
         _ = try stripes.mapInParallel(threads: Self.stripesAtOnce) { first in
             let stripe = Stripe(
                 view: analysis.view, saved: saved, tuning: analysis.tuning, first: first, readsAhead: stripes.count <= 3
             )
             try stripe.read(attributes.isEmpty ? [.isInput] : attributes, matching: query, after: upcasts) { batch in
                 testedFields.see(batch)
-                for watch in numbers { watch.see(batch) }
                 var batch = batch
-                for test in tests { batch.keep(where: test.field, test.matches) }
+                for (test, watch) in zip(tests, numbers) {
+                    watch?.see(batch)
+                    batch.keep(where: test.field, test.matches)
+                }
+                for watch in ownNumbers { watch.see(batch) }
                 requiredFields.see(batch)
                 if batch.count > 0 { try take(batch) }
             }
@@ -77,7 +81,7 @@ final class Selection: Sendable {
         for field in testedFields.unseen {
             warn(.unknownField, try analysis.absence(of: field, among: query, tests: []))
         }
-        for watch in numbers { watch.report(to: self) }
+        for watch in numbers + ownNumbers { try watch?.finish() }
     }
 
     /// Says a thing once, however many passes notice it.

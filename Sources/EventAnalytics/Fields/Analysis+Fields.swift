@@ -31,7 +31,7 @@ extension Analysis {
             var scan = view.scan(selection.upcasts.widening(query))
             while let run = try scan.next() {
                 try selection.upcasts.forEachEvent(of: run, matching: query) {
-                    if filter.admits($0, scratch: &scratch) { census.count($0) }
+                    if try filter.admits($0, scratch: &scratch) { census.count($0) }
                 }
                 try Self.requireFew(census.pathCount) { census.tallies.map(\.name) }
             }

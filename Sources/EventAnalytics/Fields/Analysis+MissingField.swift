@@ -32,7 +32,7 @@ extension Analysis {
         var wanted = 1000
         while wanted > 0, let run = try scan.next() {
             try upcasts.forEachEvent(of: run, matching: filter.query) { event in
-                guard filter.admits(event, scratch: &scratch) else { return }
+                guard (try? filter.admits(event, scratch: &scratch)) == true else { return }
                 event.data.withSlice { collect($0, under: "data", depth: 4) }
                 event.metadata.withSlice { collect($0, under: "metadata", depth: 4) }
                 wanted -= 1

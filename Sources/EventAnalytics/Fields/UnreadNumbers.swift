@@ -1,7 +1,7 @@
 import EventFormats
 import EventStore
 
-/// Notices strings such as `19,99` that a person would read as numbers and the question does not, and `$5` beside `€5`.
+/// Refuses strings such as `19,99` that a person would read as numbers and the question does not, and `$5` beside `€5`.
 final class UnreadNumbers: Sendable {
     private let field: Field
     private let mark: DecimalMark?
@@ -46,16 +46,18 @@ final class UnreadNumbers: Sendable {
         }
     }
 
-    func report(to selection: Selection) {
+    /// Throws if it has seen any.
+    func finish() throws {
         for doubt in doubts {
-            guard let example = earliest.withLock({ $0[doubt]?.text }) else { continue }
-            selection.warn(
-                doubt == .needsMark ? .unreadNumbers : .notNumbers,
-                doubt.message(field: field, example: example, mark: mark))
+            if let example = earliest.withLock({ $0[doubt]?.text }) {
+                throw doubt.refusal(field: field, example: example, mark: mark)
+            }
         }
         let signs = currencies.withLock { $0 }.sorted().map(String.init)
         guard signs.count > 1 else { return }
-        selection.warn(
-            .mixedCurrencies, "\(field) has amounts in \(signs.joined(separator: " and ")), which count alike")
+        throw EventStoreError(
+            .invalidInput,
+            "\(field) has amounts in \(signs.joined(separator: " and ")); ask about each, with a test such as '\(field)~[\(signs[0])]'"
+        )
     }
 }

@@ -7,7 +7,8 @@ package protocol Collector {
 }
 
 package enum CollectorAnswer {
-    case status(Int, retryAfter: Duration = .zero)
+    /// `body` is the start of what came with it.
+    case status(Int, retryAfter: Duration = .zero, body: String = "")
     /// No answer came, and one may next time.
     case lost(reason: String)
     /// No answer came, and trying again will not help.

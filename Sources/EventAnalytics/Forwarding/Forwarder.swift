@@ -22,9 +22,12 @@ package final class Forwarder {
     package private(set) var position: Int
 
     /// Hears each reason to doubt the filter, once.
-    package var onWarning: (FilterWatch.Warning) -> Void = { _ in }
+    package var onWarning: (String) -> Void = { _ in }
 
-    private var watch: FilterWatch
+    /// Whether each event goes alone and in no array, which is CloudEvents' structured mode.
+    package var sendsSingly = false
+
+    private var unseen: UnseenFields
     /// Nil at first, and after a failure, when it has handed out events that were not delivered.
     private var feed: Feed?
     private let filter: EventFilter
@@ -45,8 +48,8 @@ package final class Forwarder {
         collector: any Collector, policy: RetryPolicy, effects: Effects
     ) {
         self.position = position
-        watch = FilterWatch(filter, fields: selection?.fields ?? [], readsParts: position > 0)
-        self.filter = watch.filter
+        unseen = UnseenFields(filter.tests.map(\.field) + (selection?.fields ?? []), readsParts: position > 0)
+        self.filter = filter
         self.selection = selection
         self.batchEvents = batchEvents
         self.collector = collector
@@ -64,13 +67,13 @@ package final class Forwarder {
         let feed = self.feed.take() ?? Feed(filter.query.after(position), of: store, follows: true)
         var scratch = ByteBuffer()
         while let run = try feed.next() {
-            watch.see(run)
-            for event in run where filter.admits(event, scratch: &scratch) {
+            unseen.see(run)
+            for event in run where try filter.admits(event, scratch: &scratch) {
                 add(event)
-                while pending.count >= batchEvents || text.count > batchBytes { try sendBatch() }
+                while pending.count >= (sendsSingly ? 1 : batchEvents) || text.count > batchBytes { try sendBatch() }
             }
         }
-        watch.takeWarnings().forEach(onWarning)
+        unseen.takeWarnings().forEach(onWarning)
         while !pending.isEmpty { try sendBatch() }
         try advance(to: feed.position)
         self.feed = feed
@@ -96,7 +99,7 @@ package final class Forwarder {
         body.append(text[0..<last.end - 1])
         body.append(literal: "]")
 
-        guard try deliver(body.bytes) else {
+        guard try deliver(sendsSingly ? body[1..<body.count - 1] : body.bytes) else {
             guard count > 1 else { throw undelivered("it answered 413 to that one event, of \(body.count) bytes") }
             batchBytes = pending[count / 2 - 1].end
             return

@@ -50,7 +50,7 @@ struct GroupPlan: Sendable {
         var totals = GroupTotals(self)
         try Slice.forEach(within: selection.analysis.tuning.keyBytes) { valueSlice in
             if valueSlice.index == 0 { totals = GroupTotals(self) }
-            let values = unique.map { KeyTable([.field($0)], slice: valueSlice, renaming: KeyTable.leavingOutEmpty) }
+            let values = unique.map { KeyTable([.name($0)], slice: valueSlice, renaming: KeyTable.leavingOutEmpty) }
             try selection.forEachBatch(needs) { [totals] batch in
                 let keys = try groups.keys(of: batch, onlyCounts: unique == nil && measure == nil)
                 if let values { totals.addUniques(try values.keys(of: batch), groups: keys) }
@@ -60,7 +60,7 @@ struct GroupPlan: Sendable {
             }
             totals.forgetUniqueValues()
         }
-        unread?.report(to: selection)
+        try unread?.finish()
 
         let figures = totals.finish(groups: groups.count)
         var scratch = ByteBuffer()

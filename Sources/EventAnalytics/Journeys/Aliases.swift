@@ -1,7 +1,7 @@
 import EventFormats
 import EventStore
 
-/// Who is behind each alias: the earliest actor that any selected event names beside it.
+/// Who is behind each alias: the earliest actor that any event names beside it, be that event selected or not.
 final class Aliases: Sendable {
     private typealias Moment = (time: Int, order: Int)
 
@@ -9,8 +9,12 @@ final class Aliases: Sendable {
     /// The actor of each alias.
     private let owners: NameList
 
-    init(of actor: Field, by alias: Field, in selection: Selection) throws {
-        let pairs = KeyTable([.field(actor), .field(alias)]) { key in
+    init(of actor: Field, by alias: Field, in analysis: Analysis) throws {
+        var everything = analysis
+        everything.filter = EventFilter()
+        everything.namesFirstPosition = false
+        let selection = try Selection(everything)
+        let pairs = KeyTable([.name(actor), .name(alias)]) { key in
             let (actor, alias) = Self.split(key)
             return ValueKey.identifies(actor) && ValueKey.identifies(alias) ? key : nil
         }

@@ -28,7 +28,8 @@ extension Analysis {
 
     /// A ``funnel(_:actor:window:)`` for each key that some actor has, in the order of the keys.
     ///
-    /// - Parameter keys: Fields or periods. An actor goes under their values on the first event of its counted attempt.
+    /// - Parameter keys: Fields or periods. Each group is the funnel whose first step also tests for its key, so an actor
+    ///   counts in every group that it entered.
     public func funnels(_ types: [String], by keys: [String], actor: String = "stream", window: Duration? = nil) throws
         -> [Breakdown<[FunnelStep]>]
     {

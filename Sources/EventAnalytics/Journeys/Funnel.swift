@@ -30,6 +30,8 @@ struct Funnel: JourneyCounter {
     /// The acts that fit each step, step after step, and where those of each step start.
     private var candidates: [Int] = []
     private var starts: [Int]
+    /// The acts that start an attempt, by group and then by time.
+    private var openings: [Int] = []
     /// The act that fills each step in the attempt under way, and in the best so far.
     private var chosen: [Int]
     private var best: [Int]
@@ -53,13 +55,28 @@ struct Funnel: JourneyCounter {
 
     mutating func add(_ acts: UnsafeBufferPointer<Act>) {
         listCandidates(in: acts)
+        guard starts[1] > 0 else { return }
+        func group(_ act: Int) -> Int { groups[Int(acts[act].label)] }
+        openings.removeAll(keepingCapacity: true)
+        openings += candidates[..<starts[1]]
+        if openings.contains(where: { group($0) != group(openings[0]) }) {
+            openings.sort { [groups] in groups[Int(acts[$0].label)] < groups[Int(acts[$1].label)] }
+        }
+        var first = 0
+        for end in 1...openings.count where end == openings.count || group(openings[end]) != group(openings[first]) {
+            addBestAttempt(among: exchange(&first, with: end)..<end, in: acts)
+        }
+    }
+
+    /// - Parameter range: The openings of one group.
+    private mutating func addBestAttempt(among range: Range<Int>, in acts: Acts) {
         // No attempt gets past a step that nothing fits.
         let possible = (0..<stepCount).first { starts[$0] == starts[$0 + 1] } ?? stepCount
         var furthest = 0
-        for index in 0..<starts[1] where furthest < possible {
-            let start = candidates[index]
+        for index in range where furthest < possible {
+            let start = openings[index]
             // Without a window, starting later never helps.
-            if window == nil, acts[start].time > acts[candidates[0]].time { break }
+            if window == nil, acts[start].time > acts[openings[range.lowerBound]].time { break }
             let reached = attempt(from: start, in: acts)
             guard reached > furthest else { continue }
             furthest = reached

@@ -45,7 +45,7 @@ struct Journeys {
         var needs = Selection.Needs(parts: labels.parts)
         needs.types = types
         needs.attributes.insert(.time)
-        let aliases = try alias.map { try Aliases(of: actor, by: $0, in: selection) }
+        let aliases = try alias.map { try Aliases(of: actor, by: $0, in: selection.analysis) }
         if let alias {
             needs.attributes.formUnion([.field(actor), .field(alias)])
         } else {
@@ -53,32 +53,52 @@ struct Journeys {
         }
 
         let failure = Guarded<(any Error)?>(nil)
+        let metDefaultStream = Guarded(false)
+        var hasActors = false
         var blank = Counter?.none
         var counters = [Counter]()
         try Slice.forEach(within: selection.analysis.tuning.keyBytes) { slice in
             let actors = KeyTable(
-                [actor, alias].compactMap { $0.map(KeyPart.field) }, slice: slice,
-                renaming: renaming(after: aliases?.renaming ?? KeyTable.leavingOutEmpty, noting: failure))
+                [actor, alias].compactMap { $0.map(KeyPart.name) }, slice: slice,
+                renaming: renaming(
+                    after: aliases?.renaming ?? KeyTable.leavingOutEmpty, noting: failure, metDefaultStream))
             let pieces = try gather(needs, by: actors)
             if let error = failure.withLock({ $0 }) { throw error }
             let start = try blank ?? makeCounter()
             let actorCount = actors.count
             blank = start
+            hasActors = hasActors || actorCount > 0
             counters += try Array(0..<Self.piles).mapInParallel { pile in
                 var counter = start
                 Self.forEachActor(in: pieces.map { $0[pile] }, actorCount: actorCount) { counter.add($0) }
                 return counter
             }
         }
+        if metDefaultStream.withLock({ $0 }) {
+            guard hasActors else {
+                throw EventStoreError(
+                    .invalidInput, "All these events are in the stream 'default', which is no actor.", remedy: .actor)
+            }
+            selection.warn(.defaultStream, "the events in the stream 'default' have no actor, and are left out")
+        }
         return counters
     }
 
-    private func renaming(after first: @escaping KeyTable.Renaming, noting failure: Guarded<(any Error)?>)
+    private func renaming(
+        after first: @escaping KeyTable.Renaming, noting failure: Guarded<(any Error)?>,
+        _ metDefaultStream: Guarded<Bool>
+    )
         -> KeyTable.Renaming
     {
-        guard let isLeftOut else { return first }
-        return { given in
+        // A load puts the rows without a stream there, whoever they are from.
+        let defaultStream = actor == .stream ? Self.key(of: "default") : []
+        return { [isLeftOut] given in
             guard let key = first(given) else { return nil }
+            if key.count == defaultStream.count, key.elementsEqual(defaultStream) {
+                metDefaultStream.withLock { $0 = true }
+                return nil
+            }
+            guard let isLeftOut else { return key }
             do {
                 return try isLeftOut(ValueKey.values(in: key)[0].text) ? nil : key
             } catch {
@@ -95,16 +115,20 @@ struct Journeys {
             let piece = Piece(batch, actors: try actors.keys(of: batch), labels: try labels.keys(of: batch))
             pieces.withLock { $0.append(piece) }
         }
-        if actor == .stream, actors.withKeys({ Self.holdsDefaultStream($0) }) {
-            selection.warn(.defaultStream, "the events in the stream 'default' all count as one actor")
+        for name in ["undefined", "null", #"\N"#]
+        where Self.key(of: name).withUnsafeBytes({ key in actors.withKeys { $0.find(key) != nil } }) {
+            selection.warn(
+                .placeholderActor,
+                "all events whose \(actor) is '\(name)' count as one actor; to leave them out, test '\(actor)!=\(name)'"
+            )
         }
         return pieces.withLock { $0 }.sorted { $0.origin < $1.origin }
     }
 
-    private static func holdsDefaultStream(_ actors: borrowing NameTable) -> Bool {
+    private static func key(of name: String) -> [UInt8] {
         var key = ByteBuffer()
-        "default".withBytes { ValueKey.write(Field.Value(kind: .string, text: $0), to: &key) }
-        return actors.find(key.bytes) != nil
+        name.withBytes { ValueKey.write(Field.Value(kind: .string, text: $0), to: &key) }
+        return key.copyBytes()
     }
 
     /// Sorts one pile by actor, and each actor's acts by time. Both sorts keep equals in the order of the log.

@@ -6,7 +6,7 @@ struct KeyCodes {
     /// What the codes stand for.
     private indirect enum Meaning {
         case nothing
-        case values(StoredColumn)
+        case values(StoredColumn, asNames: Bool)
         case integers([Int])
         /// A code is the first one times `radix`, plus the second.
         case product(Meaning, Meaning, radix: Int)
@@ -39,10 +39,10 @@ struct KeyCodes {
 
     private init(_ part: KeyPart, in batch: Batch) {
         switch part {
-        case .field(let field):
+        case .field(let field), .name(let field):
             codes = batch.codes(of: field)
             limit = batch[field].valueCount
-            meaning = .values(batch[field])
+            meaning = .values(batch[field], asNames: part.isName)
         case .test(let test):
             let passes = batch[test.field].map { UInt32(test.matches($0) ? 1 : 0) }
             codes = batch.codes(of: test.field).map { passes[Int($0)] }
@@ -62,10 +62,10 @@ struct KeyCodes {
     }
 
     /// For a key of one field, when only its counts are wanted.
-    init(withoutEventsOf column: StoredColumn) {
+    init(withoutEventsOf column: StoredColumn, asNames: Bool) {
         codes = []
         limit = column.valueCount
-        meaning = .values(column)
+        meaning = .values(column, asNames: asNames)
     }
 
     /// For each code, how many events have it.
@@ -77,10 +77,10 @@ struct KeyCodes {
 
     func keys(of codes: [Int]) -> NameList {
         var keys = NameList()
-        if case .values(let column) = meaning {
+        if case .values(let column, let asNames) = meaning {
             // The commonest key, and the one with the most codes, is spared the walk through `meaning`.
             for code in codes {
-                ValueKey.write(column.fieldValue(code), to: &keys.bytes)
+                ValueKey.write(column.fieldValue(code), asName: asNames, to: &keys.bytes)
                 keys.endName()
             }
         } else {
@@ -110,7 +110,7 @@ struct KeyCodes {
     private static func write(_ code: Int, _ meaning: Meaning, to key: inout ByteBuffer) {
         switch meaning {
         case .nothing: break
-        case .values(let column): ValueKey.write(column.fieldValue(code), to: &key)
+        case .values(let column, let asNames): ValueKey.write(column.fieldValue(code), asName: asNames, to: &key)
         case .integers(let numbers): ValueKey.write(numbers[code], to: &key)
         case .product(let first, let second, let radix):
             write(code / radix, first, to: &key)

@@ -24,7 +24,9 @@ enum KeyOrder {
     private static func spell(_ key: Bytes, to output: inout ByteBuffer) {
         ValueKey.forEachValue(in: key) { value in
             output.append(ValueTag(value.kind).rawValue)
-            if value.kind == .number, let number = JSONNumber(value.text) { return spell(number, to: &output) }
+            if value.kind == .number, let number = JSONNumber(saturating: value.text) {
+                return spell(number, to: &output)
+            }
             // UTF-8 has no byte 0xFF, so each can move up by one and leave 0 to end the text.
             for byte in value.text { output.append(byte &+ 1) }
             output.append(0)

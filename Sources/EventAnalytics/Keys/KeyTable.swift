@@ -51,11 +51,11 @@ final class KeyTable: Sendable {
 
     /// Throws `Slice.Overfull` if the table has outgrown its slice.
     func keys(of batch: Batch, onlyCounts: Bool = false) throws -> BatchKeys {
-        let column: StoredColumn? = if parts.count == 1, case .field(let field) = parts[0] { batch[field] } else { nil }
+        let column = parts.count == 1 ? parts[0].field.map { batch[$0] } : nil
         let coded: KeyCodes
         let counts: [UInt32]
         if onlyCounts, let column {
-            coded = KeyCodes(withoutEventsOf: column)
+            coded = KeyCodes(withoutEventsOf: column, asNames: parts[0].isName)
             counts = column.counts(at: batch.rows)
         } else {
             coded = KeyCodes(parts, in: batch)

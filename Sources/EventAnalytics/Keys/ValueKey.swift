@@ -65,12 +65,12 @@ enum ValueKey {
     static var terminator: UInt8 { 0xFF }
 
     /// A missing value is written as null.
-    @inline(__always) static func write(_ value: Field.Value?, to key: inout ByteBuffer) {
+    @inline(__always) static func write(_ value: Field.Value?, asName: Bool = false, to key: inout ByteBuffer) {
         if let value {
+            key.append(ValueTag(asName && value.kind == .number ? .string : value.kind).rawValue)
             if hasOneSpelling(value) {
-                value.writeTagged(to: &key)
+                key.append(value.text)
             } else {
-                key.append(ValueTag(value.kind).rawValue)
                 JSONSlice(validated: value.text).writeCanonical(to: &key)
             }
         } else {

@@ -56,7 +56,9 @@ public struct DecimalMark: Hashable, Sendable, CustomStringConvertible {
 extension Field.Value {
     /// The value as a number, if it is one or is a string that spells one.
     package func number(with mark: DecimalMark?) -> JSONNumber? {
-        guard let mark, kind == .string else { return JSONNumber(text) }
+        guard let mark, kind == .string else {
+            return kind == .number ? JSONNumber(saturating: text) : JSONNumber(text)
+        }
         return mark.number(in: text)
     }
 }

@@ -3,7 +3,8 @@ import EventStore
 /// The events that a reader wants: a query, which the store answers from its indexes, and tests on what it finds.
 package struct EventFilter: Sendable {
     package var query: Query
-    package var tests: [FieldTest]
+    /// Those of numbers come last, so that they refuse no value of an event that another test rules out.
+    package private(set) var tests: [FieldTest]
     /// How numeric strings are written. Setting it tells the tests.
     package var decimalMark: DecimalMark? {
         didSet { for index in tests.indices { tests[index].decimalMark = decimalMark } }
@@ -11,13 +12,13 @@ package struct EventFilter: Sendable {
 
     package init(query: Query = .all, tests: [FieldTest] = []) {
         self.query = query
-        self.tests = tests
+        self.tests = tests.filter(\.doubts.isEmpty) + tests.filter { !$0.doubts.isEmpty }
     }
 
-    /// Whether an event that the query found passes the tests.
+    /// Whether an event that the query found passes the tests. Throws if one of them cannot tell.
     @inline(__always)
-    package func admits(_ event: RecordedEvent, scratch: inout ByteBuffer) -> Bool {
-        tests.allSatisfy { $0.matches(event, scratch: &scratch) }
+    package func admits(_ event: RecordedEvent, scratch: inout ByteBuffer) throws -> Bool {
+        try tests.allSatisfy { try $0.matches(event, scratch: &scratch) }
     }
 }
 

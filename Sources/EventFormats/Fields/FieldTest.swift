@@ -3,7 +3,8 @@ import EventStore
 /// A test on one field, such as `data.total>=100`, `data.version="1.10"` or `data.page~^/docs/`.
 ///
 /// Numbers and numeric strings compare exactly, as numbers, and other values by their bytes. A missing field, or text
-/// beside a number, is unequal and neither smaller nor larger. A missing field matches no pattern.
+/// beside a number, is unequal and neither smaller nor larger. A missing field matches no pattern. A test on an array holds if
+/// it holds for an element, and `!=` and `!~` hold if no element matches.
 package struct FieldTest: Sendable {
     private enum Order { case below, equal, above, unrelated }
 
@@ -14,6 +15,8 @@ package struct FieldTest: Sendable {
         case nearNumber([UInt8], isAmount: Bool)
         case number(JSONNumber, short: Double?)
         case pattern(TextPattern)
+        /// Any of some names, or any that has one of some starts.
+        case names(whole: [[UInt8]], starts: [[UInt8]])
     }
 
     private static let relations: [(sign: String, orders: [Order])] = [
@@ -24,10 +27,14 @@ package struct FieldTest: Sendable {
     package let field: Field
     /// How the strings that are held against a number are written. The test's own number always has a point.
     package var decimalMark: DecimalMark?
-    /// Hears of each value that cannot be compared, because only one of it and the operand is a number.
-    var onUnrelated: (@Sendable (Field.Value) -> Void)?
     private let accepted: [Order]
     private let operand: Operand
+
+    package init(anyOfTypes types: [String], orStarting starts: [String]) {
+        field = Field(root: .type)
+        accepted = [.equal]
+        operand = .names(whole: types.map { Array($0.utf8) }, starts: starts.map { Array($0.utf8) })
+    }
 
     package init(_ typed: String) throws {
         let bytes = Array(typed.utf8)
@@ -70,30 +77,50 @@ package struct FieldTest: Sendable {
     /// Whether a sign asks which is greater, and not just whether two are equal.
     private static func ranks(_ orders: [Order]) -> Bool { orders.contains(.below) != orders.contains(.above) }
 
-    /// What may be worth a warning.
+    /// What would make its answer wrong.
     package var doubts: [NumberDoubt] {
-        switch operand {
+        guard field.needsPayload else { return [] }
+        return switch operand {
         case .number: Self.ranks(accepted) ? NumberDoubt.ofStrings : [.needsMark]
         case .nearNumber: [.heldAgainstText]
-        case .text, .pattern: []
+        case .text, .pattern, .names: []
         }
     }
 
     /// Why a value may not have been compared as was meant.
     package func doubt(about value: Field.Value) -> NumberDoubt? {
-        guard case .nearNumber(_, let isAmount) = operand else { return value.doubt(with: decimalMark) }
-        let isNumber =
-            value.kind == .number || isAmount && Self.ranks(accepted) && value.number(with: decimalMark) != nil
-        return isNumber ? .heldAgainstText : nil
+        if value.kind == .array { return Self.mapElements(of: value, doubt).lazy.compactMap(\.self).first }
+        switch operand {
+        case .number: return value.doubt(with: decimalMark).flatMap { doubts.contains($0) ? $0 : nil }
+        case .nearNumber(_, let isAmount) where field.needsPayload:
+            let isNumber =
+                value.kind == .number || isAmount && Self.ranks(accepted) && value.number(with: decimalMark) != nil
+            return isNumber ? .heldAgainstText : nil
+        default: return nil
+        }
     }
 
-    package func matches(_ event: RecordedEvent, scratch: inout ByteBuffer) -> Bool {
-        matches(field.value(in: event, scratch: &scratch))
+    /// Throws at a value that it has a doubt about.
+    package func matches(_ event: RecordedEvent, scratch: inout ByteBuffer) throws -> Bool {
+        let value = field.value(in: event, scratch: &scratch)
+        if let value, let doubt = doubt(about: value) {
+            throw doubt.refusal(field: field, example: value.text.text, mark: decimalMark)
+        }
+        return matches(value)
     }
 
     /// Whether an event passes if its field holds `value`. Nil stands for an event that lacks the field.
     package func matches(_ value: Field.Value?) -> Bool {
-        accepted.contains(value.map { order(of: $0) } ?? .unrelated)
+        guard let value else { return accepted.contains(.unrelated) }
+        guard value.kind == .array else { return accepted.contains(order(of: value)) }
+        if case .text(let text) = operand, value.text.elementsEqual(text) { return accepted.contains(.equal) }
+        let passes = Self.mapElements(of: value, matches)
+        return accepted.contains(.unrelated) ? !passes.contains(false) : passes.contains(true)
+    }
+
+    private static func mapElements<Result>(of array: Field.Value, _ judge: (Field.Value) -> Result) -> [Result] {
+        var scratch = ByteBuffer()
+        return JSONSlice(validated: array.text).elements.map { judge(Field.Value($0, scratch: &scratch)) }
     }
 
     private static func firstSign(in bytes: [UInt8]) -> (index: Int, relation: (sign: String, orders: [Order]))? {
@@ -110,9 +137,6 @@ package struct FieldTest: Sendable {
     private func order(of found: Field.Value) -> Order {
         let value = found.text
         switch operand {
-        case .nearNumber where field.needsPayload && doubt(about: found) != nil:
-            onUnrelated?(found)
-            return .unrelated
         case .text(let text), .nearNumber(let text, _):
             if value.elementsEqual(text) { return .equal }
             return value.lexicographicallyPrecedes(text) ? .below : .above
@@ -120,9 +144,10 @@ package struct FieldTest: Sendable {
             if decimalMark == nil, let shortNumber, let short = Self.shortDecimal(value) {
                 return Self.order(short, shortNumber)
             }
-            if let exact = found.number(with: decimalMark) { return Self.order(exact, number) }
-            onUnrelated?(found)
-            return .unrelated
+            return found.number(with: decimalMark).map { Self.order($0, number) } ?? .unrelated
+        case .names(let whole, let starts):
+            return whole.contains(where: value.elementsEqual) || starts.contains(where: value.starts)
+                ? .equal : .unrelated
         case .pattern(let pattern):
             return pattern.occurs(in: value) ? .equal : .unrelated
         }

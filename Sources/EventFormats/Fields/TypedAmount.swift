@@ -60,17 +60,20 @@ package enum NumberDoubt: Sendable {
 
     package static let ofStrings = [needsMark, notNumber]
 
-    package func message(field: Field, example: String, mark: DecimalMark?) -> String {
+    package func refusal(field: Field, example: String, mark: DecimalMark?) -> EventStoreError {
         let reading = mark.map { " with the decimal mark '\($0)'" } ?? " without a decimal mark"
         let cause =
             switch self {
-            case .needsMark: "which are not numbers" + reading
-            case .notNumber: "which are not numbers and do not count as any"
+            case .needsMark: "which are not numbers\(reading)."
+            case .notNumber:
+                "which are not numbers; to leave those out, add the test '\(field)!~[[:alpha:]]', or another that they fail"
             case .heldAgainstText:
                 "and its test compares them with text; write the test's number as in 1234.5, right after "
                     + "=, !=, <, <=, > or >=, or put double quotes around text"
             }
-        return "\(field) has values such as '\(example.shortened(to: 40))', \(cause)"
+        return EventStoreError(
+            .invalidInput, "\(field) has values such as '\(example.shortened(to: 40))', \(cause)",
+            remedy: self == .needsMark ? .decimalMark : nil)
     }
 }
 

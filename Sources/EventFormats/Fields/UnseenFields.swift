@@ -1,7 +1,7 @@
 import EventStore
 
 /// Notices fields that no event has. A mistyped one would otherwise filter nothing, or everything, in silence.
-struct UnseenFields {
+package struct UnseenFields {
     private static let sampledRuns = 50
 
     private var unseen: [Field]
@@ -9,23 +9,29 @@ struct UnseenFields {
     private var known: Set<String> = []
     private var runs = 0
 
-    init(_ fields: [Field]) {
+    private let readsParts: Bool
+
+    /// - Parameter readsParts: Whether the reader takes the log in parts. It will often meet one without a rare field, so only a
+    ///   likely slip counts then.
+    package init(_ fields: [Field], readsParts: Bool) {
+        self.readsParts = readsParts
         unseen = Set(fields.filter { !$0.path.text.isEmpty }).sorted { $0.description < $1.description }
     }
 
-    /// Each field that no event so far has had, with the one that may be meant. There is none before the first event.
-    var found: [(field: Field, suggestion: String?)] {
+    /// Names each field that no event so far has had, once. There is none before the first event.
+    package mutating func takeWarnings() -> [String] {
         guard runs > 0 else { return [] }
-        return unseen.map { field in
+        return exchange(&unseen, with: []).compactMap { field in
             // The root is the same in all of them, and would make any two names look alike.
             let prefix = field.root.rawValue + "."
             let paths = known.filter { $0.hasPrefix(prefix) }.map { String($0.dropFirst(prefix.count)) }
-            return (field, Suggestion.closest(to: field.path.text, among: paths).map { prefix + $0 })
+            let hint = Suggestion.closest(to: field.path.text, among: paths).map { "; did you mean \(prefix + $0)?" }
+            return readsParts && hint == nil ? nil : "no event that was read has \(field)\(hint ?? "")"
         }
     }
 
     /// It costs nothing once every field has been seen.
-    mutating func see(_ run: EventRun) {
+    package mutating func see(_ run: EventRun) {
         guard !unseen.isEmpty, run.count > 0 else { return }
         var scratch = ByteBuffer()
         unseen.removeAll { field in run.contains { field.value(in: $0, scratch: &scratch) != nil } }

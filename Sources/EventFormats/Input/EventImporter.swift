@@ -25,9 +25,12 @@ package final class EventImporter {
     /// A batch ends at this size, however few its events.
     private static let batchBytes = 64 << 20
 
-    /// The most events that input of unknown length, which may be endless, can bring a commit to. Tiny events would use up
-    /// memory long before the limit on a commit's bytes, since each also has its bookkeeping.
-    var pipedEventLimit = 16_000_000
+    /// A row waits this long at most for its batch to end, and then for one look at a quiet pipe.
+    private static let longestWait = Duration.milliseconds(40)
+
+    /// Tiny events would use up memory long before the limit on a commit's bytes, since each also has its bookkeeping.
+    @exclusivity(unchecked) var eventLimit = 16_000_000
+    var endsAtInterruption = false
     var onProgress: (_ rows: Int, _ fraction: Double?) -> Void = { _, _ in }
     var checkCancellation: (@Sendable () throws -> Void)?
 
@@ -40,7 +43,8 @@ package final class EventImporter {
     /// Lets the current reader add its findings to a batch that ends.
     private var collectFindings: ((inout Findings) -> Void)?
     private var hasDelivered = false
-    @exclusivity(unchecked) private var eventLimit = Int.max
+    /// When the batch's first row was read from a pipe.
+    private var waitingSince: ContinuousClock.Instant?
 
     init(_ rules: RowRules, deliver: @escaping Delivery) {
         self.rules = rules
@@ -52,11 +56,15 @@ package final class EventImporter {
         self.init(try RowRules(options), deliver: deliver)
     }
 
-    /// Reads a file, or stdin for `-`. With a batch size, a pause in the input also ends a batch.
+    /// Reads a file, or stdin for `-`. With a batch size, no row of a pipe waits long for the next.
     func load(path: String) throws {
-        let source = WatchedSource(try Descriptor.reading(path), checkCancellation: checkCancellation) { [self] in
-            if rules.batchSize != nil { try endBatch() }
+        let source = WatchedSource(try Descriptor.reading(path), checkCancellation: checkCancellation) {
+            [self] isQuiet, lastRead in
+            guard rules.batchSize != nil, batch.events.count > 0 else { return }
+            waitingSince = waitingSince ?? lastRead
+            if isQuiet || waitingSince.map({ $0 + Self.longestWait < .now }) == true { try endBatch() }
         }
+        source.endsAtInterruption = endsAtInterruption
         try load(source) { source.fractionRead }
     }
 
@@ -97,7 +105,7 @@ package final class EventImporter {
     /// Delivers what is left.
     package func finish() throws {
         try located { try mapper.finish() }
-        if rules.options.batchSize == nil, let problem = mapper.unmatchedPaths.first { throw problem }
+        if rules.options.batchSize == nil, let unmatched = mapper.unmatchedPaths.first { throw unmatched.problem }
         try deliverBatch()
     }
 
@@ -114,7 +122,6 @@ package final class EventImporter {
         collectFindings = start.moveFindings
         defer { collectFindings = nil }
         let (batchSize, batchBytes) = rules.batchSize.map { ($0, Self.batchBytes) } ?? (.max, .max)
-        eventLimit = fractionRead() == nil ? pipedEventLimit : .max
         while try reader.next(into: &row) {
             place.line = reader.line
             if try add(&row, line: reader.line, to: batch) >= batchBytes || batch.inputCount >= batchSize {
@@ -137,7 +144,7 @@ package final class EventImporter {
         if try located(in: row.bytes, { try mapper.add(&row, line: line, to: batch) }) {
             batch.requests.append((batch.events.count - 1, place))
         }
-        if batch.events.count > eventLimit { throw commitIsFull(eventLimit.counting("event") + " from a pipe") }
+        if batch.events.count > eventLimit { throw commitIsFull(eventLimit.counting("event")) }
         return batch.events.byteCount
     }
 
@@ -155,8 +162,10 @@ package final class EventImporter {
     private func deliverBatch() throws {
         // Batches cannot wait to see whether a later row has the path.
         if !exchange(&hasDelivered, with: true), rules.options.batchSize != nil {
-            mapper.findings.warnings += mapper.unmatchedPaths
+            if let slip = mapper.unmatchedPaths.first(where: \.isSlip) { throw slip.problem }
+            mapper.findings.warnings += mapper.unmatchedPaths.map(\.problem)
         }
+        waitingSince = nil
         batch.end = place
         batch.findings = exchange(&mapper.findings, with: Findings())
         batch = try deliver(batch)

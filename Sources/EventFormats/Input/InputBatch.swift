@@ -4,6 +4,8 @@ import EventStore
 ///
 /// Sendable because it has one owner at a time: the reader fills it, then hands it over for good.
 package final class InputBatch: @unchecked Sendable {
+    package init() {}
+
     package let events = EventBatch()
     /// The events that servers must answer, by index, in order, and where a file had them.
     package internal(set) var requests: [(index: Int, place: InputPlace?)] = []

@@ -13,10 +13,12 @@ struct MappedPaths {
         if !sources.isEmpty { try fill(&row, isCell: isCell) }
     }
 
-    /// The keys for which no row so far has had any path.
-    var unmatched: [InputProblem] {
+    /// The keys for which no row so far has had any path. It is a slip if the rows have one that is spelled nearly so.
+    func unmatched(_ key: EnvelopeKey? = nil) -> [(problem: InputProblem, isSlip: Bool)] {
         guard known != nil else { return [] }
-        return sources.filter { !hasMatch(for: $0.rule.key) }.map(complaint)
+        return sources.filter { key ?? $0.rule.key == $0.rule.key && !hasMatch(for: $0.rule.key) }.map {
+            (complaint(about: $0), suggestion(for: $0) != nil)
+        }
     }
 
     /// A fallback may well go unused. It is suspect only if the rows have a path that is spelled nearly so.
@@ -44,7 +46,8 @@ struct MappedPaths {
             guard let value = source.value(in: whole), filled & source.rule.key.bit == 0 else { continue }
             if value.isAbsent || isCell && value.kind == .string && value.contents.allSatisfy(\.isBlank) { continue }
             row[source.rule.key] = value
-            filled |= source.rule.key.bit
+            // A list or an object is an error only if no later path has a name or a time.
+            if value.kind != .array && value.kind != .object { filled |= source.rule.key.bit }
         }
     }
 }

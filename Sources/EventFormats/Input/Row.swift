@@ -78,14 +78,18 @@ struct Row {
     func other(_ name: StaticString) -> JSONSlice? { others.first { $0.key.hasText(name) }?.value }
 
     /// Moves members such as `Type` or `TIME` into the envelope, where it has no exact match.
-    mutating func adoptKeysInOtherCases(_ keys: KeyMap) throws {
+    ///
+    /// - Parameter evenInCapitals: False for another program's records, where `DATA` and `TAGS` are fields like any other.
+    mutating func adoptKeysInOtherCases(_ keys: KeyMap, evenInCapitals: Bool) throws {
         var index = 0
         while index < others.count {
             let (name, value) = others[index]
             if let key = name.withText(EnvelopeKey.init(exactly:)), !keys.isOrdinary(key) {
                 throw EventStoreError.invalid("the key '\(key)' appears twice")
             }
-            if let key = name.withText(EnvelopeKey.init(anyCase:)), !keys.isOrdinary(key), self[key] == nil {
+            if let key = name.withText(EnvelopeKey.init(anyCase:)), !keys.isOrdinary(key), self[key] == nil,
+                evenInCapitals || ![.tags, .metadata, .data].contains(key) || name.string != key.rawValue.uppercased()
+            {
                 self[key] = value
                 others.remove(at: index)
             } else {

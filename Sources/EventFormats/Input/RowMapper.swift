@@ -12,7 +12,9 @@ struct RowMapper: ~Copyable {
     private let parser: TimeParser
     private let defaults: Defaults
     private let hasVersions: Bool
-    private var typesWithoutVersion: Set<String> = []
+    /// Whether a row without a time is an error, since its time was to come from a path.
+    private let mapsTime: Bool
+    private let mapsType: Bool
     private var copies = CopiedCascades()
     private var paths: MappedPaths
     private var tags: TagReader
@@ -36,6 +38,8 @@ struct RowMapper: ~Copyable {
         times = TimeColumn(parser)
         defaults = Defaults(options)
         hasVersions = !options.schemaVersions.isEmpty || !options.raisedVersions.isEmpty
+        mapsTime = options.map[.time]?.isEmpty == false
+        mapsType = options.map[.type]?.isEmpty == false
         paths = MappedPaths(keys)
         tags = TagReader(fallback: options.tags, added: options.addedTags)
     }
@@ -44,7 +48,7 @@ struct RowMapper: ~Copyable {
     var isInsideCascade: Bool { copies.isOpen }
 
     /// The keys for which no row so far has had any of their paths.
-    var unmatchedPaths: [InputProblem] { paths.unmatched }
+    var unmatchedPaths: [(problem: InputProblem, isSlip: Bool)] { paths.unmatched() }
 
     mutating func begin(file: String, isTable: Bool) {
         self.file = file
@@ -68,7 +72,7 @@ struct RowMapper: ~Copyable {
                 try copies.add(row, line: line, to: batch)
                 return false
             } else {
-                try row.adoptKeysInOtherCases(keys)
+                try row.adoptKeysInOtherCases(keys, evenInCapitals: readsTable || !mapsType)
             }
         }
         try copies.requireClosed()
@@ -112,27 +116,23 @@ struct RowMapper: ~Copyable {
         let data = data(of: row)
         if isRequest { try options.requests?.check(type, data) }
         let id = try id(of: row)
-        let time = try time(of: row, line: line)
+        let time = try time(of: row)
         try batch.events.append(
             type: type, stream: stream ?? Defaults.lastResortStream, id: id, time: time,
             tags: try tags.read(row.tags, isCell: readsTable), metadata: metadata, data: data,
-            schemaVersion: hasVersions ? schemaVersion(of: type.text, line: line) : 1)
+            schemaVersion: hasVersions ? try schemaVersion(of: type.text) : 1)
         batch.noteRow(id: id, time: time, line: line)
         return isRequest
     }
 
-    /// Rows in today's shape would be upcast once more if they were stored as the first version, so that is said once.
+    /// Rows in today's shape would be upcast once more if they were stored as the first version.
     @inline(never)
-    private mutating func schemaVersion(of type: String, line: Int) -> UInt32 {
+    private func schemaVersion(of type: String) throws -> UInt32 {
         if let given = options.schemaVersions[type] { return UInt32(given) }
-        if let current = options.raisedVersions[type], typesWithoutVersion.insert(type).inserted {
-            let warning: Wording = """
-                rows of the type '\(type)' are stored as schema version 1, and the app writes version \(current); \
-                say which they have in LoadOptions.schemaVersions
-                """
-            findings.warnings.append(InputProblem(warning, at: InputPlace(file: file, line: line)))
-        }
-        return 1
+        guard let current = options.raisedVersions[type] else { return 1 }
+        throw InputProblem(
+            "the app writes the type '\(type)' in schema version \(current); say which version its rows have in LoadOptions.schemaVersions"
+        )
     }
 
     @inline(__always)
@@ -146,20 +146,14 @@ struct RowMapper: ~Copyable {
     }
 
     @inline(__always)
-    private mutating func time(of row: Row, line: Int) throws -> Timestamp? {
-        guard let value = row.time, !value.isAbsent else {
-            findings.defaultTimes += 1
-            return nil
+    private mutating func time(of row: Row) throws -> Timestamp? {
+        if let value = row.time, !value.isAbsent { return try times.read(value) }
+        guard options.time != nil || !mapsTime && !(readsTable && row.time != nil) else {
+            let hint = paths.unmatched(.time).first.map { " (\($0.problem.wording))" as Wording } ?? ""
+            throw InputProblem("the row has no time\(hint); give such rows one with \(.time), such as now")
         }
-        let time = try times.read(value)
-        if times.doubt != nil { noteDoubt(line: line) }
-        return time
-    }
-
-    @inline(never)
-    private mutating func noteDoubt(line: Int) {
-        guard let doubt = times.doubt.take() else { return }
-        findings.warnings.append(InputProblem(doubt, at: InputPlace(file: file, line: line)))
+        findings.defaultTimes += 1
+        return options.time
     }
 
     @inline(__always)
@@ -217,7 +211,7 @@ struct RowMapper: ~Copyable {
     }
 
     private func lacksType(_ row: Row) throws -> InputProblem {
-        if let paths = options.map[.type], !paths.isEmpty, readsTable {
+        if let paths = options.map[.type], mapsType, readsTable {
             return InputProblem(
                 """
                 the row has no type, since it has nothing under \(paths.joined(separator: " or ")); remove it if it \

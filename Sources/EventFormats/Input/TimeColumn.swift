@@ -6,9 +6,6 @@ struct TimeColumn {
     private let hasPattern, isUTC: Bool
     /// The first date that could only be read day first, or only month first.
     private var order: (spelling: TimeParser.Spelling, example: String)?
-    private var hasDoubted = false
-    /// A warning about the last time read. A file gets one at most.
-    var doubt: Wording?
 
     init(_ parser: TimeParser) {
         self.parser = parser
@@ -32,10 +29,6 @@ struct TimeColumn {
 
     private mutating func read(text: Bytes) throws -> Timestamp {
         let reading = try parser.read(text)
-        if !hasDoubted, let doubt = parser.doubt(about: reading, of: text) {
-            self.doubt = doubt
-            hasDoubted = true
-        }
         guard reading.spelling == .dayFirst || reading.spelling == .monthFirst else { return reading.time }
         let first = order ?? (reading.spelling, text.excerpt)
         order = first

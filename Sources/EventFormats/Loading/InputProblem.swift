@@ -8,9 +8,13 @@ package enum LoadSetting: Sendable {
     case timeFormat(String?)
     case rows(String?)
     case jsonColumn(String)
-    /// `none`, or nil for any.
+    /// `none`, a blank in quotes, or nil for any.
     case delimiter(String?)
-    case stream, tags, idPrefix, timeZone, batchSize, skipsConflicts, encoding, rowsInherit, tableFormat
+    case format(String)
+    case headerLine(Int)
+    case lastRow(skips: Bool)
+    case quoting(Bool)
+    case stream, tags, idPrefix, time, timeZone, batchSize, skipsConflicts, encoding, rowsInherit, columns
 
     /// As a Swift program spells it.
     fileprivate var property: String {
@@ -24,9 +28,15 @@ package enum LoadSetting: Sendable {
             case .timeFormat(let value): assigning(value, to: "timeFormat")
             case .rows(let value): assigning(value, to: "rows")
             case .jsonColumn(let name): "jsonColumns = \([name])"
-            case .delimiter(let value): "delimiter" + (value.map { " = .\($0)" } ?? "")
-            case .tableFormat: "format = .csv"
-            case .stream, .tags, .idPrefix, .timeZone, .batchSize, .skipsConflicts, .encoding, .rowsInherit: "\(self)"
+            case .delimiter(let value):
+                "delimiter" + (value.map { $0 == "none" ? " = .none" : #" = .character(" ")"# } ?? "")
+            case .format(let name): "format = .\(name)"
+            case .headerLine(let line): "headerLine = \(line)"
+            case .lastRow(let skips): "skipsTotal = \(skips)"
+            case .quoting(let quotes): "quotesCells = \(quotes)"
+            case .stream, .tags, .idPrefix, .time, .timeZone, .batchSize, .skipsConflicts, .encoding, .rowsInherit,
+                .columns:
+                "\(self)"
             }
         return "LoadOptions." + name
     }

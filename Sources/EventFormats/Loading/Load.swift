@@ -36,6 +36,8 @@ package final class Load {
     package var onWarning: (InputProblem) -> Void = { _ in }
     /// Called now and then with the rows so far, and how much of the current file is read if it has a size.
     package var onProgress: @Sendable (_ rows: Int, _ fraction: Double?) -> Void = { _, _ in }
+    /// Whether an ``Interruption`` ends the input, so that the whole lines that have come are still committed.
+    package var endsAtInterruption = false
     var checkCancellation: (@Sendable () throws -> Void)?
 
     private let input: Input
@@ -57,10 +59,11 @@ package final class Load {
     /// Reads the input, and passes each batch of events to `handle`.
     package func run(handle: (InputBatch) throws -> Void) throws {
         let read: @Sendable (@escaping EventImporter.Delivery) throws -> Void = {
-            [input, rules, onProgress, checkCancellation] deliver in
+            [input, rules, onProgress, checkCancellation, endsAtInterruption] deliver in
             let importer = EventImporter(rules, deliver: deliver)
             importer.onProgress = onProgress
             importer.checkCancellation = checkCancellation
+            importer.endsAtInterruption = endsAtInterruption
             switch input {
             case .files(let paths): try paths.forEach(importer.load(path:))
             case .bytes(let bytes, let name): try importer.load(MemorySource(bytes, name: name))
@@ -121,7 +124,14 @@ package final class Load {
         do {
             let verdicts = try transaction.screen(
                 batch.events, conditions: conditions, skippingConflicts: skipsConflicts)
-            let warning = hasWarnedOfIDs ? nil : try batch.duplicateWithAnotherTime(verdicts, in: transaction.view)
+            let view = transaction.view
+            if !skipsConflicts,
+                let own = try batch.duplicateWithAnotherTime(verdicts, among: report.positions, in: view)
+            {
+                throw InputProblem("\(own.wording), or else \(.skipsConflicts) to keep the first", at: own.place)
+            }
+            let warning =
+                hasWarnedOfIDs ? nil : try batch.duplicateWithAnotherTime(verdicts, among: 1...Int.max, in: view)
             if rules.options.isStrict, let warning { throw warning }
             return Screening(verdicts: verdicts, warning: warning)
         } catch let error as EventStoreError {

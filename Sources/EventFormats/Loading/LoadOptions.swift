@@ -35,7 +35,7 @@ public struct LoadOptions: Sendable {
         /// Nil is for the table's first lines to settle.
         let character: Character?
 
-        /// Whichever of comma, semicolon, tab, `|` and runs of blanks fits the first lines.
+        /// Whichever of comma, semicolon, tab, `|` and aligning blanks fits the first lines. If two do, that is an error.
         public static let detected = Delimiter(character: nil)
         /// Nothing: the table has one column.
         public static let none = Delimiter(character: "\n")
@@ -63,13 +63,21 @@ public struct LoadOptions: Sendable {
 
     /// The form of the input. By default it is told from the content.
     public var format: EventFormat?
-    /// The input's encoding, by any name that iconv knows. By default UTF-8, UTF-16 or UTF-32.
+    /// The input's encoding, by any name that iconv knows. By default UTF-8. A BOM overrules it.
     public var encoding: String?
     /// What splits the rows of a table.
     public var delimiter = Delimiter.detected
+    /// Whether a table's cells may be quoted, as in CSV. By default they may, unless that leaves a doubt.
+    public var quotesCells: Bool?
+    /// The line of a table's header, from 1. By default it is looked for, and one that looks like a row is an error.
+    public var headerLine: Int?
+    /// The names of the columns, for a table that has no header.
+    public var columns: [String]?
+    /// Whether a last row that looks like a total is left out. By default it is an error.
+    public var skipsTotal: Bool?
     /// Columns whose text is read as JSON. An empty cell is null.
     public var jsonColumns: [String] = []
-    /// The dotted path of the array that holds the rows, in each top-level JSON object.
+    /// The dotted path of the array that holds the rows, in each top-level JSON object. It goes through each element of other arrays.
     public var rows: String?
     /// Whether each of those rows also gets the keys beside its array, unless it has them itself.
     public var rowsInherit = false
@@ -77,6 +85,8 @@ public struct LoadOptions: Sendable {
     public var type: String?
     /// The stream of rows that have none. By default `default`.
     public var stream: String?
+    /// The time of rows that have none. By default that of the commit, unless a table or ``map`` has a place for their time.
+    public var time: Timestamp?
     /// The tags of rows that have none.
     public var tags: [String] = []
     /// For each type, the version of the shape that its rows have. By default that is 1, so every upcast applies to them.
@@ -90,11 +100,11 @@ public struct LoadOptions: Sendable {
     /// `date+clock` joins two values with a blank. An empty list, which any key may have, makes that key's own name an
     /// ordinary one.
     public var map: [Key: [String]] = [:]
-    /// A strptime pattern for times, with `%f` for a fraction of a second.
+    /// A strptime pattern for times, with `%f` for a fraction of a second. Or `%s`, `unix-local`, `apple` or `excel` for a count.
     public var timeFormat: String?
     /// For times that name no zone: `Europe/Berlin`, `+05:30` or `local`. By default `UTC`.
     public var timeZone = "UTC"
-    /// Commits every so many rows, and whenever a pipe pauses, in bounded memory. By default a load is one commit.
+    /// Commits every so many rows, and soon after a pipe has brought any, in bounded memory. By default a load is one commit.
     public var batchSize: Int?
     /// Whether a row is skipped if its stream has its id with other content. By default that is a conflict.
     public var skipsConflicts = false
@@ -118,6 +128,9 @@ public struct LoadOptions: Sendable {
         ]
         if let (setting, _) = names.first(where: { $0.1.contains("") }) { throw InputProblem("\(setting) is empty") }
         guard batchSize ?? 1 > 0 else { throw InputProblem("\(LoadSetting.batchSize) must be 1 or more") }
+        guard headerLine ?? 1 > 0, columns?.isEmpty != true, columns == nil || headerLine == nil else {
+            throw InputProblem("a table takes either a line from 1 up, as in \(.headerLine(1)), or \(.columns)")
+        }
         guard rows != nil || !rowsInherit else { throw InputProblem("\(LoadSetting.rowsInherit) needs \(.rows(nil))") }
         if let character = delimiter.character, character.utf8.count > 1 || "\"\r".contains(character) {
             throw InputProblem("\(.delimiter(nil)) must be one ASCII character, and no double quote")

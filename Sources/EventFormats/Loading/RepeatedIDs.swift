@@ -32,20 +32,23 @@ struct IdentifiedRows: ~Copyable {
 /// An event is a duplicate whatever its time, so that a retry is safe. But rows of a file that differ in their times are
 /// seldom retries: more often their `id` names a customer or an order, and skipping them loses events.
 extension InputBatch {
-    /// A warning about a row that would be skipped as a duplicate of an event with another time.
-    func duplicateWithAnotherTime(_ verdicts: [Verdict], in view: LogView) throws -> InputProblem? {
+    /// A row that would be skipped as a duplicate of an earlier row, or of an event at one of these positions, with another time.
+    func duplicateWithAnotherTime(_ verdicts: [Verdict], among positions: ClosedRange<Int>?, in view: LogView) throws
+        -> InputProblem?
+    {
         var ofStored: [(position: Int, row: Int)] = []
         var ofEarlierRows: [Int] = []
         for (number, row) in ids.rows.enumerated() where row.time != nil {
             guard case .duplicate(let position) = verdicts[row.index] else { continue }
-            if let position { ofStored.append((position, number)) } else { ofEarlierRows.append(number) }
+            if position == nil { ofEarlierRows.append(number) }
+            if let position, positions?.contains(position) == true { ofStored.append((position, number)) }
         }
         guard let number = try differing(fromEarlierRows: ofEarlierRows) ?? differing(fromStored: ofStored, in: view),
             let place = place(ofEvent: ids.rows[number].index)
         else { return nil }
         return InputProblem(
             """
-            this row is skipped as a duplicate, though the first event with the id \(ids.id(ofRow: number).excerpt) has \
+            this row counts as a duplicate, though the first event with the id \(ids.id(ofRow: number).excerpt) has \
             another time; if the ids name something other than events, use \(.map(.id, path: ""))
             """, at: place)
     }

@@ -29,33 +29,51 @@ package final class MemorySource: ByteSource {
     }
 }
 
-/// A descriptor that says when its writer has gone quiet, before waiting for it.
+/// A descriptor that lets its reader act before each wait for a pipe.
 final class WatchedSource: ByteSource {
+    /// Is told whether the writer has gone quiet, and when the last bytes came.
+    typealias Notice = (_ isQuiet: Bool, _ lastRead: ContinuousClock.Instant) throws -> Void
+
     /// Longer than a busy writer is usually off the processor, and too short for a person to notice.
     private static let pauseMilliseconds = 25
 
-    private var bytesRead = 0
-    private let descriptor: Descriptor
-    private let checkCancellation: (() throws -> Void)?
-    private let onPause: () throws -> Void
+    var endsAtInterruption = false
 
-    init(_ descriptor: Descriptor, checkCancellation: (() throws -> Void)?, onPause: @escaping () throws -> Void) {
+    private var bytesRead = 0
+    private var lastRead = ContinuousClock.now
+    /// Once interrupted, how many of the bytes that had come by then are still unread.
+    private var bytesLeft: Int?
+    private let descriptor: Descriptor
+    private let isFile: Bool
+    private let checkCancellation: (() throws -> Void)?
+    private let beforeRead: Notice
+
+    init(_ descriptor: Descriptor, checkCancellation: (() throws -> Void)?, beforeRead: @escaping Notice) {
         self.descriptor = descriptor
         self.checkCancellation = checkCancellation
-        self.onPause = onPause
+        self.beforeRead = beforeRead
+        isFile = descriptor.kind == .file
     }
 
     var name: String { descriptor.name }
-
     var fractionRead: Double? { descriptor.size.map { Double(bytesRead) / Double(max($0, bytesRead, 1)) } }
 
     func read(into space: UnsafeMutableRawBufferPointer) throws -> Int {
-        if !descriptor.isReadable(withinMilliseconds: Self.pauseMilliseconds) { try onPause() }
+        if !isFile { try beforeRead(!descriptor.isReadable(withinMilliseconds: Self.pauseMilliseconds), lastRead) }
         if let checkCancellation {
             repeat { try checkCancellation() } while !descriptor.isReadable(withinMilliseconds: 100)
         }
-        let count = try descriptor.read(into: space)
+        if endsAtInterruption, Interruption.wait(orForInputOn: descriptor) {
+            bytesLeft = bytesLeft ?? (isFile ? 0 : descriptor.unreadBytes)
+        }
+        guard bytesLeft != 0 else {
+            try beforeRead(true, lastRead)
+            throw Interruption()
+        }
+        let count = try descriptor.read(into: UnsafeMutableRawBufferPointer(rebasing: space.prefix(bytesLeft ?? .max)))
         bytesRead += count
+        bytesLeft? -= count
+        lastRead = .now
         return count
     }
 }

@@ -97,6 +97,19 @@ package final class Descriptor: ByteSource, Sendable {
     /// Blocks until whoever reads this pipe has gone. Returns false if that cannot be watched.
     package func waitUntilAbandoned() -> Bool { kind == .pipe && wait(for: 0, milliseconds: -1) }
 
+    /// What has been written to a pipe and not yet read.
+    var unreadBytes: Int { Int(formats_unread_bytes(number)) }
+
+    /// Blocks until all that was written to this pipe has been read. Returns false if its reader has gone before that.
+    package func waitUntilRead() -> Bool {
+        var pause: Int32 = 1
+        while kind == .pipe, unreadBytes > 0 {
+            if wait(for: 0, milliseconds: pause) { return unreadBytes == 0 }
+            pause = min(2 * pause, 200)
+        }
+        return true
+    }
+
     func sync() throws {
         guard fsync(number) == 0 else { throw Self.failure("write", name) }
     }

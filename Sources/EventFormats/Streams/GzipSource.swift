@@ -28,6 +28,10 @@ final class GzipSource: ByteSource {
         while true {
             // Zeros between members are padding, as tapes and some uploaders add it.
             if !isInsideMember { packed.consume(packed.bytes.prefix { $0 == 0 }.count) }
+            guard isInsideMember || zip(packed.bytes, [0x1F, 0x8B]).allSatisfy(==) else {
+                throw EventStoreError.invalid(
+                    "\(name) has other bytes after its whole gzip data: \(packed.bytes.excerpt)")
+            }
             if isInsideMember || !packed.bytes.isEmpty, case let made = try unpack(into: space), made > 0 {
                 return made
             }

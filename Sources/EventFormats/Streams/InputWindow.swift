@@ -57,7 +57,7 @@ package final class InputWindow {
 extension InputWindow {
     /// A window on a source's text: unpacked if it is gzip or LZ4, in UTF-8, and without a BOM.
     ///
-    /// - Parameter encoding: A name that iconv knows. Without one, UTF-16 and UTF-32 are converted.
+    /// - Parameter encoding: A name that iconv knows. A BOM overrules it.
     package static func text(of source: any ByteSource, encoding: String? = nil) throws -> InputWindow {
         var window = InputWindow(source)
         try window.extend(to: 4)
@@ -66,15 +66,34 @@ extension InputWindow {
             try window.extend(to: 4)
         }
         try window.refuseOtherContainers()
-        if let encoding = encoding ?? TranscodedSource.wideEncoding(of: window.bytes) {
-            window = InputWindow(try TranscodedSource(window, encoding: encoding))
-            try window.extend(to: 3)
+        if window.skip(byteOrderMark) { return window }
+        guard let encoding = wideMarks.first(where: { window.skip($0.mark) })?.encoding ?? encoding else {
+            return window
         }
-        _ = window.skip(byteOrderMark)
-        return window
+        return InputWindow(try TranscodedSource(window, encoding: encoding))
     }
 
     static let byteOrderMark: [UInt8] = [0xEF, 0xBB, 0xBF]
+
+    private static let wideMarks: [(mark: [UInt8], encoding: String)] = [
+        ([0xFF, 0xFE, 0, 0], "UTF-32LE"), ([0, 0, 0xFE, 0xFF], "UTF-32BE"), ([0xFF, 0xFE], "UTF-16LE"),
+        ([0xFE, 0xFF], "UTF-16BE"),
+    ]
+
+    /// Throws unless some of this window's bytes, which begin in the given line, are UTF-8 text.
+    package func requireText(_ text: Bytes, line: Int) throws {
+        var scalars = UTF8.ForwardParser()
+        var rest = text.makeIterator()
+        var offset = 0
+        while case .valid(let scalar) = scalars.parseScalar(from: &rest), text[offset] != 0 { offset += scalar.count }
+        guard offset < text.count else { return }
+        guard !bytes.dropFirst(257).starts(with: "ustar".utf8) else {
+            throw EventStoreError.invalid("\(name) is a tar archive; unpack it, and load the files that it holds")
+        }
+        throw InputProblem(
+            "this is not UTF-8 text; name its encoding with \(.encoding), such as windows-1252 or utf-16le",
+            at: InputPlace(file: name, line: line + Bytes(rebasing: text[..<offset]).lineEnds))
+    }
 
     private func refuseOtherContainers() throws {
         let containers: [(magic: [UInt8], advice: String)] = [

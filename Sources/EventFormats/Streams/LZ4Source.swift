@@ -26,6 +26,9 @@ final class LZ4Source: ByteSource {
     func read(into space: UnsafeMutableRawBufferPointer) throws -> Int {
         while true {
             let input = packed.bytes
+            guard isInsideFrame || input.count < 4 || Self.recognises(input) else {
+                throw EventStoreError.invalid("\(name) has other bytes after its whole LZ4 frame: \(input.excerpt)")
+            }
             var used = input.count
             var made = space.count
             let wanted = try checked(LZ4F_decompress(context, space.baseAddress, &made, input.baseAddress, &used, nil))

@@ -2,19 +2,21 @@ import EventStore
 
 /// A text file line by line, in any of the encodings that `InputWindow.text` reads.
 package final class LineReader {
+    /// Room for the states in a session's header, and for the largest event with every character escaped.
+    package static var limitBytes: Int { 256 << 20 }
+
     /// The number of the line last returned, from 1.
     package private(set) var number = 0
     private let window: InputWindow
 
-    package init(_ source: any ByteSource) throws { window = try .text(of: source) }
+    init(_ window: InputWindow) { self.window = window }
 
-    /// `-` is stdin.
-    package convenience init(path: String) throws { try self.init(Descriptor.reading(path)) }
+    package convenience init(_ source: any ByteSource) throws { self.init(try InputWindow.text(of: source)) }
 
     package var name: String { window.name }
 
     /// The next line without its LF or CRLF, valid until the next call.
-    package func next(limitBytes: Int = Limits.commitBytes) throws -> Bytes? {
+    package func next(limitBytes: Int = LineReader.limitBytes) throws -> Bytes? {
         var searched = 0
         var end: Int?
         repeat {

@@ -1,7 +1,7 @@
 import EventStoreBase
 
 /// Records that are put aside and then taken back in order. When they outgrow memory, they go to a nameless file.
-struct Spool: ~Copyable {
+package struct Spool: ~Copyable {
     private static let memoryBytes = 8 << 20
 
     private var buffer = ByteBuffer()
@@ -10,18 +10,25 @@ struct Spool: ~Copyable {
     private var offset: Int = 0
     private var window: InputWindow? = nil
 
-    mutating func add(_ record: Bytes, line: Int) throws {
-        buffer.append(littleEndian: line)
+    package init() {}
+
+    /// - Parameter key: Any number that is to come back with the record.
+    package mutating func add(_ record: Bytes, key: Int) throws {
+        buffer.append(littleEndian: key)
         buffer.append(littleEndian: record.count)
         buffer.append(record)
-        guard buffer.count >= Self.memoryBytes else { return }
+        if buffer.count >= Self.memoryBytes { try spill() }
+    }
+
+    /// Moves what it holds in memory to the file.
+    package mutating func spill() throws {
         file = try file ?? .temporary()
         try file?.write(buffer.bytes)
-        buffer.truncate()
+        buffer = ByteBuffer()
     }
 
     /// The next record, valid until the next call. After the last, the spool is empty and can be filled again.
-    mutating func next() throws -> (record: Bytes, line: Int)? {
+    package mutating func next() throws -> (record: Bytes, key: Int)? {
         if let file = file.take() { window = InputWindow(try file.rewound()) }
         if let window {
             try window.extend(to: 16)
@@ -43,7 +50,7 @@ struct Spool: ~Copyable {
         return found
     }
 
-    private static func record(at start: Bytes) -> (record: Bytes, line: Int) {
+    private static func record(at start: Bytes) -> (record: Bytes, key: Int) {
         (Bytes(rebasing: start[16..<16 + number(in: start, at: 8)]), number(in: start, at: 0))
     }
 

@@ -17,10 +17,16 @@ struct RecordSplitter {
         case incomplete
         case unclosedQuote
         case textAfterQuote
+        case tooManyCells
     }
+
+    /// Four times what a spreadsheet can hold.
+    static var cellLimit: Int { 65_536 }
 
     /// A space stands for any run of blanks, and a line feed for no separator.
     let separator: UInt8
+    /// False if a quote is a character like any other.
+    let honoursQuotes: Bool
     /// Whether blanks around cells are layout, as in `a, b, c`.
     var trimsCells = false
 
@@ -32,7 +38,7 @@ struct RecordSplitter {
         var index = 0
         while true {
             let visible = pastPadding(text, index)
-            if visible < text.count, text[visible] == UInt8(ascii: "\"") {
+            if visible < text.count, text[visible] == UInt8(ascii: "\""), honoursQuotes {
                 index = try quotedCell(text, opening: visible, isFinal: isFinal, into: &cells)
             } else {
                 let start = index
@@ -47,6 +53,7 @@ struct RecordSplitter {
                 return index
             }
             if text[index].isLineBreak { return try pastLineBreak(text, index, isFinal: isFinal) }
+            guard cells.count < Self.cellLimit else { throw .tooManyCells }
             if !splitsOnBlanks { index += 1 }
         }
     }
@@ -96,9 +103,9 @@ extension RecordSplitter.Cell {
     }
 
     /// The text without blanks around it, as a column's name.
-    func name(_ decoder: LenientDecoder) throws -> String {
+    var name: String {
         var text = ByteBuffer()
         unquote(to: &text)
-        return try text.copyBytes().withUnsafeBytes { try decoder.utf8(of: $0).trimmingBlanks.text }
+        return text.copyBytes().withUnsafeBytes { $0.trimmingBlanks.text }
     }
 }

@@ -5,19 +5,22 @@ struct TableLayout {
     private struct Record {
         let start: Int
         let end: Int
-        let cells: [RecordSplitter.Cell]
         let names: [String]
+        /// Whether some cell has blanks around it.
+        var isPadded = false
 
-        var filledCount: Int { cells.count { !$0.isEmpty } }
-
-        /// Values such as dates and amounts start with a digit, and the names of columns seldom do.
-        var looksLikeNames: Bool { !cells.contains { $0.raw.trimmingBlanks.first?.isDigit == true } }
+        var filledCount: Int { names.count { !$0.isEmpty } }
+        /// Values such as dates and amounts start with a digit, and the names of columns seldom do. Nor do they end within brackets.
+        var looksLikeNames: Bool {
+            names.allSatisfy { name in name.utf8.first?.isDigit != true && name.contains("(") == name.contains(")") }
+        }
 
         /// As in `,visits`: a header with no name for the first columns, which label the rows.
         func leavesCorner(above row: Record) -> Bool {
-            let names = cells.drop(while: \.isEmpty)
-            return names.count < cells.count && !names.contains(where: \.isEmpty) && end == row.start
-                && row.cells.count == cells.count && row.cells.first?.isEmpty == false
+            let named = names.drop(while: \.isEmpty)
+            return named.count < names.count && !named.contains("") && end == row.start
+                && row.names.count == names.count
+                && row.names.first != ""
         }
     }
 
@@ -28,82 +31,139 @@ struct TableLayout {
     /// The header's place in the text. What stands before it is a title.
     let header: Range<Int>
     /// Whether more text could not lead to a better guess.
-    let isCertain: Bool
-    /// Whether the header looks like a row of values, as it would if the table had none.
-    let isDoubtful: Bool
-    /// Whether only single spaces split the header, as they would the one name `full name`.
-    let mayBeOneColumn: Bool
+    private(set) var isCertain: Bool
+    /// Whether the user has said what the header is, or it has the columns that they named.
+    private let isHeaderKnown: Bool
     /// The signs that this is the right reading, strongest first.
-    private let evidence: [Int]
+    private let signs: [Bool]
+    /// Another separator that fits as well.
+    private var rival: UInt8?
 
     /// The best reading of the text, or nil if it holds no whole record.
-    ///
-    /// - Parameter isNamedAsTable: Whether the file's name promises a table with a separator, as `.csv` does.
-    static func detect(
-        in text: Bytes, isFinal: Bool, wanted: NeededColumns, delimiter: LoadOptions.Delimiter, isNamedAsTable: Bool
-    ) throws -> TableLayout? {
+    static func detect(in text: Bytes, isFinal: Bool, wanted: NeededColumns, options: LoadOptions) -> TableLayout? {
         // Excel's way to name the separator: a first line such as `sep=;`.
         let declared = text.starts(with: "sep=".utf8) && text.count > 5 && text[5].isLineBreak ? [text[4]] : nil
-        let settled = delimiter.character.map { Array($0.utf8) } ?? declared
-        return try (settled ?? Array(",;\t| ".utf8))
-            .compactMap {
-                try TableLayout(text, isFinal: isFinal, separator: $0, wanted: wanted, skipsFirst: declared != nil)
-            }
-            .filter { settled != nil || !isNamedAsTable || !$0.mayBeOneColumn }
-            .max { $0.evidence.lexicographicallyPrecedes($1.evidence) }
+        let settled = options.delimiter.character.map { Array($0.utf8) } ?? declared
+        let readings = (settled ?? Array(",;\t| ".utf8)).compactMap { separator in
+            let splitter = RecordSplitter(separator: separator, honoursQuotes: options.quotesCells != false)
+            let given = options.columns.map { [Record(start: 0, end: 0, names: $0)] } ?? []
+            let records = given + sample(text, isFinal: isFinal, splitter: splitter).dropFirst(declared == nil ? 0 : 1)
+            return TableLayout(text, records, splitter, isFinal: isFinal, wanted: wanted, options: options)
+        }
+        guard var best = readings.max(by: { $0.evidence.lexicographicallyPrecedes($1.evidence) }) else { return nil }
+        guard best.names.count > 1, best.splitter.separator != 0x09 else { return best }
+        best.rival =
+            readings.first { other in
+                other.signs == best.signs && other.header == best.header && other.names.count > 1
+                    && other.names != best.names
+                    && !other.splitter.splitsOnBlanks
+            }?.splitter.separator
+        // A later row may tell the two apart.
+        if best.rival != nil, !isFinal, text.lineEnds < sampleRecords { best.isCertain = false }
+        return best
     }
 
-    private init?(_ text: Bytes, isFinal: Bool, separator: UInt8, wanted: NeededColumns, skipsFirst: Bool) throws {
-        splitter = RecordSplitter(separator: separator)
-        let records = Array(try Self.sample(text, isFinal: isFinal, splitter: splitter).dropFirst(skipsFirst ? 1 : 0))
-        guard let index = Self.headerIndex(in: records, wanted: wanted) else { return nil }
+    private var evidence: [Int] {
+        (signs + [!splitter.splitsOnBlanks, splitter.separator == 0x09 && names.count > 1]).map { $0 ? 1 : 0 } + [
+            -header.lowerBound, names.count,
+        ]
+    }
+
+    private init?(
+        _ text: Bytes, _ records: [Record], _ given: RecordSplitter, isFinal: Bool, wanted: NeededColumns,
+        options: LoadOptions
+    ) {
+        let isGiven = options.columns != nil || options.headerLine != nil
+        guard let index = isGiven ? records.indices.first : Self.headerIndex(in: records, wanted: wanted) else {
+            return nil
+        }
         let found = records[index]
         let rows = records[(index + 1)...]
-        let width = found.cells.count
+        let width = found.names.count
         let hasWanted = wanted.areAll(among: found.names)
-        let agreeing = rows.count { $0.cells.count == width }
-        // Any prose splits on blanks, so there a title counts only with a blank line under it.
-        if splitter.splitsOnBlanks && !hasWanted && index > 0 && records[index - 1].end == found.start { return nil }
-
+        let agreeing = rows.count { $0.names.count == width }
+        splitter = given
+        splitter.trimsCells = width > 1 && found.isPadded
         names = found.names
         header = found.start..<found.end
-        splitter.trimsCells =
-            width > 1
-            && found.cells.contains { !$0.isQuoted && !$0.isEmpty && $0.raw.trimmingBlanks.count < $0.raw.count }
-        isDoubtful =
-            !hasWanted && found.cells.contains { JSONNumber($0.raw) != nil || Timestamp(rfc3339: $0.raw) != nil }
-        let isAligned = zip(text[header], text[header].dropFirst()).contains { $0 == 0x09 || $0.isBlank && $1.isBlank }
-        mayBeOneColumn = splitter.splitsOnBlanks && width > 1 && !hasWanted && !isAligned
+        isHeaderKnown = isGiven || hasWanted
+
+        // Any prose splits on blanks. So they count only between columns that are asked for, or in an aligned first line.
+        if splitter.splitsOnBlanks, options.delimiter == .detected, !hasWanted {
+            let line = Bytes(rebasing: text[header]).trimmingBlanks
+            let isAligned = zip(line, line.dropFirst()).contains { $0.isBlank && $1.isBlank }
+            guard isAligned, index == 0 || records[index - 1].end < found.start else { return nil }
+        }
         let isSplit = width > 1 && 2 * agreeing >= rows.count
         let isPlainStart = index == 0 && found.filledCount == width && found.looksLikeNames && agreeing == rows.count
         isCertain =
             isFinal || records.count >= Self.sampleRecords - 1
             || (wanted.isEmpty ? isPlainStart : hasWanted) && agreeing > 0
-        let signs = [
+        signs = [
             hasWanted, isSplit && !splitter.splitsOnBlanks && found.looksLikeNames, isSplit && agreeing == rows.count,
             isSplit,
         ]
-        evidence = signs.map { $0 ? 1 : 0 } + [splitter.splitsOnBlanks ? 0 : 1, -found.start, width]
+    }
+
+    /// Any text splits into cells somehow. This throws unless nothing speaks for another reading.
+    func requireSure(at place: InputPlace, options: LoadOptions) throws {
+        if let rival {
+            let both = [splitter.separator, rival].map { "'\(Unicode.Scalar($0))'" }.joined(separator: " or at ")
+            throw InputProblem("the table could be split at \(both); name one with \(.delimiter(nil))", at: place)
+        }
+        guard !isHeaderKnown else { return }
+        let isNamedAsTable = ["", ".gz", ".lz4"].contains { packing in
+            [".csv", ".tsv"].contains { place.file.lowercased().hasSuffix($0 + packing) }
+        }
+        guard names.count > 1 || isNamedAsTable || options.format == .csv || options.delimiter != .detected else {
+            throw InputProblem(
+                """
+                this is neither JSON nor a table with a separator; convert XML, YAML or a plain log to JSON Lines, or use \
+                \(.delimiter("none")) for one column, or \(.delimiter("' '")) for columns between blanks
+                """, at: place)
+        }
+        guard let value = names.first(where: Self.looksLikeValue) else { return }
+        throw InputProblem(
+            """
+            the header looks like a row, since it has '\(value.shortened(to: 60))'; name the header's line with \
+            \(.headerLine(place.line ?? 1)), or the columns of a table that has none with \(.columns)
+            """, at: place)
+    }
+
+    /// A number that is no year, a time, an address, a pair such as `level=info`, or markup.
+    private static func looksLikeValue(_ name: String) -> Bool {
+        name.withBytes { text in
+            guard JSONNumber(text) == nil else { return !(1900...2100).contains(Int(name) ?? 0) }
+            let hasClock = text.indices.dropFirst().dropLast().contains {
+                text[$0] == UInt8(ascii: ":") && text[$0 - 1].isDigit && text[$0 + 1].isDigit
+            }
+            let word = name.prefix { $0 != " " }
+            return hasClock || (try? WallClock(spelled: text) == nil) != true
+                || word.contains("=") || word.contains("://") || word.contains("@") && word.contains(".")
+                || ["<?", "<!", "</", "<html"].contains { name.contains($0) }
+        }
     }
 
     /// The first records that are not blank.
-    private static func sample(_ text: Bytes, isFinal: Bool, splitter: RecordSplitter) throws -> [Record] {
+    private static func sample(_ text: Bytes, isFinal: Bool, splitter: RecordSplitter) -> [Record] {
         var records: [Record] = []
         var cells: [RecordSplitter.Cell] = []
         var start: Int = 0
-        let decoder = LenientDecoder()
         while start < text.count, records.count < sampleRecords {
             let rest = Bytes(rebasing: text[start...])
             do {
-                let length = try splitter.split(rest, isFinal: isFinal, into: &cells)
-                let record = Record(
-                    start: start, end: start + length, cells: cells, names: try cells.map { try $0.name(decoder) })
-                if record.filledCount > 0 { records.append(record) }
-                start = record.end
-            } catch let error as RecordSplitter.Fault {
+                let end = try start + splitter.split(rest, isFinal: isFinal, into: &cells)
+                if !cells.allSatisfy(\.isEmpty) {
+                    let isPadded = cells.contains {
+                        !$0.isQuoted && !$0.isEmpty && $0.raw.trimmingBlanks.count < $0.raw.count
+                    }
+                    records.append(Record(start: start, end: end, names: cells.map(\.name), isPadded: isPadded))
+                }
+                start = end
+            } catch {
                 // A line with stray quotes may be a title, or may be split by another separator.
                 guard error != .incomplete, let lineEnd = rest.firstIndex(where: \.isLineBreak) else { break }
-                records.append(Record(start: start, end: start + lineEnd + 1, cells: [], names: []))
+                records.append(Record(start: start, end: start + lineEnd + 1, names: []))
                 start += lineEnd + 1
             }
         }

@@ -16,13 +16,8 @@ final class TableRowReader: RowReader {
     private var cells: [RecordSplitter.Cell] = []
     private var object = ByteBuffer()
     private var cellText = ByteBuffer()
-    private let decoder = LenientDecoder()
-
-    private var endsWithTotal = false
-    private var hasWarnedOfEncoding = false
-    private var hasWarnedOfCascades = false
+    private let options: LoadOptions
     private var notes: [String] = []
-    private var warnings: [Wording] = []
     private var rows = 0
     private var repeatedHeaders = 0
 
@@ -32,11 +27,13 @@ final class TableRowReader: RowReader {
         let key: [UInt8]
     }
 
-    init(_ window: InputWindow, line firstLine: Int, rules: RowRules) throws {
+    init(_ window: InputWindow, line start: Int, rules: RowRules) throws {
         self.window = window
         ordinary = rules.keys.ordinary
         let wanted = NeededColumns(by: rules)
         let options = rules.options
+        self.options = options
+        let firstLine = try Self.skip(from: start, to: options.headerLine ?? start, in: window)
         let layout = try Self.layout(of: window, line: firstLine, wanted: wanted, options: options)
         isOwnOutput = options.jsonColumns.contains("data") && layout.names.joined(separator: ",") == CSV.eventHeader
         jsonColumns =
@@ -50,8 +47,10 @@ final class TableRowReader: RowReader {
         let keys = Self.distinctKeys(for: layout.names)
         columns = zip(layout.names, keys).map { Column(name: $0, key: JSON(stringLiteral: $1).bytes) }
 
-        try wanted.require(among: layout.names, at: InputPlace(file: window.name, line: line))
-        _ = try decoder.utf8(of: Bytes(rebasing: window.bytes[layout.header]))
+        let place = InputPlace(file: window.name, line: line)
+        try window.requireText(Bytes(rebasing: window.bytes[..<layout.header.upperBound]), line: firstLine)
+        try layout.requireSure(at: place, options: options)
+        try wanted.require(among: layout.names, at: place)
         for text in title.split(whereSeparator: \.isLineBreak)
         where text.contains(where: { $0.isLetter || $0.isDigit || $0 >= 0x80 }) {
             notes.append("skipped \(Bytes(rebasing: text).excerpt) above the header in line \(line)")
@@ -59,72 +58,84 @@ final class TableRowReader: RowReader {
         for (name, key) in zip(layout.names, keys) where name != key && !name.isEmpty {
             notes.append("a second column '\(name)' is kept as '\(key)'")
         }
-        if layout.isDoubtful { warnings.append("line \(line) was taken as the header, though it looks like a row") }
-        if layout.mayBeOneColumn && options.delimiter == .detected {
-            warnings.append(
-                "it was split at blanks into \(keys.count) columns; \(.delimiter("none")) makes them one, and \(.delimiter(nil)) with a blank confirms them"
-            )
-        }
         window.consume(layout.header.upperBound)
     }
 
     func next(into row: inout Row) throws -> Bool {
         while try nextRecord() {
             if cells.allSatisfy(\.isEmpty) { continue }
-            if try isHeaderAgain() {
+            if isHeaderAgain() {
                 repeatedHeaders += 1
                 continue
             }
+            if isOwnOutput { try refuseCascade() }
+            let mayBeTotal = options.skipsTotal != false && looksLikeTotal
             try writeObject()
-            try row.scan(object.bytes, ordinary: ordinary)
-            if isOwnOutput { noticeCascade() }
+            if mayBeTotal, try isAtEnd() {
+                guard options.skipsTotal == nil else {
+                    notes.append("skipped the total in line \(line)")
+                    continue
+                }
+                throw problem(
+                    "the last row looks like a total; leave it out with \(.lastRow(skips: true)), or load it with \(.lastRow(skips: false))"
+                )
+            }
+            do throws(JSONError) {
+                try row.scan(object.bytes, ordinary: ordinary)
+            } catch {
+                try window.requireText(object.bytes, line: line)
+                throw problem("\(error.reason)")
+            }
             rows += 1
-            endsWithTotal = looksLikeTotal
             return true
         }
         return false
     }
 
     func moveFindings(to findings: inout Findings) {
-        if exchange(&endsWithTotal, with: false) {
-            warnings.append("the last row looks like a total, and was read as an event")
-        }
-        findings.notes += notes.map { "\(window.name): \($0)" }
-        findings.warnings += warnings.map { InputProblem($0, at: InputPlace(file: window.name)) }
-        notes = []
-        warnings = []
-        if !hasWarnedOfEncoding, let warning = decoder.warning(about: window.name) {
-            findings.warnings.append(warning)
-            hasWarnedOfEncoding = true
-        }
+        findings.notes += exchange(&notes, with: []).map { "\(window.name): \($0)" }
     }
 
     func finish(into findings: inout Findings) {
         if repeatedHeaders > 0 { notes.append("skipped \(repeatedHeaders.counting("repeat")) of the header") }
-        if rows == 0 { warnings.append("it was read as a table with a header and no rows") }
+        if rows == 0 {
+            findings.warnings.append(
+                InputProblem("it was read as a table with a header and no rows", at: InputPlace(file: window.name)))
+        }
         moveFindings(to: &findings)
+    }
+
+    /// Passes whole lines, and returns the one that it has come to.
+    private static func skip(from start: Int, to wanted: Int, in window: InputWindow) throws -> Int {
+        let lines = LineReader(window)
+        while start + lines.number < wanted, try lines.next(limitBytes: Limits.eventBytes) != nil {}
+        return start + lines.number
     }
 
     private static func layout(of window: InputWindow, line: Int, wanted: NeededColumns, options: LoadOptions) throws
         -> TableLayout
     {
-        let name = window.name.lowercased()
-        let isNamedAsTable = [".csv", ".tsv"].contains { kind in
-            ["", ".gz", ".lz4"].contains { name.hasSuffix(kind + $0) }
-        }
         while true {
             let text = window.bytes
-            let isFinal = window.isFinal
-            if options.format != .csv && options.delimiter == .detected {
-                try OtherForms.refuse(text, at: InputPlace(file: window.name, line: line), isFinal: isFinal)
+            let layout = TableLayout.detect(in: text, isFinal: window.isFinal, wanted: wanted, options: options)
+            let isLastLook = window.isFinal || text.count > Limits.eventBytes
+            guard isLastLook || layout?.isCertain == true else {
+                try window.extend(to: text.count < 1 << 16 ? text.count + 1 : 2 * text.count)
+                continue
             }
-            let layout = try TableLayout.detect(
-                in: text, isFinal: isFinal, wanted: wanted, delimiter: options.delimiter, isNamedAsTable: isNamedAsTable
-            )
-            let isLastLook = isFinal || text.count > Limits.eventBytes
-            if let layout, layout.isCertain || isLastLook { return layout }
-            if isLastLook { throw EventStoreError.invalid("\(window.name) is neither JSON nor a table with a header") }
-            try window.extend(to: text.count < 1 << 16 ? text.count + 1 : 2 * text.count)
+            let lines = text.prefix(4096).split(whereSeparator: \.isLineBreak).prefix(5).map { Bytes(rebasing: $0) }
+            if let first = lines.first {
+                try window.requireText(Bytes(rebasing: first.prefix { $0 < 0x80 }), line: line)
+            }
+            if options.format == nil,
+                lines.dropFirst().contains(where: { $0.spells("[") || $0.spells("{") || $0.starts(with: #"{""#.utf8) })
+            {
+                throw EventStoreError.invalid(
+                    "expected an event as a JSON object, not \(lines[0].excerpt)", in: window.name, line: line)
+            }
+            if let layout { return layout }
+            throw EventStoreError.invalid(
+                "\(window.name) is neither JSON nor a table with a header of at most 16 MiB and 65,536 columns")
         }
     }
 
@@ -146,44 +157,70 @@ final class TableRowReader: RowReader {
             let text = window.bytes
             do throws(RecordSplitter.Fault) {
                 let length = try splitter.split(text, isFinal: window.isFinal, into: &cells)
+                if splitter.separator == 0x09, options.quotesCells == nil, cells.contains(where: \.mayHaveSwallowedRows)
+                {
+                    throw .unclosedQuote
+                }
                 nextLine += Bytes(rebasing: text[..<length]).lineEnds
                 window.consume(length)
                 return true
             } catch .incomplete where text.count <= Limits.eventBytes {
                 try window.extend(to: text.count < 1 << 18 ? text.count + 1 : text.count * 5 / 4)
             } catch .incomplete {
-                throw invalid("the row is over the limit of 16 MiB, or opens a quote that is never closed")
+                throw problem("the row is over the limit of 16 MiB, or opens a quote that is never closed")
+            } catch .tooManyCells {
+                throw problem("the row is over the limit of \(RecordSplitter.cellLimit.grouped) cells")
             } catch .unclosedQuote {
-                throw invalid("a quote is opened and never closed")
+                throw problem(
+                    "a quote is opened and not closed in its row; if quotes are plain characters here, use \(.quoting(false)), and if a cell really goes on, \(.quoting(true))"
+                )
             } catch {
-                throw invalid(#"text follows a closing quote; a quote inside a quoted cell is written twice, as """#)
+                throw problem(
+                    #"text follows a closing quote; inside a quoted cell a quote is written twice, as "". If quotes are plain characters here, use \#(.quoting(false))"#
+                )
             }
         }
         return false
     }
 
-    /// A table has no column for an event's role, so what a server sent comes back as a plain event.
-    private func noticeCascade() {
-        guard !hasWarnedOfCascades, cells[8].raw.starts(with: #"{""cause"":"#.utf8),
-            EventID.origin(ofDerived: cells[4].raw) != nil
-        else { return }
-        warnings.append("CSV does not keep cascades, so servers will not hear these events; copy them as JSON Lines")
-        hasWarnedOfCascades = true
+    /// Whether only blank rows are left.
+    private func isAtEnd() throws -> Bool {
+        while window.bytes.allSatisfy({ $0.isSpace || $0 == splitter.separator }) {
+            guard window.bytes.count <= Limits.eventBytes, try window.extend() else { return true }
+        }
+        return false
     }
 
+    /// A table has no column for an event's role, so what a server sent would come back as a plain event.
+    private func refuseCascade() throws {
+        guard cells.count > 8, cells[8].raw.starts(with: #"{""cause"":"#.utf8),
+            EventID.origin(ofDerived: cells[4].raw) != nil
+        else { return }
+        throw problem("CSV does not keep cascades, so servers would not hear these events; copy them as JSON Lines")
+    }
+
+    private static let totalLabels = [
+        "total", "totals", "sum", "grand total", "summe", "gesamt", "totaal", "totale", "suma", "Итого", "合計", "合计",
+    ]
+
+    /// A label, and beside it an empty cell or only figures.
     private var looksLikeTotal: Bool {
-        let label = cells.first { !$0.isEmpty }?.raw.trimmingBlanks.prefix { $0 != UInt8(ascii: ":") }
-        guard let label, label.count <= 11, cells.contains(where: \.isEmpty) else { return false }
-        return ["total", "totals", "sum", "grand total"].contains { Bytes(rebasing: label).equalsInAnyCase($0.utf8) }
+        guard let index = cells.firstIndex(where: { !$0.isEmpty }), cells[index].raw.count <= 16, cells.count > 1 else {
+            return false
+        }
+        guard cells.contains(where: \.isEmpty) || cells.dropFirst().allSatisfy({ !$0.raw.contains(where: \.isLetter) })
+        else { return false }
+        let label = Bytes(rebasing: cells[index].raw.trimmingBlanks.prefix { $0 != UInt8(ascii: ":") })
+        return label.first?.isDigit == false && Self.totalLabels.contains { label.equalsInAnyCase($0.utf8) }
     }
 
     /// As in files that were joined by cat.
-    private func isHeaderAgain() throws -> Bool {
+    private func isHeaderAgain() -> Bool {
         guard cells.count == columns.count, columns.count > 1 else { return false }
         let last = columns.count - 1
-        return try cells[last].raw.elementsEqual(columns[last].name.utf8)
+        return cells[last].raw.elementsEqual(columns[last].name.utf8)
             && zip(cells, columns).allSatisfy {
-                try $0.name(decoder).unicodeScalars.drop { $0 == "\u{FEFF}" }.elementsEqual($1.name.unicodeScalars)
+                $0.name.unicodeScalars.drop { $0 == "\u{FEFF}" }.elementsEqual($1.name.unicodeScalars)
             }
     }
 
@@ -191,27 +228,33 @@ final class TableRowReader: RowReader {
         let isShort = columns.dropFirst(cells.count).contains { !$0.name.isEmpty }
         guard !isShort, cells.dropFirst(columns.count).allSatisfy(\.isEmpty) else {
             let advice = isShort ? "" : "; a cell that holds the separator needs quotes around it"
-            throw InputProblem(
+            throw problem(
                 """
                 the row has \(cells.count.counting("cell")), and the header has \(columns.count)\(advice); \
                 \(.delimiter(nil)) names another separator, or none
-                """, at: InputPlace(file: window.name, line: line))
+                """)
         }
         object.truncate()
         var writer = ObjectWriter(to: &object)
         for (cell, column) in zip(cells, columns) where !(cell.raw.isEmpty && column.name.isEmpty) {
             column.key.withUnsafeBytes { writer.key(quoted: $0, to: &object) }
-            if !cell.isQuoted && cell.raw.isASCII && !isOwnOutput {
+            if !cell.isQuoted && !isOwnOutput {
                 JSONString.write(cell.raw, to: &object)
             } else {
                 cellText.truncate()
                 cell.unquote(to: &cellText)
-                let text = try decoder.utf8(of: cellText.bytes)
-                JSONString.write(isOwnOutput ? CSV.withoutGuard(text) : text, to: &object)
+                JSONString.write(isOwnOutput ? CSV.withoutGuard(cellText.bytes) : cellText.bytes, to: &object)
             }
         }
         writer.end(to: &object)
     }
 
-    private func invalid(_ cause: String) -> EventStoreError { .invalid(cause, in: window.name, line: line) }
+    private func problem(_ cause: Wording) -> InputProblem {
+        InputProblem(cause, at: InputPlace(file: window.name, line: line))
+    }
+}
+
+extension RecordSplitter.Cell {
+    /// Many files with tabs know no quoting. There, two stray quotes would make one cell of the rows between them.
+    fileprivate var mayHaveSwallowedRows: Bool { isQuoted && raw.contains(0x09) && raw.contains(where: \.isLineBreak) }
 }

@@ -3,11 +3,21 @@ import EventStoreToolPlatform
 
 /// Turns text in another encoding into UTF-8, with iconv.
 final class Transcoder {
+    /// These labels mean what they mean on the web. iconv takes them for older encodings, which lack the euro sign or turn a
+    /// backslash into a yen sign.
+    private static let webLabels = [
+        "WINDOWS-1252": "latin1 l1 iso88591 ascii usascii", "WINDOWS-1254": "latin5 l5 iso88599",
+        "WINDOWS-874": "tis620 iso885911", "CP932": "shiftjis sjis xsjis mskanji", "CP949": "euckr ksc56011987",
+        "GB18030": "gb2312 gbk", "BIG5-HKSCS": "big5", "UTF-16LE": "utf16",
+    ]
+
     let encoding: String
     private let handle: iconv_t
 
     init(from encoding: String) throws {
-        guard !encoding.isEmpty, let handle = iconv_open("UTF-8", encoding), Int(bitPattern: handle) != -1 else {
+        let label = encoding.lowercased().filter { $0 != "-" && $0 != "_" }
+        let name = Self.webLabels.first { $0.value.split(separator: " ").contains(label[...]) }?.key ?? encoding
+        guard !name.isEmpty, let handle = iconv_open("UTF-8", name), Int(bitPattern: handle) != -1 else {
             throw EventStoreError.invalid(
                 "iconv knows no encoding '\(encoding)'; names look like windows-1251 or shift_jis")
         }
@@ -26,40 +36,5 @@ final class Transcoder {
         var room = space.count
         let isInvalid = iconv(handle, &from, &left, &to, &room) < 0 && formats_errno() == EILSEQ
         return (input.count - left, space.count - room, isInvalid)
-    }
-}
-
-/// Reads pieces of text that are UTF-8, or else Windows-1252.
-package final class LenientDecoder {
-    private var transcoder: Transcoder?
-    private var converted = ByteBuffer()
-
-    package init() {}
-
-    /// Windows-1252 has a letter for nearly every byte, so text in any other encoding is garbled without an error.
-    package func warning(about file: String) -> InputProblem? {
-        guard transcoder != nil else { return nil }
-        return InputProblem(
-            "text that is not UTF-8 was read as Windows-1252; \(.encoding) names that encoding, or the right one",
-            at: InputPlace(file: file))
-    }
-
-    /// The text as UTF-8, valid until the next call.
-    package func utf8(of text: Bytes) throws -> Bytes {
-        if text.isASCII || String(validating: text, as: UTF8.self) != nil { return text }
-        let transcoder = try self.transcoder ?? Transcoder(from: "WINDOWS-1252")
-        self.transcoder = transcoder
-        converted.truncate()
-        var rest = text[...]
-        while !rest.isEmpty {
-            converted.append(atMost: 3 * rest.count) { space in
-                let step = transcoder.convert(Bytes(rebasing: rest), into: space)
-                rest.removeFirst(step.used)
-                return step.made
-            }
-            // iconv stops at the five bytes that the encoding leaves undefined. Windows reads them as Latin-1.
-            if let undefined = rest.popFirst() { converted.append(utf8: String(Unicode.Scalar(undefined))) }
-        }
-        return converted.bytes
     }
 }

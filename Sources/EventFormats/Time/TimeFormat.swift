@@ -49,11 +49,11 @@ struct TimeFormat {
 
     private static func flaw(inFields letters: String, of pattern: String) -> Wording? {
         func has(_ any: String) -> Bool { letters.contains(where: any.contains) }
-        if has("Z") || has("s") && pattern != "%s" {
+        if has("Z") || has("s") {
             return "has %Z, or %s beside other fields, which are not supported; use %z or \(.timeZone)"
         }
         if has("VGg") { return "has ISO weeks (%G, %g, %V), which are not supported; convert them to dates" }
-        if !has("Yys") { return "has no year; a pattern looks like '%d/%m/%Y %H:%M'" }
+        if !has("Yy") { return "has no year; a pattern looks like '%d/%m/%Y %H:%M'" }
         if letters.count(where: { $0 == "m" }) > 1 || letters.count(where: { $0 == "M" }) > 1
             || has("d") && !has("mbjU")
         {
@@ -65,7 +65,6 @@ struct TimeFormat {
     }
 
     func parse(_ bytes: Bytes) -> WallClock? {
-        guard pattern != "%s" else { return Int(bytes.text).flatMap(Self.clock) }
         var text = Array(bytes)
         guard let fraction = removeFraction(from: &text),
             let fields = wholeSeconds.lazy.compactMap({ Self.scan(text, as: $0) }).first(where: {
@@ -80,11 +79,6 @@ struct TimeFormat {
         return WallClock(
             date: date, microsecondOfDay: seconds * 1_000_000 + fraction,
             offsetSeconds: fields.tm_gmtoff == .max ? nil : fields.tm_gmtoff)
-    }
-
-    private static func clock(unixSeconds: Int) -> WallClock? {
-        unixSeconds.magnitude < 1 << 40
-            ? WallClock(date: CivilDate(daysSince1970: 0), offsetSeconds: -unixSeconds) : nil
     }
 
     private func removeFraction(from text: inout [UInt8]) -> Int? {

@@ -3,31 +3,42 @@ import EventStore
 /// Reads times as people and programs spell them, and never guesses between two readings.
 package struct TimeParser: Sendable {
     /// What a time's spelling left to be worked out.
-    enum Spelling { case plain, unix, dayFirst, monthFirst }
+    enum Spelling { case plain, dayFirst, monthFirst }
 
     typealias Reading = (time: Timestamp, spelling: Spelling)
 
-    private static let year1990 = Timestamp(microseconds: 631_152_000_000_000)
+    /// The ways to count time that a pattern can name.
+    private enum Count: String {
+        case unix = "%s"
+        /// As Unix time, but of what the zone's clocks show.
+        case localUnix = "unix-local"
+        /// Seconds since 2001, as Swift's `JSONEncoder` writes a `Date`.
+        case apple
+        /// Days since 30 December 1899 on the zone's clocks, as spreadsheets count.
+        case excel
+    }
+
+    /// A smaller number is as likely to be a time of day, a spreadsheet's date or a count from 2001.
+    private static let leastPlainUnixTime = Timestamp(microseconds: 1_000_000_000 * 1_000_000)
     private static let years1900To2100 =
         Timestamp(microseconds: -2_208_988_800_000_000)..<Timestamp(microseconds: 4_102_444_800_000_000)
 
     /// For times that name no zone of their own.
     package let zone: Zone
-    private let format: TimeFormat?
+    private var format: TimeFormat?
+    private var count: Count?
     /// When this was made. It spares most times a look at the clock.
     private let madeAt = Timestamp.now
 
-    package static let utc = TimeParser(zone: .utc, format: TimeFormat?.none)
+    package static let utc = TimeParser(zone: .utc)
 
-    private init(zone: Zone, format: TimeFormat?) {
-        self.zone = zone
-        self.format = format
-    }
+    package init(zone: Zone) { self.zone = zone }
 
-    /// `pattern` is for strptime. RFC 3339 is understood beside it.
-    package init(zone: Zone, pattern: String? = nil) throws {
+    /// `pattern` is for strptime, or names a count. RFC 3339 is understood beside it.
+    package init(zone: Zone, pattern: String?) throws {
         self.zone = zone
-        self.format = try pattern.map(TimeFormat.init)
+        count = pattern.flatMap(Count.init)
+        format = try count == nil ? pattern.map(TimeFormat.init) : nil
     }
 
     var hasPattern: Bool { format != nil }
@@ -36,73 +47,91 @@ package struct TimeParser: Sendable {
 
     package func parse(_ text: Bytes) throws -> Timestamp { try read(text).time }
 
-    /// A warning if a number was probably not meant as it was read, as with `093015` or a spreadsheet's day number.
-    func doubt(about reading: Reading, of text: Bytes) -> Wording? {
-        let isOdd =
-            reading.spelling == .unix
-            ? reading.time < Self.year1990 || reading.time > madeAt && reading.time > .now + .seconds(366 * 86_400)
-            : !Self.years1900To2100.contains(reading.time) && format?.pattern != "%s" && text.allSatisfy(\.isDigit)
-        guard isOdd else { return nil }
-        let how = reading.spelling == .unix ? "Unix time" : "a date"
-        let sheet = (20_000_000_000..<80_000_000_000).contains(reading.time.microseconds)
-        return """
-            the number \(text.excerpt) was read as \(how), \(reading.time); \(.timeFormat(nil)) reads other spellings, \
-            such as '%Y%m%d%H%M', or '%s' for Unix seconds\
-            \(sheet ? ". If it is a spreadsheet's day number, format the column as dates and save it again" : "")
-            """
-    }
-
-    /// A warning about a TIME on the command line.
-    package func doubt(about text: String) -> InputProblem? {
-        text.withBytes { text in (try? read(text)).flatMap { doubt(about: $0, of: text) } }.map { InputProblem($0) }
-    }
-
-    /// A TIME on the command line: any time, `now`, or a duration, which means that long ago.
+    /// A TIME on the command line: any time, a month, a year, `@` and Unix time, or one that `isRelative`.
     package func moment(_ text: String, now: Timestamp = .now) throws -> Timestamp {
         if text == "now" { return now }
         if let duration = try? Duration(parsing: text) { return max(now - duration, Timestamp.range.lowerBound) }
-        guard let time = try? parse(text) else {
+        if let days = Self.days[text] {
+            return WallClock(date: CivilDate(daysSince1970: zone.localDay(at: now) + days)).timestamp(in: zone)
+        }
+        if text.hasPrefix("@") { return try TimeParser(zone: zone, pattern: "%s").parse(String(text.dropFirst())) }
+        let start = ["-01", "-01-01"].map { text + $0 }.first { $0.utf8.count == 10 }
+        guard let time = (try? parse(text)) ?? start.flatMap({ try? TimeParser(zone: zone).parse($0) }) else {
             throw EventStoreError.invalid(
-                "'\(text)' is not a time such as 2026-03-01 or 2026-03-01T14:00:00Z, or a duration such as 15m")
+                "'\(text)' is not a time such as 2026-03-01, 2026-03-01T14:00:00Z, 2026-03, yesterday or @1772359200, or a duration such as 15m"
+            )
         }
         return time
     }
 
-    /// Whether ``moment(_:now:)`` counts it from the present.
-    package static func isRelative(_ text: String) -> Bool { text == "now" || (try? Duration(parsing: text)) != nil }
+    private static let days = ["yesterday": -1, "today": 0, "tomorrow": 1]
+
+    /// Whether it is `now`, the start of a day such as `yesterday`, or a duration, which means that long ago.
+    package static func isRelative(_ text: String) -> Bool {
+        text == "now" || days[text] != nil || (try? Duration(parsing: text)) != nil
+    }
 
     func read(_ untrimmed: Bytes) throws -> Reading {
         if format == nil, let time = Timestamp(rfc3339: untrimmed) { return (time, .plain) }
+        // Systems put a space that does not break before `PM`.
+        if !untrimmed.isASCII, untrimmed.text.contains(where: { !$0.isASCII && $0.isWhitespace }) {
+            return try String(untrimmed.text.map { $0.isWhitespace ? " " : $0 }).withBytes(read)
+        }
         let text = untrimmed.trimmingBlanks
-        let time: Timestamp
-        var spelling = Spelling.plain
-        if let format {
-            guard let parsed = format.parse(text)?.timestamp(in: zone) ?? Timestamp(rfc3339: text) else {
-                throw InputProblem("the time \(text.excerpt) does not fit \(.timeFormat(format.pattern))")
+        let reading: Reading
+        if let pattern = format?.pattern ?? count?.rawValue {
+            guard let time = format?.parse(text)?.timestamp(in: zone) ?? counted(text) ?? Timestamp(rfc3339: text)
+            else {
+                throw InputProblem("the time \(text.excerpt) does not fit \(.timeFormat(pattern))")
             }
-            time = parsed
+            reading = (time, .plain)
         } else if let clock = try WallClock(spelled: text) {
-            time = clock.timestamp(in: zone)
-            spelling = clock.spelling
-        } else if !Self.looksLikeCompactDate(text), let unix = Timestamp(unix: text) {
-            time = unix
-            spelling = .unix
+            reading = (clock.timestamp(in: zone), clock.spelling)
+            if !Self.years1900To2100.contains(reading.time), text.allSatisfy(\.isDigit) { throw doubt(about: text) }
+        } else if let time = Timestamp(unix: text) {
+            guard isPlainly(time, spelled: text) else { throw doubt(about: text) }
+            reading = (time, .plain)
         } else {
             throw InputProblem(
                 "\(text.excerpt) is not a valid time such as 2026-03-01T14:00:00Z; \(.timeFormat(nil)) reads other spellings"
             )
         }
-        guard Timestamp.range.contains(time) else {
+        guard Timestamp.range.contains(reading.time) else {
             throw EventStoreError.invalid("the time \(text.excerpt) is outside the years 0 to 9999")
         }
-        return (time, spelling)
+        return reading
     }
 
-    /// Such as 20260231 or 01032026, which as Unix time would land in 1970 unnoticed.
-    private static func looksLikeCompactDate(_ text: Bytes) -> Bool {
-        guard text.count == 8, let number = Int(text.text), text[0].isDigit else { return false }
-        let years = 1900..<2100
-        return years.contains(number / 10_000) && number % 10_000 > 0 || years.contains(number % 10_000)
+    /// Whether a number is surely Unix time. One with an exponent and few digits has been rounded, as spreadsheets do.
+    private func isPlainly(_ time: Timestamp, spelled text: Bytes) -> Bool {
+        let mantissa = text.prefix { $0.lowercased != UInt8(ascii: "e") }
+        return time >= Self.leastPlainUnixTime && (time <= madeAt || time <= .now + .seconds(366 * 86_400))
+            && (mantissa.count == text.count || mantissa.count(where: \.isDigit) >= 10)
+    }
+
+    private func doubt(about text: Bytes) -> InputProblem {
+        InputProblem(
+            """
+            the number \(text.excerpt) is no sure time, since it is too small, too far ahead or rounded; say what it is with \
+            \(.timeFormat("%s")) for Unix time, 'apple' for seconds since 2001, 'excel' for a spreadsheet's day number, or a \
+            pattern such as '%Y%m%d%H%M'
+            """)
+    }
+
+    private func counted(_ text: Bytes) -> Timestamp? {
+        guard let count, let unix = Timestamp(unix: text) else { return nil }
+        func local(_ microseconds: Int) -> Timestamp {
+            WallClock(date: CivilDate(daysSince1970: 0), microsecondOfDay: microseconds).timestamp(in: zone)
+        }
+        switch count {
+        case .unix: return unix
+        case .localUnix: return local(Int(unix.microseconds))
+        case .apple: return unix + .seconds(978_307_200)
+        case .excel:
+            return Double(text.text).flatMap {
+                abs($0) < 1e7 ? local(Int((($0 - 25_569) * 86_400_000).rounded()) * 1000) : nil
+            }
+        }
     }
 }
 

@@ -48,7 +48,7 @@ final class ReadAhead: StepSource {
         defer { _ = try? channel.send(parcel) }
         try produce { step in
             parcel.append(step)
-            bytes += step.first.dataBytes.count
+            bytes += step.footprint
             guard parcel.count >= 256 || bytes >= 1 << 20 else { return }
             bytes = 0
             try channel.send(exchange(&parcel, with: []))

@@ -18,6 +18,7 @@ struct RecordedLines {
         var assembler = StepAssembler()
         var count = 0
         var lastInput = 0
+        var cascadeBytes = 0
         // Until a response turns up, these may be a log's inputs alone.
         var holdsResponses = promised != nil
         func pass(_ step: Step?) throws {
@@ -28,6 +29,10 @@ struct RecordedLines {
         while let line = try lines.nextWithText() {
             let event = try parse(line)
             count += 1
+            cascadeBytes = event.footprint + (event.role.isFromServer ? cascadeBytes : 0)
+            guard cascadeBytes <= Step.memoryLimit / 8 else {
+                throw lines.error("the cascade is over the limit of 128 MiB")
+            }
             if event.role.isFromServer {
                 holdsResponses = true
             } else {

@@ -56,6 +56,11 @@ package final class SessionFile: Sendable {
                 }
                 let count = try pipe.read(into: space)
                 if keeping { kept += space.prefix(count) }
+                guard kept.count <= Step.memoryLimit / 4 else {
+                    throw EventStoreError(
+                        .invalidInput,
+                        "\(name) is a pipe that is read twice, and is over the limit of 256 MiB; save it as a file")
+                }
                 return count
             }
             offset += count

@@ -63,7 +63,17 @@ public struct Session: Sendable {
     func steps() throws -> [Step] {
         let source = try open()
         var steps: [Step] = []
-        while let step = try source.next() { steps.append(step) }
+        var bytes = 0
+        while let step = try source.next() {
+            steps.append(step)
+            bytes += step.footprint
+            guard bytes <= Step.memoryLimit else {
+                throw EventStoreError(
+                    .invalidInput,
+                    "The session is over the limit of 1 GiB in memory, which is about a million events. Export a part of it."
+                )
+            }
+        }
         return steps
     }
 

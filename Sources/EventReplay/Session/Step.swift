@@ -10,6 +10,12 @@ package struct Step: Sendable {
     /// Whether nothing is known of what `first` set off, so that there is nothing to compare with.
     var isBare = false
 
+    /// The most that the steps in memory may take.
+    static var memoryLimit: Int { 1 << 30 }
+
+    /// About how much memory it takes.
+    var footprint: Int { responses.reduce(first.footprint) { $0 + $1.footprint } }
+
     package var events: [RecordedEvent] { [first] + responses }
     var last: RecordedEvent { responses.last ?? first }
 
@@ -64,6 +70,9 @@ struct StepAssembler {
 }
 
 extension RecordedEvent {
+    /// About how much memory it takes by itself, as one that was read from a line does.
+    var footprint: Int { 900 + dataBytes.count + metadataBytes.count + 64 * tagCount }
+
     fileprivate var blankSubjects: Set<String> {
         withExtendedLifetime(self) { Blanking.mayHoldPersonalValues(dataBytes) ? data.blankSubjects : [] }
     }

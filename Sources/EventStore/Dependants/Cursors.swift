@@ -38,6 +38,8 @@ struct Cursors {
     }
 
     static var suffix: String { ".cursor" }
+    /// Of the empty file that a consumer's reader locks.
+    static var claimSuffix: String { ".reader" }
 
     private let store: Folder
     private var folder: Folder { store.cursors }

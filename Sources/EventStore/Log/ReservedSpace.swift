@@ -47,16 +47,16 @@ struct ReservedSpace: Sendable {
     func release() throws { try folder.removeDurably { $0 == Self.fileName } }
 
     /// Runs work that replaces one small file. On a full disk, it lends that work the room for the second copy.
-    static func lending(in store: Folder, to work: () throws -> Void) throws {
+    static func lending<Result>(in store: Folder, to work: () throws -> Result) throws -> Result {
         let size = try store.size(of: fileName)
         // The file only saves trouble later, so nothing fails for want of it.
         defer { try? grow(to: max(size, loanBytes), in: store) }
         do {
-            try work()
+            return try work()
         } catch let error as EventStoreError where error.isDiskFull {
             guard let file = try unlessMissing({ try store.open(fileName, for: .writing) }) else { throw error }
             try file.truncate(to: max(size - loanBytes, 0))
-            try work()
+            return try work()
         }
     }
 

@@ -52,8 +52,8 @@ package struct Upcasts: Sendable {
 
     /// Upcasts a run of a scan for `widening(query)`, and passes on what then matches `query`.
     @inline(__always)
-    package func forEachEvent(of run: EventRun, matching query: Query, _ body: (RecordedEvent) -> Void) throws {
-        guard !isEmpty else { return run.forEachEvent(body) }
+    package func forEachEvent(of run: EventRun, matching query: Query, _ body: (RecordedEvent) throws -> Void) throws {
+        guard !isEmpty else { return try run.forEachEvent(body) }
         for stored in run { try upgraded(stored).filter(query.matches).forEach(body) }
     }
 

@@ -22,17 +22,19 @@ struct ArgumentParser {
         let isNamed = words[index] == "help" || commands.contains { $0.name == words[index] }
         let name = (isNamed ? nil : program.defaultCommand) ?? words.remove(at: index)
         if name == "help" {
-            return .help(try indexOfCommand(in: words).map { try self.command(named: words[$0]) })
+            return .help(
+                try indexOfCommand(in: words).map { try self.command(named: words[$0]).topic(words[($0 + 1)...].first) }
+            )
         }
         let command = try command(named: name)
         let arguments = try arguments(words, of: command)
-        if arguments.has(.help) { return .help(command) }
+        if arguments.has(.help) { return .help(command.topic(arguments.operands.first)) }
         try checkOperands(arguments.operands, of: command)
         return .run(command, arguments)
     }
 
     private func requestWithoutCommand(_ words: [String]) throws -> Request {
-        if words == ["--version"] { return .version }
+        if words == ["--version"] || words == ["-V"] { return .version }
         if words.isEmpty || words.contains("--help") || words.contains("-h") { return .help(nil) }
         throw Failure("no command given; \(overviewHint)")
     }
@@ -50,7 +52,7 @@ struct ArgumentParser {
     }
 
     private func command(named name: String) throws -> Command {
-        if let command = commands.first(where: { $0.name == name }) { return command }
+        if let command = commands.first(where: { $0.name == program.aliases[name, default: name] }) { return command }
         let hint = Suggestion.closest(to: name, among: commands.map(\.name)).map { "did you mean '\($0)'?" }
         throw Failure("there is no command '\(name)'; \(hint ?? overviewHint)")
     }
@@ -64,7 +66,12 @@ struct ArgumentParser {
                 arguments.operands.append(word)
                 continue
             }
-            let parts = word.splitOnce(at: "=")
+            // A short option may have its value attached, as in `-n1`.
+            let isShort =
+                word.count > 2 && !word.hasPrefix("--") && word.dropFirst(2).first != "="
+                && find(String(word.prefix(2)), in: command.options)?.placeholder != nil
+            let parts =
+                isShort ? (before: String(word.prefix(2)), after: String(word.dropFirst(2))) : word.splitOnce(at: "=")
             let spelling = parts?.before ?? word
             let attached = parts?.after
             let option = try option(spelled: spelling, of: command)

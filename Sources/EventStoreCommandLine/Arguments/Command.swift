@@ -34,11 +34,13 @@ package struct Command: Sendable {
     package let details: String
     package let options: [Option]
     package let examples: [Example]
+    /// For a command whose first operand says what to do: the help page of each such word.
+    package let topics: [Command]
     package let run: @Sendable (Invocation) throws -> ExitCode
 
     package init(
         name: String, summary: String, operands: Operands = .none, details: String = "", options: [Option] = [],
-        examples: [Example], run: @escaping @Sendable (Invocation) throws -> ExitCode
+        examples: [Example], topics: [Command] = [], run: @escaping @Sendable (Invocation) throws -> ExitCode
     ) {
         self.name = name
         self.summary = summary
@@ -46,8 +48,12 @@ package struct Command: Sendable {
         self.details = details
         self.options = options
         self.examples = examples
+        self.topics = topics
         self.run = run
     }
+
+    /// The command itself, unless the word names one of its topics.
+    func topic(_ word: String?) -> Command { topics.first { $0.name == "\(name) \(word ?? "")" } ?? self }
 }
 
 /// What a shell should offer for a value.

@@ -80,11 +80,11 @@ const colour = (index) => `var(--series-${index})`;
 const legend = (names) =>
   html("div", { class: "legend" }, names.map((name, index) => html("span", {}, html("i", { style: `background:${colour(index)}` }), name)));
 
-/** Columns over time for {label, value} points. */
-function timeChart(description, points, period) {
+/** Columns over time for {label, value} points. The axis also takes in the periods of `span`. */
+function timeChart(description, points, period, span = []) {
   const periods = calendar(period);
   const area = plotOf(description, points.map(({ value }) => value));
-  const { x, slot } = timeAxis(area, periods, points.map(({ label }) => periods.number(label)));
+  const { x, slot } = timeAxis(area, periods, [...points.map(({ label }) => label), ...span].map(periods.number));
   const width = Math.min(Math.max(slot * 0.8, 1), 90);
   for (const { label, value } of points) {
     const [from, to] = [area.y(0), area.y(value)];
@@ -104,7 +104,7 @@ function drawLine(root, points, index) {
 }
 
 /** A line over time for each of the largest series of {label, series, value} points. If `counts`, no point means 0. */
-function lineChart(description, points, period, { counts, limit = 7 }) {
+function lineChart(description, points, period, { counts, limit = 7, span = [] }) {
   const periods = calendar(period);
   const all = new Map();
   for (const { label, series, value } of points) {
@@ -114,7 +114,7 @@ function lineChart(description, points, period, { counts, limit = 7 }) {
   const sizes = [...all].map(([name, values]) => ({ name, values, size: sum([...values.values()].map(Math.abs)) }));
   const shown = sizes.sort((a, b) => b.size - a.size).slice(0, limit);
   const area = plotOf(description, shown.flatMap(({ values }) => [...values.values()]));
-  const { x, first, last } = timeAxis(area, periods, points.map(({ label }) => periods.number(label)));
+  const { x, first, last } = timeAxis(area, periods, [...points.map(({ label }) => label), ...span].map(periods.number));
   shown.forEach(({ name, values }, index) => {
     // Zeros at both ends of an empty stretch draw all of it, however long it is.
     const around = counts ? [first, last, ...[...values.keys()].flatMap((at) => [at - 1, at + 1])] : [];

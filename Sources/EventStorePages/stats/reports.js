@@ -10,7 +10,7 @@ function summaryReport({ result, figures: headlines, appFigures }) {
   ];
 }
 
-function groupsReport({ result: { rows }, table, labels, keys, unique, measure, percentiles, ranking }) {
+function groupsReport({ result: { rows }, table, labels, keys, unique, measure, percentiles, ranking, span }) {
   if (!rows.length) return [panel("No events match")];
   // The top rows are only some of the periods, so they are not drawn over time.
   const timeKey = ranking ? -1 : keys.findIndex((key) => ["hour", "day", "week", "month"].includes(key));
@@ -23,7 +23,7 @@ function groupsReport({ result: { rows }, table, labels, keys, unique, measure, 
       .filter(({ value }) => value !== null);
     if (!points.length) return null;
     if (timeKey < 0) return panel(title, barChart(points, { inOrder: Boolean(ranking) }));
-    return panel(title, keys.length > 1 ? lineChart(title, points, keys[timeKey], { counts }) : timeChart(title, points, keys[timeKey]));
+    return panel(title, keys.length > 1 ? lineChart(title, points, keys[timeKey], { counts, span }) : timeChart(title, points, keys[timeKey], span));
   }
 
   function percentileCharts() {

@@ -33,6 +33,9 @@ struct formats_status formats_status_of(int descriptor);
 /// Whether something other than a regular file is at `path`. A link is not followed.
 bool formats_is_special(const char *path);
 
+/// What has been written to a pipe or typed at a terminal, and not yet read.
+int formats_unread_bytes(int descriptor);
+
 // MARK: Text
 
 /// `strptime`, which glibc declares only on request.

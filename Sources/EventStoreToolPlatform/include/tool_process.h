@@ -18,6 +18,13 @@ void process_reserve_standard_descriptors(void);
 /// By default glibc hands freed memory straight back to the kernel, so a scan would fault each buffer in anew.
 void process_keep_freed_memory(void);
 
+/// Runs a program from the path to its end, with `input` as its stdin. Returns 0, or the `errno` of why it did not start.
+/// `status` is then its exit code, or 128 plus the signal that ended it.
+int process_run(char *const arguments[], char *const environment[], const void *input, size_t count, int *status);
+
+/// `environ`, which ends with a null pointer.
+char *const *process_environment(void);
+
 // MARK: Terminals
 
 struct process_terminal_size {
@@ -42,6 +49,12 @@ void process_forward_signal(int number);
 
 /// Writes to the pipe as if the signal had come.
 void process_note_signal(int number);
+
+/// From now on the first SIGINT or SIGTERM only makes the returned descriptor readable. Call it once.
+int process_watch_interruptions(void);
+
+/// Raises that signal again, if one has come.
+void process_raise_interruption(void);
 
 /// Calls `clean_up` on any signal that would end the process, crashes included. The signal then takes its former course.
 void process_on_fatal_signals(void (*clean_up)(void));

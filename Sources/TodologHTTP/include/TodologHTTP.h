@@ -19,6 +19,9 @@ typedef struct {
     long status;
     /// 0 if the answer did not say.
     long long retry_after_seconds;
+    /// The start of the answer's body, valid until the next request.
+    const void *body;
+    size_t body_length;
 } http_result;
 
 /// Returns NULL if libcurl cannot be loaded. The client checks certificates and follows no redirect.
@@ -29,7 +32,7 @@ http_client *_Nullable http_open(const char *url, long timeout_milliseconds, con
 /// Adds a line such as "Accept: text/plain" to every request. Returns false if there is no memory for it.
 bool http_add_header(http_client *client, const char *line);
 
-/// Blocks until the answer is complete, and discards its body.
+/// Blocks until the answer is complete.
 http_result http_post(http_client *client, const void *_Nullable body, size_t length);
 
 void http_close(http_client *client);

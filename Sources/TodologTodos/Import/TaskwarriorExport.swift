@@ -19,8 +19,8 @@ enum TaskwarriorExport {
         return opensObject || key.hasText("description")
     }
 
-    static func tasks(in text: Bytes, file: String) throws -> [ImportedTask] {
-        try escapingControls(in: text).withUnsafeBytes { try tasks(inJSON: $0, file: file) }
+    static func tasks(in text: Bytes, file: String, atMost limit: Int) throws -> [ImportedTask] {
+        try escapingControls(in: text).withUnsafeBytes { try tasks(inJSON: $0, file: file, atMost: limit) }
     }
 
     /// Taskwarrior leaves most control characters in its strings as they are, which JSON forbids. It does escape line
@@ -41,14 +41,14 @@ enum TaskwarriorExport {
         return json
     }
 
-    private static func tasks(inJSON text: Bytes, file: String) throws -> [ImportedTask] {
+    private static func tasks(inJSON text: Bytes, file: String, atMost limit: Int) throws -> [ImportedTask] {
         var scanner = JSONScanner(text)
         var identities = TaskIdentities()
         var tasks: [ImportedTask] = []
         var isInArray = false
         var start = 0
         do {
-            while scanner.peek() != nil || isInArray {
+            while tasks.count < limit, scanner.peek() != nil || isInArray {
                 if scanner.take(UInt8(ascii: isInArray ? "]" : "[")) {
                     isInArray.toggle()
                     continue

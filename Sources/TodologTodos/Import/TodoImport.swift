@@ -32,24 +32,28 @@ package struct TodoImport {
     }
 
     let tasks: [ImportedTask]
-    package let warning: InputProblem?
+
+    /// One commit takes about 5 KB of memory for each task.
+    private static var limits: (bytes: Int, tasks: Int) { (64 << 20, 200_000) }
 
     /// Reads and checks the whole file.
-    package init(_ source: any ByteSource, encoding: String? = nil) throws {
+    ///
+    /// - Parameter isTodoText: Whether the user has said that it is a todo.txt file, whatever it looks like.
+    package init(_ source: any ByteSource, encoding: String? = nil, isTodoText: Bool = false) throws {
         let window = try InputWindow.text(of: source, encoding: encoding)
+        let tooLarge = EventStoreError(
+            .invalidInput, "\(source.name) is over the limit of 64 MiB or 200,000 tasks; split it")
         while try window.extend() {
-            guard window.bytes.count <= Limits.commitBytes else {
-                throw EventStoreError(.invalidInput, "\(source.name) is too large for one commit; split it")
-            }
+            guard window.bytes.count <= Self.limits.bytes else { throw tooLarge }
         }
-        let decoder = LenientDecoder()
         tasks = try withExtendedLifetime(window) {
             let text = window.bytes
-            return try TaskwarriorExport.recognises(text)
-                ? TaskwarriorExport.tasks(in: text, file: source.name)
-                : TodoText.tasks(in: text, file: source.name, decoder: decoder)
+            try window.requireText(text, line: 1)
+            return try !isTodoText && TaskwarriorExport.recognises(text)
+                ? TaskwarriorExport.tasks(in: text, file: source.name, atMost: Self.limits.tasks + 1)
+                : TodoText.tasks(in: text, file: source.name, atMost: Self.limits.tasks + 1, isCertain: isTodoText)
         }
-        warning = decoder.warning(about: source.name)
+        guard tasks.count <= Self.limits.tasks else { throw tooLarge }
     }
 
     /// Writes the tasks in one commit. Each write's id follows from its content, so a second import is all duplicates.

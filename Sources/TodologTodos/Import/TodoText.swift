@@ -3,19 +3,50 @@ import EventStore
 
 /// The todo.txt format: one task a line, as in `x (A) 2026-03-02 2026-03-01 Call Mum +family due:2026-03-05`.
 enum TodoText {
-    static func tasks(in text: Bytes, file: String, decoder: LenientDecoder) throws -> [ImportedTask] {
-        if let offset = text.firstIndex(of: 0) {
-            throw EventStoreError("this is not text, so it is no todo.txt file", in: file, text: text, offset: offset)
+    /// - Parameter isCertain: False if the text may as well be something else.
+    static func tasks(in text: Bytes, file: String, atMost limit: Int, isCertain: Bool) throws -> [ImportedTask] {
+        var lines: [String] = []
+        var rest = text[...]
+        while lines.count < limit, let start = rest.firstIndex(where: { $0 > UInt8(ascii: " ") }) {
+            let bytes = Bytes(rebasing: rest[start...].prefix { $0 != UInt8(ascii: "\n") && $0 != UInt8(ascii: "\r") })
+            guard isCertain || !TaskwarriorExport.couldHold(line: bytes) else {
+                let cause = "this is JSON, but what comes before it is not; remove that to import a Taskwarrior export"
+                throw EventStoreError(cause, in: file, text: text, offset: start)
+            }
+            guard bytes.count <= 1 << 16 else {
+                throw EventStoreError("the task is over the limit of 64 KiB", in: file, text: text, offset: start)
+            }
+            lines.append(String(decoding: bytes, as: UTF8.self))
+            rest = rest[(start + bytes.count)...]
+        }
+        if !isCertain, let form = otherForm(of: Array(lines.prefix(40)), named: file) {
+            throw InputProblem(
+                "\(file) looks like \(form), and not like todo.txt or a Taskwarrior export; if each line is a task, say so with \(.format("todo.txt"))"
+            )
         }
         var identities = TaskIdentities()
-        return try text.split { $0 == UInt8(ascii: "\n") || $0 == UInt8(ascii: "\r") }.compactMap { bytes in
-            guard !TaskwarriorExport.couldHold(line: Bytes(rebasing: bytes)) else {
-                let cause = "this is JSON, but what comes before it is not; remove that to import a Taskwarrior export"
-                throw EventStoreError(cause, in: file, text: text, offset: bytes.startIndex)
-            }
-            return Line(String(decoding: try decoder.utf8(of: Bytes(rebasing: bytes)), as: UTF8.self))?.task(
-                among: &identities)
+        return lines.compactMap { Line($0)?.task(among: &identities) }
+    }
+
+    /// Any line is a valid task, so only the whole can show that a file is something else.
+    private static func otherForm(of lines: [String], named file: String) -> String? {
+        guard let first = lines.first else { return nil }
+        if first.hasPrefix("TYPE"), first.contains("CONTENT") { return "a Todoist export" }
+        // People put a blank after a comma, and tables do not.
+        let isTable = ",;\t".contains { separator in
+            first.contains(separator) && !first.contains("\(separator) ") && lines.count > 1
+                && lines.prefix(3).allSatisfy { $0.contains(separator) }
         }
+        if isTable { return "a table" }
+        if first.hasPrefix("<"), first.contains(">") { return "XML or HTML" }
+        if first == "BEGIN:VCALENDAR" { return "a calendar" }
+        if lines.contains(where: { line in ["- [", "* [", "* TODO", "{\\rtf"].contains(where: line.hasPrefix) }) {
+            return "a list with markup"
+        }
+        let endings = file.lowercased().split(separator: "/").last?.split(separator: ".").dropFirst() ?? []
+        let isMarked = 2 * lines.count { Line($0)?.hasMarks == true } > lines.count
+        return isMarked || endings.isEmpty || endings.contains { $0 == "txt" || $0 == "todo" }
+            ? nil : "a .\(endings.joined(separator: ".")) file"
     }
 
     private struct Line {
@@ -24,6 +55,11 @@ enum TodoText {
         var createdAt: Timestamp?
         var priority: Character?
         var title = ""
+
+        /// Whether it uses anything of the format.
+        var hasMarks: Bool {
+            isCompleted || priority != nil || createdAt != nil || title.contains(" +") || title.contains(" @")
+        }
 
         /// Nil for a blank line.
         init?(_ text: String) {

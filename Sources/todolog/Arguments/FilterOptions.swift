@@ -2,17 +2,18 @@ import EventFormats
 import EventStore
 import EventStoreCommandLine
 
-/// The options that choose events, shared by `read`, `stats` and `forward`.
+/// The options that choose events, shared by every command that reads.
 enum FilterOptions {
     static let stream = Option("stream", "S", help: "Only this stream; a trailing * matches a prefix")
-    static let type = Option("type", "T", help: "Only any of these types", repeats: true)
+    static let type = Option("type", "T", help: "Only any of these types; a trailing * matches a prefix", repeats: true)
     static let tag = Option("tag", "X", help: "Only events with all of these tags", repeats: true)
     static let query = Option(
         "query", "QUERY", help: #"Any item of [{"types":["A","B"],"tags":["x"]}, …]: any of its types, all of its tags"#
     )
     static let after = Option("after", "P", help: "Only positions above P")
     static let through = Option("through", "P", help: "Only positions up to P")
-    static let since = Option("since", "TIME", help: "Only from this time on; 2h means two hours ago")
+    static let since = Option(
+        "since", "TIME", help: "Only from this time on; such as 2026-03, yesterday, or 2h for two hours ago")
     static let until = Option("until", "TIME", help: "Only before this time")
     static let inputs = Option("inputs", help: "No events that servers sent")
     static let test = Option(
@@ -32,8 +33,10 @@ enum FilterOptions {
         }
     }
 
-    private static func query(from arguments: Arguments, withRelativeTimes: Bool) throws -> Query {
-        var found = Query.all.types(ifAny: arguments.values(type)).tags(arguments.values(tag))
+    private static func query(from arguments: Arguments, withRelativeTimes: Bool, withTypes: Bool = true) throws
+        -> Query
+    {
+        var found = Query.all.types(ifAny: withTypes ? arguments.values(type) : []).tags(arguments.values(tag))
         if let name = arguments.value(stream) {
             found = name.hasSuffix("*") ? found.streams(prefix: String(name.dropLast())) : found.stream(name)
         }
@@ -46,14 +49,30 @@ enum FilterOptions {
         return arguments.has(inputs) ? found.inputs() : found
     }
 
-    static func filter(from arguments: Arguments) throws -> EventFilter {
-        let found = try query(from: arguments, withRelativeTimes: true)
-        let tests = try arguments.values(test, as: FieldTest.init)
-        for (typed, field) in zip(arguments.values(test), tests.map(\.field))
-        where typed.filter({ $0 != " " }).hasPrefix("\(field)=~") {
-            Console.warn(#"--where \#(typed) looks for text that starts with ~; write \#(field)~PATTERN, or ="~TEXT""#)
+    /// The filter for a store, which tells a prefix from a type that is spelled so. It warns of what looks like a slip.
+    static func filter(from arguments: Arguments, in store: Store) throws -> EventFilter {
+        guard arguments.has(type) || arguments.has(test) else { return try filter(from: arguments) }
+        let (prefixes, warnings) = try store.read { view in
+            let survey = FilterSurvey(view: view)
+            let absent = try arguments.values(type).filter { try !survey.has(type: $0) }
+            return (
+                absent.filter { $0.hasSuffix("*") }, try survey.warnings(ofTypes: absent, tests: arguments.values(test))
+            )
         }
-        var filter = EventFilter(query: found, tests: tests)
+        warnings.forEach(Console.warn)
+        return try filter(from: arguments, prefixes: prefixes)
+    }
+
+    /// - Parameter prefixes: The types whose `*` stands for any ending.
+    static func filter(from arguments: Arguments, prefixes: [String] = []) throws -> EventFilter {
+        var tests = try arguments.values(test, as: FieldTest.init)
+        if !prefixes.isEmpty {
+            tests.insert(
+                FieldTest(anyOfTypes: arguments.values(type), orStarting: prefixes.map { String($0.dropLast()) }), at: 0
+            )
+        }
+        var filter = EventFilter(
+            query: try query(from: arguments, withRelativeTimes: true, withTypes: prefixes.isEmpty), tests: tests)
         filter.decimalMark = arguments.value(decimalMark).map { $0 == "," ? .comma : .point }
         return filter
     }
@@ -81,13 +100,5 @@ enum FilterOptions {
             }
             return Set(values).sorted().map { option.placeholder == nil ? option.spelling : "\(option.spelling) \($0)" }
         }.joined(separator: " ")
-    }
-}
-
-extension FilterOptions {
-    static let decimalMarkHint = "; say how they are written with --decimal-mark , or --decimal-mark ."
-
-    static func warn(_ warning: FilterWatch.Warning) {
-        Console.warn(warning.message + (warning.needsDecimalMark ? decimalMarkHint : ""))
     }
 }

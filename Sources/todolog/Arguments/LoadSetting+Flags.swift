@@ -11,7 +11,12 @@ extension LoadSetting {
         case .rows(let path): "--rows" + (path.map { " " + $0.quotedForShell } ?? "")
         case .jsonColumn(let name): "--parse-json " + name.quotedForShell
         case .delimiter(let value): "--delimiter" + (value.map { " " + $0 } ?? "")
-        case .tableFormat: "--input-format csv"
+        case .format(let name): "--input-format " + name
+        case .headerLine(let line): "--header-line \(line)"
+        case .lastRow(let skips): "--total " + (skips ? "skip" : "keep")
+        case .quoting(let quotes): "--quoting " + (quotes ? "csv" : "none")
+        case .columns: "--columns NAME,NAME"
+        case .time: "--time TIME"
         case .encoding: "--encoding"
         case .rowsInherit: "--rows-inherit"
         case .stream: "--stream"

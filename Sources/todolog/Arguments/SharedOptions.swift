@@ -6,7 +6,8 @@ import EventStoreCommandLine
 extension Option {
     static let timeZone = Option(
         "tz", "ZONE", help: "For times with no zone: Europe/Berlin, +05:30 or local (default UTC)")
-    static let encoding = Option("encoding", "NAME", help: "The text's encoding, such as windows-1251 (default UTF-8)")
+    static let encoding = Option(
+        "encoding", "NAME", help: "The text's encoding, such as windows-1252 (default UTF-8, or as its BOM says)")
     static let session = Option("session", "NAME", help: "Record in this session (default $TODOLOG_SESSION)")
     static let follow = Option("follow", help: "Keep going as new events are committed", short: "f")
     static let consumer = Option("consumer", "NAME", help: "Start after this name's saved cursor, and move it")
@@ -19,14 +20,7 @@ extension Arguments {
     /// A TIME: a time, or a duration that means that long ago.
     func time(_ option: Option) throws -> Timestamp? {
         let parser = try TimeParser(zone: zone())
-        return try value(option) { text in
-            let time = try parser.moment(text)
-            if parser.doubt(about: text) != nil {
-                Console.warn(
-                    "\(option.spelling) \(text) was read as \(time); write a date as 2026-03-01, or a duration as 2h")
-            }
-            return time
-        }
+        return try value(option) { try parser.moment($0) }
     }
 
     func duration(_ option: Option) throws -> Duration? { try value(option, as: Duration.init(parsing:)) }

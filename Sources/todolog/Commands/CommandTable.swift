@@ -9,9 +9,9 @@ extension Program {
             ("Events", events), ("Todos", todos), ("Sessions", recordings), ("Analytics", analytics),
             ("Upkeep", upkeep), ("Shell", [.completions]),
         ],
-        globalOptions: [.store, .cluster])
+        globalOptions: [.store, .cluster], aliases: ["ls": "list"])
 
-    private static let events: [Command] = [.append, .read, .consumers, .mirror]
+    private static let events: [Command] = [.append, .read, .consume, .consumers, .mirror]
 
     private static let todos: [Command] = [
         .list, .add, .done, .undone, .edit, .rm, .undelete, .history, .importTodos, .ui,

@@ -19,7 +19,8 @@ extension Command {
             $TODOLOG_FORWARD_TOKEN is sent as a bearer token. $SSL_CERT_FILE names certificates to trust. \
             $https_proxy, $http_proxy, $all_proxy and $no_proxy apply; for an http:// URL, the proxy sees the token.
             """,
-        options: [.only, .consumer, .follow, .retries, .requestTimeout, .requestEvents] + FilterOptions.all,
+        options: [.only, .header, .single, .consumer, .follow, .retries, .requestTimeout, .requestEvents]
+            + FilterOptions.all,
         examples: [
             Example("Send what is new, from cron", "todolog forward https://collector.example/events"),
             Example(
@@ -31,7 +32,8 @@ extension Command {
         let follows = call.arguments.has(.follow)
         let store = try call.store(for: follows ? .existing : .reading, mayIdle: true)
         let forwarder = try forwarding.forwarder(in: store)
-        forwarder.onWarning = FilterOptions.warn
+        forwarder.sendsSingly = call.arguments.has(.single)
+        forwarder.onWarning = Console.warn
         var reported: Int?
 
         /// Sends what the log now holds. Returns nil if there may be more to come.
@@ -59,7 +61,10 @@ extension Command {
 
 extension Option {
     fileprivate static let only = Option("only", "FIELD", help: "Send only these fields of the data", repeats: true)
-    fileprivate static let retries = Option("retries", "N", help: "How often to send a batch again (default 5)")
+    fileprivate static let retries = Option(
+        "retries", "N", help: "How often to send a batch again (default 5; with --follow, for ever)")
+    fileprivate static let header = Option("header", "'NAME: VALUE'", help: "Send this header too", repeats: true)
+    fileprivate static let single = Option("single", help: "Send each event alone, in CloudEvents' structured mode")
     fileprivate static let requestTimeout = Option("timeout", "DURATION", help: "The limit for a request (default 30s)")
     fileprivate static let requestEvents = Option("batch", "N", help: "The most events in a request (default 500)")
 }
@@ -68,7 +73,6 @@ extension Option {
 private struct Forwarding {
     private let arguments: Arguments
     private let cursorName: String
-    private let filter: EventFilter
     private let selection: DataSelection?
     private let batchEvents: Int
     private let policy: RetryPolicy
@@ -79,13 +83,16 @@ private struct Forwarding {
         self.arguments = arguments
         // A URL may hold a secret, so only its hash is stored or shown.
         cursorName = arguments.value(.consumer) ?? "forward-" + String(url.withBytes { XXHash.hash($0) }, radix: 16)
-        filter = try FilterOptions.filter(from: arguments)
+        _ = try FilterOptions.filter(from: arguments)
+        try arguments.forbid(.single, with: .requestEvents)
         selection = arguments.has(.only) ? try DataSelection(fields: arguments.values(.only)) : nil
         batchEvents = try arguments.integer(.requestEvents, atLeast: 1) ?? 500
-        policy = RetryPolicy(retries: try arguments.integer(.retries) ?? 5)
+        policy = RetryPolicy(retries: try arguments.integer(.retries) ?? (arguments.has(.follow) ? nil : 5))
         let timeout = try arguments.value(.requestTimeout, as: Duration.init(parsing:)) ?? .seconds(30)
         guard timeout > .zero, timeout <= .seconds(86_400) else { throw Failure("--timeout must be from 1ms to 1d") }
-        collector = try HTTPCollector(url: url, token: Environment["TODOLOG_FORWARD_TOKEN"], timeout: timeout)
+        collector = try HTTPCollector(
+            url: url, token: Environment["TODOLOG_FORWARD_TOKEN"], headers: arguments.values(.header),
+            isSingle: arguments.has(.single), timeout: timeout)
     }
 
     func forwarder(in store: Store) throws -> Forwarder {
@@ -98,7 +105,8 @@ private struct Forwarding {
                 _ = DispatchSemaphore(value: 0).wait(timeout: .now() + .microseconds(Int(delay.microseconds)))
             })
         return Forwarder(
-            after: start, filter: filter, selection: selection, batchEvents: batchEvents, collector: collector,
+            after: start, filter: try FilterOptions.filter(from: arguments, in: store), selection: selection,
+            batchEvents: batchEvents, collector: collector,
             policy: policy, effects: effects)
     }
 }

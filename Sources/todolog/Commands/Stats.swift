@@ -13,14 +13,11 @@ extension Command {
         details: """
             With no options, shows the totals, events by type and by day, and how the todos stand.
 
-            A FIELD is type, stream, id, data.a.b or metadata.a. A KEY is a FIELD, or hour, day, week or month. A STEP \
-            is a type, with any tests in brackets: 'view[data.page=/pricing]'.
-
-            A funnel counts the actors who took these steps in order of time. Retention groups actors by the period of \
-            their first event, and counts how many were active in each later one. Visits are an actor's spells of \
-            activity, and paths are the types of its first events. Fields lists what the events' data holds.
+            A FIELD is type, stream, id, data.a.b or metadata.a. A KEY is a FIELD, or hour, day, week or month.
+            Each of these questions has a page of its own, as in 'todolog stats funnel --help':
+            \(StatsQuestion.topics.map { "  \($0.name): \($0.summary)" }.joined(separator: "\n"))
             """,
-        options: StatsQuestion.options + [.statsFormat, .statsPage] + FilterOptions.all,
+        options: StatsQuestion.options + StatsQuestion.commonOptions,
         examples: [
             Example("What there is to ask about", "todolog stats fields"),
             Example("The ten most viewed pages", "todolog stats --type view --by data.page --top 10"),
@@ -28,18 +25,17 @@ extension Command {
             Example("How slow it gets", "todolog stats --by day --measure data.millis --percentiles 50,95"),
             Example(
                 "Revenue by month, for a spreadsheet", "todolog stats --by month --measure data.total --format csv"),
-            Example(
-                "Who buys within a week", "todolog stats funnel signup cart purchase --window 7d --by data.country"),
-            Example("Monthly cohorts as a page", "todolog stats retention --period month --html retention.html"),
-            Example("What people do after a search", "todolog stats paths --from search --top 10"),
-        ]
+            Example("Who buys within a week", "todolog stats funnel signup cart purchase --window 7d"),
+        ],
+        topics: StatsQuestion.topics
     ) { call in
         let arguments = call.arguments
         let question = try StatsQuestion(arguments)
         if arguments.value(.statsFormat) == "csv", call.wantsJSON {
             throw Failure("--format csv cannot be used with --json")
         }
-        let filter = try FilterOptions.filter(from: arguments)
+        _ = try FilterOptions.filter(from: arguments)
+        let filter = try FilterOptions.filter(from: arguments, in: call.store(for: .reading))
         let zone = try arguments.zone()
         let namesFirstPosition = arguments.has(FilterOptions.after)
         let app = call.app
@@ -87,8 +83,8 @@ extension Command {
 }
 
 extension Option {
-    fileprivate static let statsFormat = Option("format", choices: ["table", "csv"], help: "How to print the answer")
-    fileprivate static let statsPage = Option("html", "FILE", help: "Also write a page with charts")
+    static let statsFormat = Option("format", choices: ["table", "csv"], help: "How to print the answer")
+    static let statsPage = Option("html", "FILE", help: "Also write a page with charts")
 }
 
 extension Analysis.Beginning {
@@ -101,7 +97,6 @@ extension AnalysisWarning {
     /// The library says what is wrong, and this names the way out.
     fileprivate var hint: String {
         switch kind {
-        case .unreadNumbers: FilterOptions.decimalMarkHint
         case .defaultStream: "; name the user's field with --actor, or load the events with --map stream=COLUMN"
         case .stepWithoutActors: "; if they have an anonymous id, name it with --alias"
         default: ""

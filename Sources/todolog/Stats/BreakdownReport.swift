@@ -40,13 +40,15 @@ struct BreakdownReport: StatsReport {
     }
 
     var page: JSON {
-        let parts = groups.map { key, report -> JSON in ["name": JSON(Self.name(of: key)), "page": report.page] }
+        let parts = groups.orderedForPeople(by: \.key).map { key, report -> JSON in
+            ["name": JSON(Self.name(of: key)), "page": report.page]
+        }
         return ["kind": "breakdown", "of": blank.page["kind"] ?? .null, "parts": JSON(elements: parts)]
     }
 
     func show(on output: Output) throws {
         guard !groups.isEmpty else { return try output.line("No events with an actor.") }
-        for (index, group) in groups.enumerated() {
+        for (index, group) in groups.orderedForPeople(by: \.key).enumerated() {
             if index > 0 { try output.line() }
             let heading = "\(keys.joined(separator: " · ")): \(Self.name(of: group.key))"
             try output.line(output.style.bold(heading.escapingControls))

@@ -7,6 +7,9 @@ import EventStoreCommandLine
 struct GroupsReport: StatsReport {
     let groups: [EventGroup]
     let grouping: Grouping
+    /// The ends of the time that was asked about, where they are known.
+    let times: (first: Timestamp?, last: Timestamp?)
+    let zone: Zone
 
     private var keys: [String] { grouping.keys }
     private var ranking: Grouping.Figure? { grouping.sortedBy ?? grouping.top.map { _ in .count } }
@@ -44,8 +47,15 @@ struct GroupsReport: StatsReport {
             "kind": "groups", "table": grid(of: shownRows).json, "keys": JSON(keys), "unique": JSON(grouping.unique),
             "measure": JSON(grouping.measure), "percentiles": JSON(percentileNames),
             "ranking": JSON(ranking?.description),
-            "labels": JSON(elements: groups.map { JSON($0.key.map(\.keyText)) }),
+            "labels": JSON(elements: groups.map { JSON($0.key.map(\.keyText)) }), "span": JSON(span),
         ]
+    }
+
+    /// The periods at the known ends of the time that was asked about.
+    private var span: [String] {
+        guard let period = keys.lazy.compactMap(Period.init(named:)).first else { return [] }
+        return [times.first, times.last].compactMap { $0.map { period.number(at: $0, in: zone) } }
+            .flatMap { period.labels(from: $0, through: $0, in: zone) }
     }
 
     func show(on output: Output) throws {
@@ -95,20 +105,30 @@ struct GroupsReport: StatsReport {
     /// Without a group, it stands for a period that has no events.
     private typealias ShownRow = (key: [String], group: EventGroup?)
 
-    /// The groups, with the empty periods between those that differ first in their period.
+    /// The groups, with the empty periods around and between those that differ first in their period.
     private var shownRows: [ShownRow] {
+        let groups = ranking == nil ? groups.orderedForPeople(by: \.key) : groups
         let rows: [ShownRow] = groups.map { ($0.key.map(\.keyText), $0) }
         guard ranking == nil, let place = keys.firstIndex(where: { Period(named: $0) != nil }),
             let period = Period(named: keys[place])
         else { return rows }
         let blanks = Array(repeating: "", count: keys.count - place - 1)
         return rows.indices.flatMap { index -> [ShownRow] in
-            guard index > 0, groups[index - 1].key[..<place] == groups[index].key[..<place] else {
-                return [rows[index]]
-            }
             let key = rows[index].key
-            let empty = period.labels(between: rows[index - 1].key[place], and: key[place])
-            return empty.map { (key[..<place] + [$0] + blanks, nil) } + [rows[index]]
+            guard let own = period.number(of: key[place]) else { return [rows[index]] }
+            func continues(_ other: Int) -> Bool {
+                groups.indices.contains(other) && groups[other].key[..<place] == groups[index].key[..<place]
+            }
+            func empty(from first: Int?, through last: Int?) -> [ShownRow] {
+                guard let first, let last else { return [] }
+                return period.labels(from: first, through: last, in: zone).map { (key[..<place] + [$0] + blanks, nil) }
+            }
+            let start =
+                continues(index - 1)
+                ? period.number(of: rows[index - 1].key[place]).map { $0 + 1 }
+                : times.first.map { period.number(at: $0, in: zone) }
+            let end = continues(index + 1) ? nil : times.last.map { period.number(at: $0, in: zone) }
+            return empty(from: start, through: own - 1) + [rows[index]] + empty(from: own + 1, through: end)
         }
     }
 

@@ -15,7 +15,7 @@ struct StatsQuestion {
         case fields
     }
 
-    static let names = ["funnel", "retention", "visits", "paths", "fields"]
+    static let names = topics.map { String($0.name.dropFirst("stats ".count)) }
     static let options: [Option] = [
         .by, .unique, .measure, .percentiles, .top, .sort, .actor, .alias, .window, .period, .gap, .from, .steps,
     ]
@@ -28,16 +28,23 @@ struct StatsQuestion {
     init(_ arguments: Arguments) throws {
         let name = arguments.operands.first
         let operands = Array(arguments.operands.dropFirst())
-        func allow(_ allowed: [Option]) throws {
+        func checkOptions() throws {
+            let allowed =
+                Self.topics.first { $0.name == "stats \(name ?? "")" }?.options ?? [
+                    .by, .unique, .measure, .percentiles, .top, .sort,
+                ]
             for option in Self.options
             where arguments.has(option) && !allowed.contains(where: { $0.name == option.name }) {
                 let question = name.map { "stats \($0)" } ?? "stats without funnel, retention, visits or paths"
-                throw Failure("\(option.spelling) does not apply to \(question); see 'todolog stats --help'")
+                throw Failure(
+                    "\(option.spelling) does not apply to \(question); see 'todolog stats \(name.map { $0 + " " } ?? "")--help'"
+                )
             }
             guard let name, name != "funnel", !operands.isEmpty else { return }
             throw Failure(
                 "stats \(name) takes no operands; to choose events, use \(name == "paths" ? "--from" : "--type")")
         }
+        if name.map(Self.names.contains) ?? true { try checkOptions() }
         keys = arguments.list(.by)
         actor = arguments.value(.actor) ?? "stream"
         alias = arguments.value(.alias)
@@ -46,27 +53,21 @@ struct StatsQuestion {
 
         switch name {
         case nil:
-            try allow([.by, .unique, .measure, .percentiles, .top, .sort])
             kind = Self.options.contains(where: arguments.has) ? .groups(try Self.grouping(arguments)) : .summary
         case "funnel":
-            try allow([.by, .actor, .alias, .window])
             guard operands.count >= 2 else {
                 throw Failure("a funnel needs two or more steps: stats funnel TYPE TYPE...")
             }
             kind = .funnel(steps: operands, window: try arguments.value(.window, as: Duration.init(parsing:)))
         case "retention":
-            try allow([.by, .actor, .alias, .period])
             kind = .retention(arguments.value(.period).flatMap(Period.init(named:)) ?? .week)
         case "visits":
-            try allow([.actor, .alias, .gap])
             kind = .visits(gap: try arguments.value(.gap, as: Duration.init(parsing:)) ?? .seconds(1800))
         case "paths":
-            try allow([.actor, .alias, .from, .steps, .top])
             let steps = try arguments.integer(.steps, atLeast: 1)
             let top = try arguments.integer(.top, atLeast: 1)
             kind = .paths(from: arguments.value(.from), steps: steps ?? 3, top: top)
         case "fields":
-            try allow([])
             kind = .fields
         case let word?:
             let hint = Suggestion.closest(to: word, among: Self.names).map { "did you mean \($0)?" }
@@ -81,7 +82,9 @@ struct StatsQuestion {
         case .summary:
             return SummaryReport(counters: try analysis.counters(), app: try app.summary(view))
         case .groups(let grouping):
-            return GroupsReport(groups: try analysis.groups(grouping), grouping: grouping)
+            return GroupsReport(
+                groups: try analysis.groups(grouping), grouping: grouping, times: analysis.timeRange,
+                zone: analysis.zone)
         case .funnel(let steps, let window):
             let report = { FunnelReport(steps: $0, actor: actor, window: window) }
             guard !keys.isEmpty else { return report(try analysis.funnel(steps, actor: actor, window: window)) }
@@ -130,23 +133,4 @@ extension Arguments {
         values(option).flatMap { $0.split(separator: ",", omittingEmptySubsequences: false) }
             .map { String($0.drop { $0 == " " }) }
     }
-}
-
-extension Option {
-    fileprivate static let by = Option("by", "KEY[,KEY]", help: "Group by these keys", repeats: true)
-    fileprivate static let unique = Option("unique", "FIELD", help: "Count this field's different values")
-    fileprivate static let measure = Option("measure", "FIELD", help: "Give this field's sum, min, max and mean")
-    fileprivate static let percentiles = Option(
-        "percentiles", "P[,P]", help: "Also give these percentiles of the measure, such as 50,95", repeats: true)
-    fileprivate static let top = Option("top", "N", help: "Keep the N greatest groups or paths")
-    fileprivate static let sort = Option(
-        "sort", choices: Grouping.Figure.all.map(\.description), help: "What makes a group great (default count)")
-    fileprivate static let actor = Option("actor", "FIELD", help: "Whose event it is (default stream)")
-    fileprivate static let alias = Option("alias", "FIELD", help: "An anonymous id, for events without the actor")
-    fileprivate static let window = Option("window", "DURATION", help: "Longest time from a funnel's first step")
-    fileprivate static let period = Option(
-        "period", choices: ["day", "week", "month"], help: "The length of a cohort (default week)")
-    fileprivate static let gap = Option("gap", "DURATION", help: "A longer pause starts a visit (default 30m)")
-    fileprivate static let from = Option("from", "TYPE", help: "Start each path at the first event of this type")
-    fileprivate static let steps = Option("steps", "N", help: "The most events in a path (default 3)")
 }

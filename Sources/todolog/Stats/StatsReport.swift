@@ -68,10 +68,14 @@ extension JSON {
 
 extension Period {
     /// Names for the periods between two, so that people see that they had nothing. A long run has one name for all.
-    func labels(between earlier: String, and later: String) -> [String] {
-        guard let first = number(of: earlier), let last = number(of: later), last - first > 1 else { return [] }
-        guard last - first <= 32 else { return ["\(label(of: first + 1)) … \(label(of: last - 1))"] }
-        return (first + 1..<last).map(label(of:))
+    func labels(between earlier: String, and later: String, in zone: Zone = .utc) -> [String] {
+        guard let first = number(of: earlier), let last = number(of: later) else { return [] }
+        return labels(from: first + 1, through: last - 1, in: zone)
+    }
+
+    func labels(from first: Int, through last: Int, in zone: Zone) -> [String] {
+        guard last - first < 31 else { return ["\(label(of: first)) … \(label(of: last))"] }
+        return stride(from: first, through: last, by: 1).filter { !isSkipped($0, in: zone) }.map(label(of:))
     }
 
     /// Puts a made-up item for each of those names between the items, which are in order of time.
@@ -106,4 +110,32 @@ extension Int {
     }
 
     func fraction(of whole: Int) -> Double? { whole > 0 ? Double(self) / Double(whole) : nil }
+}
+
+extension Array {
+    /// The items in the order of their keys as people expect it, where a string that spells a number counts as that number.
+    func orderedForPeople(by key: (Element) -> [JSON]) -> [Element] {
+        func number(_ value: JSON) -> JSONNumber? {
+            (value.string ?? value.description).withBytes { JSONNumber(saturating: $0) }
+        }
+        guard contains(where: { key($0).contains { $0.string != nil && number($0) != nil } }) else { return self }
+        let ranked = map { item in
+            (
+                item: item,
+                key: key(item).map {
+                    (
+                        kind: number($0) != nil ? 1 : $0 == .null || $0.bool != nil ? 0 : 2, number: number($0),
+                        text: $0.keyText
+                    )
+                }
+            )
+        }
+        return ranked.sorted { left, right in
+            left.key.lexicographicallyPrecedes(right.key) { one, other in
+                if let first = one.number, let second = other.number, first != second { return first < second }
+                return one.kind != other.kind
+                    ? one.kind < other.kind : one.text.utf8.lexicographicallyPrecedes(other.text.utf8)
+            }
+        }.map(\.item)
+    }
 }

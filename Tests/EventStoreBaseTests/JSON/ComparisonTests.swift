@@ -29,12 +29,12 @@ import Testing
 
     @Test func numbersOrderByValue() {
         let ascending = ["-1e50", "-10", "-9.5", "-.01", "0", "1e-30", "0.05", "+0.5", "007", "7.01", "70", "1e400"]
-        let numbers = ascending.compactMap { $0.withBytes(JSONNumber.init) }
+        let numbers = ascending.compactMap { $0.withBytes(JSONNumber.init(_:)) }
         #expect(numbers.reversed().sorted() == numbers)
         let spelled = ["-1e50", "-10", "-9.5", "-0.01", "0", "1e-30", "0.05", "0.5", "7", "7.01", "70", "1e400"]
         #expect(numbers.map(\.text) == spelled)
     }
 
     @Test(arguments: ["", "-", ".", "1e", "e5", "1.2.3", "0x10", "1 ", "nan"])
-    func otherTextIsNoNumber(text: String) { #expect(text.withBytes(JSONNumber.init) == nil) }
+    func otherTextIsNoNumber(text: String) { #expect(text.withBytes(JSONNumber.init(_:)) == nil) }
 }

@@ -22,6 +22,13 @@ extension Consumer {
         public init() {}
     }
 
+    /// What a handler throws to end the run at once, for a cause that is not in the event.
+    package struct Halt: Error {
+        package let cause: any Error
+
+        package init(_ cause: any Error) { self.cause = cause }
+    }
+
     /// Calls `handler` with each matching event after the cursor, in order and at least once, and moves the cursor.
     ///
     /// ```swift
@@ -32,7 +39,7 @@ extension Consumer {
     /// When the attempts are spent, the event is parked and the consumer goes on. The cursor is saved after each tenth of
     /// a second of work, so a crash repeats little. It uses no CPU while it waits.
     ///
-    /// - Throws: `EventStoreError`, or the handler's error if no more events may be parked.
+    /// - Throws: `EventStoreError`, of kind `.conflict` if the name has another reader, or the handler's error if no more events may be parked.
     public func run(options: Options = Options(), _ handler: (RecordedEvent) async throws -> Void) async throws {
         try await ConsumerRun(self, reading: query, options: options).run(handler)
     }
@@ -91,6 +98,8 @@ extension Consumer {
         do {
             try await handler(record)
             return nil
+        } catch let halt as Halt {
+            throw halt.cause
         } catch {
             try Task.checkCancellation()
             let message = "\(attempt()) of the consumer \(name.debugDescription) at position \(record.position) failed"
@@ -122,6 +131,7 @@ private final class ConsumerRun: @unchecked Sendable {
     private let query: Query
     private let schema: (any AnyEventSchema)?
     private let options: Consumer.Options
+    private let claim: NameClaim
 
     /// Every matching event through this position has been handled or parked.
     private var position = 0
@@ -147,9 +157,11 @@ private final class ConsumerRun: @unchecked Sendable {
         self.query = query
         self.schema = schema
         self.options = options
+        claim = NameClaim(on: consumer.name, in: log.store)
     }
 
     func run(_ handler: (RecordedEvent) async throws -> Void) async throws {
+        defer { claim.release() }
         do {
             try await begin()
             try await work(handler)
@@ -161,7 +173,7 @@ private final class ConsumerRun: @unchecked Sendable {
     }
 
     private func begin() async throws {
-        position = try await consumer.position
+        try await holdName()
         parkedBefore = try await log.reading { [lot = log.store.consumers.lot(of: consumer.name)] view in
             let parked = Set(try lot.events(in: view).map(\.position))
             try lot.remove(lot.positions().filter { !parked.contains($0) })
@@ -169,6 +181,12 @@ private final class ConsumerRun: @unchecked Sendable {
         }
         // From now on the consumer is listed, and pruning waits for it.
         try await save()
+    }
+
+    /// A suspension lets go of the name, and another reader may have gone on meanwhile.
+    private func holdName() async throws {
+        guard try await Executor.runCancellably({ [claim] in try claim.hold() }) else { return }
+        position = max(position, try await consumer.position)
     }
 
     private func work(_ handler: (RecordedEvent) async throws -> Void) async throws {
@@ -189,6 +207,7 @@ private final class ConsumerRun: @unchecked Sendable {
 
     /// Nil if the log has no more for now. It holds nil once the goal has been reached.
     private func nextEvents(through goal: Int) async throws -> EventRun?? {
+        try await holdName()
         let (events, end) = try await read(through: goal)
         if let events { return events }
         position = max(position, end)

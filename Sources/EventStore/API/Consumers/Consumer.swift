@@ -9,23 +9,24 @@ extension EventLog {
     /// }
     /// ```
     public func consumer(_ name: String, of query: Query = .all) -> Consumer {
-        Consumer(log: self, name: name, query: query)
+        Consumer(log: self, name: name, query: query, filter: query.fingerprint)
     }
 }
 
 /// A named reader with a durable cursor. It gets every event at least once.
 ///
 /// If the log no longer holds the cursor's commit, as after a restore from a backup, it starts over rather than skip
-/// events. Run one reader for each name at a time.
+/// events. A name has one reader at a time, which ``run(options:_:)`` makes sure of.
 public struct Consumer: Sendable {
     let log: EventLog
     let name: String
     let query: Query
+    /// What its cursor remembers: the query, and whatever else its handler filters by.
+    package var filter: String
 
     /// The last position that was acknowledged, or 0. Throws `.invalidInput` if that was under another query.
     public var position: Int {
         get async throws {
-            let filter = query.fingerprint
             let cursor = try await Executor.run { try log.store.cursor(named: name, filter: filter) }
             guard !query.isBackward else { throw EventStoreError(.invalidInput, "A consumer cannot read backward.") }
             guard let cursor else { return 0 }
@@ -48,7 +49,7 @@ public struct Consumer: Sendable {
     /// Moves the cursor to `position`, forward or back, and returns once that is on disk.
     public func acknowledge(through position: Int) async throws {
         try await Executor.run {
-            try log.store.save(Cursor(position: position, filter: query.fingerprint), named: name)
+            try log.store.save(Cursor(position: position, filter: filter), named: name)
         }
     }
 }

@@ -177,7 +177,7 @@ struct Backup {
 
     /// An event is parked before its consumer's cursor passes it, so the parked ones are listed after the cursors.
     private mutating func stageCursors() throws {
-        try stageCursorFiles { !ParkingLot.isParked($0) }
+        try stageCursorFiles { !ParkingLot.isParked($0) && !$0.hasSuffix(Cursors.claimSuffix) }
         try stageCursorFiles(where: ParkingLot.isParked)
     }
 

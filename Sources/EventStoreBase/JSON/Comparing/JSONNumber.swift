@@ -41,6 +41,19 @@ package struct JSONNumber: Hashable, Comparable, Sendable {
         }
     }
 
+    /// Reads a valid JSON number. An exponent beyond 32 bits becomes one that is still beyond any other, which keeps its order.
+    package init?(saturating text: Bytes) {
+        if let exact = JSONNumber(text) {
+            self = exact
+            return
+        }
+        guard let mark = text.firstIndex(where: \.isExponentMark),
+            let mantissa = JSONNumber(Bytes(rebasing: text[..<mark]))
+        else { return nil }
+        self = mantissa
+        if !digits.isEmpty { exponent += (text[mark...].contains(.minus) ? -1 : 1) << 36 }
+    }
+
     package static func < (left: JSONNumber, right: JSONNumber) -> Bool {
         if left.isNegative != right.isNegative { return left.isNegative }
         let (small, large) = left.isNegative ? (right, left) : (left, right)

@@ -48,6 +48,8 @@ extension Command {
 
     private static func commit(_ load: Load, _ options: AppendOptions, in call: Invocation) throws -> ExitCode {
         let committer = Committer(load, options: options, call: call)
+        load.endsAtInterruption = load.commitsInBatches
+        if load.endsAtInterruption { Interruption.watch() }
         do {
             try Progress.show("Appending", unless: options.readsKeyboard) { progress in
                 load.onProgress = { rows, fraction in
@@ -58,6 +60,9 @@ extension Command {
             try committer.finish()
             if options.reports { load.report.extent(call.arguments).map(Console.note) }
             explain(load.report, options)
+        } catch is Interruption {
+            try? committer.finish()
+            Interruption.takeEffect()
         } catch is ClosedPipe {
             if load.commitsInBatches && call.wantsJSON { return .cutShort }
         } catch {
@@ -69,7 +74,7 @@ extension Command {
     private static func explain(_ report: LoadReport, _ options: AppendOptions) {
         guard options.reports else { return }
         report.notes.forEach(Console.note)
-        if report.defaultTimes > 0 {
+        if report.defaultTimes > 0, options.loading.time == nil {
             let count = report.defaultTimes.counting("event")
             Console.note("\(count) took the default time, now; --map time=KEY takes it from the row")
         }

@@ -11,7 +11,8 @@ struct AppendOptions: Sendable {
     private static let set = Option("set", "KEY=TEXT", help: "A string in the event's data", repeats: true)
     private static let metadata = Option("metadata", "JSON", help: "The event's metadata, an object")
     private static let id = Option("id", "ID", help: "The event's id, which makes a retry safe")
-    private static let time = Option("time", "TIME", help: "When it happened (default now)")
+    private static let time = Option(
+        "time", "TIME", help: "When it happened (default now); with files, for events that have none")
     private static let map = Option(
         "map", "KEY=PATH",
         help:
@@ -21,13 +22,21 @@ struct AppendOptions: Sendable {
     private static let form = Option(
         "input-format", choices: ["json", "csv", "cloudevents"], help: "By default, told from the content")
     private static let delimiter = Option("delimiter", "CHAR|none", help: "What splits a table's rows; a tab is 'tab'")
+    private static let quoting = Option(
+        "quoting", choices: ["csv", "none"], help: "Whether a table's cells may be in quotes")
+    private static let headerLine = Option("header-line", "N", help: "The line of a table's header")
+    private static let columns = Option("columns", "NAME,…", help: "The columns of a table that has no header")
+    private static let total = Option(
+        "total", choices: ["skip", "keep"], help: "For a last row that looks like a total")
     private static let parseJSON = Option(
         "parse-json", "COLUMN", help: "Read this column's cells as JSON", repeats: true)
     private static let rows = Option("rows", "PATH", help: "Take the events from this array in each JSON object")
     private static let rowsInherit = Option("rows-inherit", help: "With --rows, give each row its object's other keys")
     private static let strict = Option("strict", help: "Stop at a warning, before its commit is written")
-    private static let timeFormat = Option("time-format", "FORMAT", help: "For strptime, such as '%d/%m/%Y %H:%M'")
-    private static let batch = Option("batch", "N", help: "Commit every N inputs, and whenever the input pauses")
+    private static let timeFormat = Option(
+        "time-format", "FORMAT", help: "For strptime, such as '%d/%m/%Y %H:%M'; or %s, unix-local, apple or excel")
+    private static let batch = Option(
+        "batch", "N", help: "Commit every N inputs, and within 100 ms of each line from a pipe")
     private static let expectVersion = Option(
         "expect-version", "N", help: "Only if the stream's last version is N; 0 means a new stream")
     private static let failIf = Option(
@@ -38,7 +47,8 @@ struct AppendOptions: Sendable {
     private static let quiet = Option("quiet", help: "Print only warnings and errors", short: "q")
 
     static let all = [
-        type, stream, tag, data, set, metadata, id, time, map, idPrefix, form, .encoding, delimiter, parseJSON, rows,
+        type, stream, tag, data, set, metadata, id, time, map, idPrefix, form, .encoding, delimiter, quoting,
+        headerLine, columns, total, parseJSON, rows,
         rowsInherit, timeFormat, .timeZone, batch,
         expectVersion, failIf, after, skipConflicts, strict, .session, dryRun, quiet,
     ]
@@ -93,6 +103,17 @@ struct AppendOptions: Sendable {
                 }
                 return .character(character)
             } ?? .detected
+        options.quotesCells = arguments.value(quoting).map { $0 == "csv" }
+        options.headerLine = try arguments.integer(headerLine, atLeast: 1)
+        options.columns = arguments.value(columns)?.split(separator: ",", omittingEmptySubsequences: false).map(
+            String.init)
+        options.skipsTotal = arguments.value(total).map { $0 == "skip" }
+        options.time = try arguments.value(time) { text in
+            try Failure.namingFlags {
+                let times = try TimeParser(zone: arguments.zone(), pattern: arguments.value(timeFormat))
+                return try (try? times.moment(text)) ?? times.parse(text)
+            }
+        }
         options.jsonColumns = arguments.values(parseJSON)
         options.rows = arguments.value(rows)
         options.rowsInherit = arguments.has(rowsInherit)
@@ -121,7 +142,9 @@ struct AppendOptions: Sendable {
     }
 
     private static func event(from arguments: Arguments) throws -> JSON {
-        if let option = [map, form, .encoding, delimiter, parseJSON, rows].first(where: arguments.has) {
+        if let option = [map, form, .encoding, delimiter, quoting, headerLine, columns, total, parseJSON, rows].first(
+            where: arguments.has)
+        {
             throw Failure(
                 "\(option.spelling) is for files, and with --type alone none is read; add a FILE, or - for stdin")
         }
@@ -136,14 +159,6 @@ struct AppendOptions: Sendable {
         }
         var event: JSON = ["data": content]
         event["id"] = arguments.value(id).map(JSON.init(stringLiteral:))
-        event["time"] = try arguments.value(time) { text in
-            let moment = try Failure.namingFlags {
-                let times = try TimeParser(zone: arguments.zone(), pattern: arguments.value(timeFormat))
-                if let doubt = times.doubt(about: text) { try warn(doubt.messageWithFlags, arguments) }
-                return try (try? times.moment(text)) ?? times.parse(text)
-            }
-            return JSON(stringLiteral: moment.description)
-        }
         event["metadata"] = try arguments.value(metadata) { text in
             let value = try json(text)
             guard value.object != nil else { throw Failure("expected a JSON object") }
@@ -161,7 +176,7 @@ struct AppendOptions: Sendable {
     }
 
     private static func paths(_ arguments: Arguments) throws -> [String] {
-        if let option = [data, set, metadata, id, time].first(where: arguments.has) {
+        if let option = [data, set, metadata, id].first(where: arguments.has) {
             let problem =
                 arguments.operands.isEmpty ? "needs --type" : "describes one event, and cannot be used with a FILE"
             throw Failure("\(option.spelling) \(problem)")
@@ -171,10 +186,7 @@ struct AppendOptions: Sendable {
 
     private static func warnOfUnreadInput(_ arguments: Arguments) throws {
         guard [.pipe, .file].contains(Descriptor.standardInput.kind) else { return }
-        try warn("with --type alone, stdin is not read; add - to read events from it", arguments)
-    }
-
-    private static func warn(_ message: String, _ arguments: Arguments) throws {
+        let message = "with --type alone, stdin is not read; add - to read events from it"
         guard !arguments.has(strict) else { throw Failure(message) }
         Console.warn(message)
     }

@@ -7,7 +7,7 @@ extension Command {
         name: "consumers",
         summary: "List the consumers and mirrors and how far behind they are, or delete one",
         details: """
-            A consumer is a name with a cursor, as read --consumer, forward and Swift programs keep them. 'behind' \
+            A consumer is a name with a cursor, as consume, read --consumer, forward and Swift programs keep them. 'behind' \
             counts positions to the end of the log, whatever its filters. 'parked' counts the events that its handler \
             gave up on. Mirrors and other read models are listed too, since a prune waits for them all.
             """,
@@ -42,7 +42,7 @@ private enum Consumers {
         if call.wantsJSON {
             return try call.output.line(json: ["consumers": JSON(elements: consumers.map(\.json))])
         }
-        guard !consumers.isEmpty else { return Console.note("No consumers yet. read --consumer NAME makes one.") }
+        guard !consumers.isEmpty else { return Console.note("No consumers yet. consume NAME makes one.") }
         try call.output.table(Table(consumers: consumers))
     }
 

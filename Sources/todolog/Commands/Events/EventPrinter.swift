@@ -63,15 +63,27 @@ final class EventPrinter {
         try output.flush()
     }
 
+    /// Prints an event that has passed the tests, and is given as a line of JSON.
+    func print(line: Bytes) throws {
+        guard format == .jsonl else { return try print(EventLine.parse(line)) }
+        output.buffer.append(line)
+        try output.endLine()
+        count += 1
+    }
+
+    private func print(_ event: RecordedEvent) throws {
+        if format == .table {
+            try addRow(event)
+        } else {
+            lines.write(event, to: &output.buffer, scratch: &scratch)
+            try output.flushIfFull()
+        }
+        count += 1
+    }
+
     private func printOneByOne(_ run: EventRun) throws -> Int? {
-        for event in run where filter.admits(event, scratch: &scratch) {
-            if format == .table {
-                try addRow(event)
-            } else {
-                lines.write(event, to: &output.buffer, scratch: &scratch)
-                try output.flushIfFull()
-            }
-            count += 1
+        for event in run where try filter.admits(event, scratch: &scratch) {
+            try print(event)
             if count == limit { return event.position }
         }
         return nil
@@ -84,7 +96,7 @@ final class EventPrinter {
         let lines = lines
         let filter = filter
         waiting = []
-        _ = try runs.indices.mapInParallel { pages[$0].fill(with: runs[$0], lines, filter) }
+        _ = try runs.indices.mapInParallel { try pages[$0].fill(with: runs[$0], lines, filter) }
         for page in pages.prefix(runs.count) { count += try page.empty(into: output.lines) }
     }
 
@@ -135,12 +147,12 @@ private final class Page: Sendable {
 
     private let contents = Guarded(Contents())
 
-    func fill(with run: EventRun, _ lines: Lines, _ filter: EventFilter) {
+    func fill(with run: EventRun, _ lines: Lines, _ filter: EventFilter) throws {
         let admitsAll = filter.tests.isEmpty
-        contents.withLock { contents in
+        try contents.withLock { contents in
             var scratch = ByteBuffer()
-            run.forEachEvent { event in
-                guard admitsAll || filter.admits(event, scratch: &scratch) else { return }
+            try run.forEachEvent { event in
+                guard try admitsAll || filter.admits(event, scratch: &scratch) else { return }
                 lines.write(event, to: &contents.text, scratch: &scratch)
                 contents.eventCount += 1
             }

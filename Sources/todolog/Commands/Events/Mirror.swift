@@ -35,10 +35,11 @@ private enum Mirror {
                 "\(option.spelling) \(text) would be another filter at each run, and each would copy the log anew; "
                     + "give a fixed time, such as \(option.spelling) \(time.wholeSeconds)")
         }
-        let table = EventTable(
-            events: try FilterOptions.filter(from: call.arguments),
-            settings: try FilterOptions.description(of: call.arguments))
+        _ = try FilterOptions.filter(from: call.arguments)
         let store = try call.store(for: follows ? .following : .existing, mayIdle: follows)
+        let table = EventTable(
+            events: try FilterOptions.filter(from: call.arguments, in: store),
+            settings: try FilterOptions.description(of: call.arguments))
         let keeper = try TableKeeper(table, of: store, at: path)
         let position = try follows ? follow(store, with: keeper, through: table.filter.upperPosition) : catchUp(keeper)
         if call.wantsJSON {

@@ -7,11 +7,11 @@ extension Command {
         name: "read",
         summary: "Print events, as JSON Lines by default",
         details: """
-            Every filter must hold. A consumer's cursor is saved once the output is written, so each event is printed \
-            at least once. The cursor remembers its filters; --after resets it.
+            Every filter must hold. A consumer's cursor is saved once the output has been read, so each event is printed \
+            at least once. The cursor remembers its filters; --after resets it. To act on each event, use consume.
             """,
         options: FilterOptions.all + [
-            Read.backward, Read.limit, Read.format, Read.fields, Read.exitStatus, .follow, .consumer,
+            Read.order, Read.backward, Read.limit, Read.format, Read.fields, Read.exitStatus, .follow, .consumer,
         ],
         examples: [
             Example("The last ten events", "todolog read --backward --limit 10 --format table"),
@@ -27,6 +27,7 @@ extension Command {
 }
 
 private final class Read {
+    static let order = Option("order", choices: ["position", "time"], help: "What to sort by (default position)")
     static let backward = Option("backward", help: "Newest first")
     static let limit = Option("limit", "N", help: "Stop after N events", short: "n")
     static let format = Option("format", choices: EventPrinter.Format.allCases.map(\.rawValue), help: "How to print")
@@ -39,7 +40,9 @@ private final class Read {
     private let filter: EventFilter
     private let printer: EventPrinter
     private let limit: Int
-    private var watch: FilterWatch
+    private let store: Store
+    private let sortsByTime: Bool
+    private var unseen: UnseenFields
 
     init(_ call: Invocation) throws {
         let arguments = call.arguments
@@ -52,32 +55,39 @@ private final class Read {
         guard columns.isEmpty || format == .table || format == .csv else {
             throw Failure("--fields needs --format csv or --format table")
         }
-        var filter = try FilterOptions.filter(from: arguments)
+        sortsByTime = arguments.value(Self.order) == "time"
+        if sortsByTime { try arguments.forbid(Self.order, with: .follow, .consumer) }
+        limit = try arguments.integer(Self.limit) ?? .max
+        _ = try FilterOptions.filter(from: arguments)
+
+        let follows = arguments.has(.follow)
+        store = try call.store(for: follows ? .following : .reading, mayIdle: follows)
+        var filter = try FilterOptions.filter(from: arguments, in: store)
         if arguments.has(Self.backward) { filter.query = filter.query.backward() }
         self.call = call
-        let readsParts = arguments.has(.follow) || arguments.has(.consumer)
-        watch = FilterWatch(filter, fields: columns.compactMap(\.field), readsParts: readsParts)
-        self.filter = watch.filter
-        limit = try arguments.integer(Self.limit) ?? .max
-        printer = EventPrinter(format, columns: columns, filter: watch.filter, limit: limit, to: call.output)
+        self.filter = filter
+        unseen = UnseenFields(
+            filter.tests.map(\.field) + columns.compactMap(\.field), readsParts: follows || arguments.has(.consumer))
+        printer = EventPrinter(format, columns: columns, filter: filter, limit: limit, to: call.output)
     }
 
     func run() throws -> ExitCode {
         let follows = call.arguments.has(.follow)
-        let store = try call.store(for: follows ? .following : .reading, mayIdle: follows)
         var cursor = try call.arguments.value(.consumer).map {
             try NamedCursor(named: $0, in: store, arguments: call.arguments)
         }
         let query = filter.query.after(cursor?.position ?? 0)
-        let feed = Feed(filter.tests.isEmpty ? query.limit(limit) : query, of: store, follows: follows)
+        let feed = Feed(filter.tests.isEmpty && !sortsByTime ? query.limit(limit) : query, of: store, follows: follows)
         try printer.begin()
 
         /// Prints what the log now holds. Returns nil if there may be more to come.
         func catchUp() throws -> Void? {
-            let position = try print(feed)
+            let position = try sortsByTime ? printByTime(feed) : print(feed)
             try printer.flush()
+            // What lies unread in a pipe is lost if its reader ends, as one that never started has.
+            guard cursor == nil || Descriptor.standardOutput.waitUntilRead() else { throw ClosedPipe() }
             try cursor?.advance(to: position)
-            watch.takeWarnings().forEach(FilterOptions.warn)
+            unseen.takeWarnings().forEach(Console.warn)
             return feed.isFinished || printer.count == limit ? () : nil
         }
         if follows {
@@ -95,7 +105,7 @@ private final class Read {
         return try Progress.show("Reading", unless: Descriptor.standardOutput.kind == .pipe) { progress in
             do {
                 while let run = try feed.next() {
-                    watch.see(run)
+                    unseen.see(run)
                     if let last = try printer.print(run) { return last }
                     progress.update(printer.count.counting("event"))
                 }
@@ -105,6 +115,19 @@ private final class Read {
                 throw error
             }
         }
+    }
+
+    private func printByTime(_ feed: Feed) throws -> Int {
+        let sorter = TimeSorter(isBackward: filter.query.isBackward, keeping: limit)
+        try Progress.show("Sorting") { _ in
+            var scratch = ByteBuffer()
+            while let run = try feed.next() {
+                unseen.see(run)
+                for event in run where try filter.admits(event, scratch: &scratch) { try sorter.add(event) }
+            }
+        }
+        try sorter.forEachLine(printer.print(line:))
+        return feed.position
     }
 
     private static func columns(in list: String) throws -> [EventColumn] {

@@ -12,16 +12,18 @@ extension Command {
             Every task becomes a todo, all in one commit. Priority A or H is high, and what has no field of its own \
             stays in the title or the subtitle. Importing the same file again changes nothing. FILE may be - for stdin.
             """,
-        options: [.encoding, .session],
+        options: [.todoFormat, .encoding, .session],
         examples: [
             Example("From todo.txt", "todolog import-todos ~/todo.txt"),
             Example("From Taskwarrior", "task export | todolog import-todos -"),
         ]
     ) { call in
         let tags = try call.arguments.sessionTags()
-        let tasks = try TodoImport(
-            Descriptor.reading(call.arguments.operands[0]), encoding: call.arguments.value(.encoding))
-        if let warning = tasks.warning { Console.warn(warning.messageWithFlags) }
+        let tasks = try Failure.namingFlags {
+            try TodoImport(
+                Descriptor.reading(call.arguments.operands[0]), encoding: call.arguments.value(.encoding),
+                isTodoText: call.arguments.value(.todoFormat) == "todo.txt")
+        }
         try call.withTodoBus(for: .writing) { bus in
             let summary = try Progress.show("Importing") { _ in
                 try call.withoutStopping { try tasks.run(on: bus, tags: tags) }
@@ -45,4 +47,9 @@ extension Command {
         }
         return .done
     }
+}
+
+extension Option {
+    fileprivate static let todoFormat = Option(
+        "input-format", choices: ["todo.txt", "auto"], help: "By default, told from the content")
 }

@@ -146,7 +146,7 @@ struct EntityTests {
         try await log.deposit(5, to: [1, 2])
         try await log.decide(on: Account(id: "1")) { _ in [] }
         let refusal = await storeError { try await TestLog.open(in: test.files).prune(.through(2)) }
-        #expect(refusal?.kind == .stillNeeded && refusal?.message.contains("Account") == true)
+        #expect(refusal?.kind == .stillNeeded && refusal?.message.contains("projection accounts") == true)
         try await log.prune(.through(2))
         #expect(try await log.cents(2) == 5)
 

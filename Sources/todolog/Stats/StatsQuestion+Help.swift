@@ -1,0 +1,71 @@
+import EventAnalytics
+import EventStoreCommandLine
+
+extension StatsQuestion {
+    static let commonOptions = [.statsFormat, .statsPage] + FilterOptions.all
+
+    /// Each question's page of help. Its options are all that it takes.
+    static let topics = [
+        topic(
+            "funnel", "Count the actors who took some steps in order", operands: "STEP STEP...",
+            details: """
+                A STEP is a type, with any tests in brackets: 'view[data.page=/pricing]'. Any event of the first step starts an \
+                attempt, and each actor counts once, by the attempt that got furthest. With --by, it counts in each group in \
+                which it made one.
+                """,
+            options: [.by, .actor, .alias, .window],
+            Command.Example(
+                "Who buys within a week", "todolog stats funnel signup cart purchase --window 7d --by data.country")),
+        topic(
+            "retention", "Count how many actors come back",
+            details:
+                "Groups actors by the period of their first event, and counts how many were active in each later one.",
+            options: [.by, .actor, .alias, .period],
+            Command.Example("Monthly cohorts as a page", "todolog stats retention --period month --html retention.html")
+        ),
+        topic(
+            "visits", "Count and measure spells of activity",
+            details: "A visit is an actor's events with no long pause between them.",
+            options: [.actor, .alias, .gap],
+            Command.Example("Visits of users", "todolog stats visits --actor data.user --gap 20m")),
+        topic(
+            "paths", "Show what actors do first",
+            details: "A path is the types of an actor's first events, in order of time.",
+            options: [.actor, .alias, .from, .steps, .top],
+            Command.Example("What people do after a search", "todolog stats paths --from search --top 10")),
+        topic(
+            "fields", "List what the events' data holds",
+            details: "Use these names with --by, --unique, --measure and --where.",
+            options: [], Command.Example("What there is to ask about", "todolog stats fields --type purchase")),
+    ]
+
+    private static func topic(
+        _ name: String, _ summary: String, operands: String = "", details: String, options: [Option],
+        _ example: Command.Example
+    ) -> Command {
+        Command(
+            name: "stats \(name)", summary: summary, operands: Command.Operands(operands), details: details,
+            options: options + commonOptions,
+            examples: [example]
+        ) { try Command.stats.run($0) }
+    }
+}
+
+extension Option {
+    static let by = Option("by", "KEY[,KEY]", help: "Group by these keys", repeats: true)
+    static let unique = Option("unique", "FIELD", help: "Count this field's different values")
+    static let measure = Option("measure", "FIELD", help: "Give this field's sum, min, max and mean")
+    static let percentiles = Option(
+        "percentiles", "P[,P]", help: "Also give these percentiles of the measure, such as 50,95", repeats: true)
+    static let top = Option("top", "N", help: "Keep the N greatest groups or paths")
+    static let sort = Option(
+        "sort", choices: Grouping.Figure.all.map(\.description), help: "What makes a group great (default count)")
+    static let actor = Option("actor", "FIELD", help: "Whose event it is (default stream)")
+    static let alias = Option("alias", "FIELD", help: "An anonymous id, for events without the actor")
+    static let window = Option("window", "DURATION", help: "Longest time from a funnel's first step")
+    static let period = Option(
+        "period", choices: ["day", "week", "month"], help: "The length of a cohort (default week)")
+    static let gap = Option("gap", "DURATION", help: "A longer pause starts a visit (default 30m)")
+    static let from = Option("from", "TYPE", help: "Start each path at the first event of this type")
+    static let steps = Option("steps", "N", help: "The most events in a path (default 3)")
+}
