@@ -121,4 +121,25 @@ struct DeviceTests {
         try await log.retract(2...2)
         await until { state.error == nil && state.position == 2 }
     }
+
+    @MainActor @Test func aLiveValueThatIsFailingDoesNotKeepWhatHasBeenErased() async throws {
+        try await log.place("a")
+        let state = log.live(OrderState(id: "a"))
+        await until { state.position == 1 }
+        try await log.append([NewEvent(type: "paid", stream: "order-a", data: ["id": 5])])
+        try await log.erase(position: 1)
+        await until { state.error != nil && state.value == nil }
+        try await log.retract(2...2)
+        await until { state.value != nil }
+        #expect(state.value?.row == nil && state.error == nil)
+    }
+
+    @Test func closingAReadModelEndsTheQueriesThatWaitForASuspendedLog() async throws {
+        let model = try await ReadModel(Orders(), of: log, at: site.dbPath)
+        await log.suspend()
+        let waiting = Task { try await model.ids }
+        try await Task.sleep(for: .milliseconds(50))
+        await model.close()
+        await expectFailure(.closed, saying: "was closed") { try await waiting.value }
+    }
 }

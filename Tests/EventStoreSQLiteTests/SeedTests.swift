@@ -51,6 +51,48 @@ struct SeedTests {
         #expect(try await model.ids == ["a", "b", "c"])
     }
 
+    @Test func anEntityThatHadFinishedAtTheCutIsNoSeedThoughItBeginsAgain() async throws {
+        struct Unpaid: Projection {
+            static let entities = Entities(streamPrefix: "order-") { Unpaid(id: $0) }
+            let id: String
+            var isFinished = false
+            var filter: Query { .stream("order-\(id)") }
+            mutating func apply(_ event: Shop, _ record: RecordedEvent) { isFinished = record.type == "paid" }
+        }
+        let seeded = Guarded<[String]>([])
+        let seed = Seed(Unpaid.self) { state, _ in seeded.withLock { $0.append(state.id) } }
+        try await log.place("a")
+        try await log.prune(.through(4), keeping: [KeptState(Unpaid.self)])
+        _ = try await ReadModel(Orders(seeds: [seed]), of: log)
+        #expect(seeded.withLock { $0 } == ["b", "c"])
+    }
+
+    @Test(arguments: [false, true]) func tablesThatCannotTakeInAnEraseLoseTheirRowsUntilTheyCan(isPruned: Bool)
+        async throws
+    {
+        let isBroken = Guarded(false)
+        var tables = Orders.seeded
+        tables.willApply = { _, db in if isBroken.withLock({ $0 }) { try db.execute("select nothing") } }
+        let model = try await ReadModel(tables, of: log, at: site.dbPath)
+        if isPruned { try await log.prune(.through(3)) }
+        isBroken.withLock { $0 = true }
+        #expect(try await log.erase(stream: "order-b").copies == [])
+        #expect(try !site.databaseHolds("street-b"))
+        await expectFailure(.invalidInput, saying: "failed on") { try await model.ids }
+        isBroken.withLock { $0 = false }
+        #expect(try await model.ids == ["a", "c"])
+    }
+
+    @Test func eventsOfAnotherModuleAreTheSameEvents() throws {
+        let entry = Registration(
+            definition: "", events: "App.Shop{paid:(id: Swift.String, by: App.Card){};} Shop.paid 1", objects: [],
+            start: 1,
+            checkpoint: try log.store.read { try $0.change(.all, after: nil).checkpoint }, removals: 0, scrubbed: 0)
+        #expect(entry.isOf(events: "Widget.Shop{paid:(id: Swift.String, by: Widget.Card){};} Shop.paid 1"))
+        #expect(!entry.isOf(events: "App.Shop{paid:(id: Swift.Int, by: App.Card){};} Shop.paid 1"))
+        #expect(!entry.isOf(events: "App.Shop{paid:(id: Swift.String, by: App.Card){};} Till.paid 1"))
+    }
+
     @Test func seededTablesThatPruningHasPassedStartOver() async throws {
         let model = try await ReadModel(Orders.seeded, of: log, at: site.dbPath)
         try await log.place("d")

@@ -5,12 +5,12 @@ import EventStore
 /// Each has two tags: one names the bus, and one the timer or the effect. Whatever ends a piece of work is known by
 /// its tags alone, which an erase leaves, so no erase can bring finished work back.
 package enum WorkEvents {
-    package static let timerSet = "Bus.TimerSet"
-    package static let timerCancelled = "Bus.TimerCancelled"
-    static let effectStarted = "Bus.EffectStarted"
-    static let effectFailed = "Bus.EffectFailed"
-    static let effectInterrupted = "Bus.EffectInterrupted"
-    package static let discarded = "Bus.WorkDiscarded"
+    package static let timerSet = WorkType.timerSet.rawValue
+    package static let timerCancelled = WorkType.timerCancelled.rawValue
+    static let effectStarted = WorkType.effectStarted.rawValue
+    static let effectFailed = WorkType.effectFailed.rawValue
+    static let effectInterrupted = WorkType.effectInterrupted.rawValue
+    package static let discarded = WorkType.discarded.rawValue
 
     private static let busTagPrefix = "bus-work:"
 

@@ -1,7 +1,7 @@
 /// Something that is open on a handle and has files of its own, as a read model has.
 package protocol Companion: AnyObject, Sendable {
-    /// Catches up, so that its files lose what the log has lost. It reports a failure to the diagnostics.
-    func takeInRemovals() async
+    /// Catches up, so that its files lose what the log has lost, and it holds no prune back. It reports a failure to the diagnostics.
+    func catchUpWithLog() async
     /// Gives up every lock on its files. It takes them again at its next use.
     func letGo() async
 }

@@ -84,7 +84,9 @@ package final class Store: Sendable {
             pagesInSegment: options.tombstonePagesInSegment)
 
         // Only commits set a retention off.
-        let enforcer = options.retention.map { [pruner] in RetentionEnforcer($0, pruner: pruner, now: now) }
+        let enforcer = options.retention.map { [pruner, companions] in
+            RetentionEnforcer($0, pruner: pruner, companions: companions, now: now)
+        }
         gate.onBacklog = { [background] backlog in
             background.add(backlog)
             enforcer?.notice(written: backlog.bytes)

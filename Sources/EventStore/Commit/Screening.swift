@@ -196,7 +196,7 @@ private struct IDSearch {
         if transaction.mayHaveForgotten {
             for erase in try transaction.view.log.alterations(whenEndWas: stored.position..<Int.max)
             where !erase.fields.isEmpty && (erase.takesCascades || erase.target?.query.matches(stored) == true) {
-                data = erase.blanking(data, as: "data")
+                data = erase.blanking(data, as: "data", ofType: stored.type)
             }
         }
         if data.bytes.withUnsafeBytes({ repeats(row, data: $0, stored) }) { return true }

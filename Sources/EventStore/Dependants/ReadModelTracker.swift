@@ -58,6 +58,12 @@ package final class ReadModelTracker: Sendable {
             ? view.log.movingToCut(checkpoint) : checkpoint
     }
 
+    /// Whether the log keeps the state of each of its seeds, in whatever version.
+    package func isSeeded(in view: LogView) throws -> Bool {
+        let seeds = state.withLock { $0.record.seeds }
+        return try !seeds.isEmpty && Set(seeds).isSubset(of: view.baseStates().map(\.owner.name))
+    }
+
     /// Holds pruning back at the start of a view, from which the read model is about to be built.
     ///
     /// - Returns: A way to put the record back as it was, if the build fails.
@@ -115,6 +121,11 @@ package final class ReadModelTracker: Sendable {
             self?.state.withLock { $0.isScheduled = false }
             self?.saveIfPossible()
         }
+    }
+
+    /// The same, for one that has not moved since it started over.
+    package func note(holdingRemovedText: Bool) {
+        if let start = state.withLock({ $0.record.checkpoint }) { note(start, holdingRemovedText: holdingRemovedText) }
     }
 
     /// A record that lags only holds pruning back, so a failure is reported, and the next note tries again.

@@ -13,11 +13,12 @@ package final class Suspension: Sendable {
     private let state = Guarded((isSuspended: false, holders: 0))
     private let changes = Signal()
 
-    /// Runs work that locks a file. While the handle is suspended, it waits first.
-    package func holding<Result>(_ body: () throws -> Result) throws -> Result {
+    /// Runs work that locks a file. While the handle is suspended, it waits first, unless `check` throws meanwhile.
+    package func holding<Result>(checking check: () throws -> Void = {}, _ body: () throws -> Result) throws -> Result {
         while true {
             if let result = try unlessSuspended(body) { return result }
             try Cancellation.check()
+            try check()
             System.sleep(microseconds: Self.pause)
         }
     }

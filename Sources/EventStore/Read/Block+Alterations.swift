@@ -28,8 +28,8 @@ extension Block {
         guard !isErased(at: row) else { return nil }
         guard alteration.blanks else { return .erased }
         let event = RecordedEvent(self, row: row)
-        let data = alteration.blanking(event.data, as: "data")
-        let metadata = alteration.blanking(event.metadata, as: "metadata")
+        let data = alteration.blanking(event.data, as: "data", ofType: event.type)
+        let metadata = alteration.blanking(event.metadata, as: "metadata", ofType: event.type)
         guard data.bytes != event.data.bytes || metadata.bytes != event.metadata.bytes else { return nil }
         return Replacement(data: data, metadata: metadata)
     }
@@ -56,7 +56,7 @@ extension Block {
 
 extension Alteration {
     /// What it leaves of the `data` or the `metadata` of an event that it concerns, if it `blanks`.
-    func blanking(_ document: JSON, as root: String) -> JSON {
-        forgotten.map(document.forgetting) ?? document.nulling(fields, as: root)
+    func blanking(_ document: JSON, as root: String, ofType type: String) -> JSON {
+        forgotten.map(document.forgetting) ?? document.nulling(fields, as: root, ofType: type)
     }
 }

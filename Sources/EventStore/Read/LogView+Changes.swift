@@ -188,3 +188,10 @@ extension [ClosedRange<Int>] {
         }
     }
 }
+
+extension LogView {
+    /// Whether anything has been erased, forgotten or retracted that the holder of a checkpoint has yet to hear of.
+    package func hasRemovals(since checkpoint: Checkpoint) throws -> Bool {
+        try !log.removals(unheardAt: checkpoint).isEmpty
+    }
+}

@@ -22,6 +22,8 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
     private let path: String?
     /// It has no keeper before its first use, and after the log has been suspended.
     private let state = Guarded<(keeper: TableKeeper<Tables>?, isClosed: Bool)>((nil, false))
+    /// Ends the calls that wait for a suspended log, since `close` waits for those.
+    private let isClosing = Guarded(false)
 
     /// Opens a file, which is made, private to its owner, if it is missing, and brings its tables up to date.
     ///
@@ -89,11 +91,11 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
         -> LiveValue<[Row]>
     {
         let last = Guarded<Rows?>(nil)
-        return LiveValue(following: log) { [self] in
+        return LiveValue(following: log) { [self] hasValue in
             let (rows, position) = try await withKeeper { keeper in
                 (try keeper.read { try $0.rows(sql, values) }, keeper.lastReadPosition)
             }
-            guard last.withLock({ $0 != rows }) else { return (nil, position) }
+            guard !hasValue || last.withLock({ $0 != rows }) else { return (nil, position) }
             let decoded: [Row] = try rows.decode()
             last.withLock { $0 = rows }
             return (decoded, position)
@@ -117,6 +119,7 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
 
     /// Lets go of the file, as its last reference does. Followers end, and any later call is the error `.closed`.
     public func close() async {
+        isClosing.withLock { $0 = true }
         _ = try? await Executor.run(on: lane) { [state] in state.withLock { $0 = (nil, true) } }
         log.store.wakeSubscriptions()
     }
@@ -124,12 +127,13 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
     private func withKeeper<Result: Sendable>(_ body: @escaping @Sendable (TableKeeper<Tables>) throws -> Result)
         async throws -> Result
     {
-        try await Executor.runCancellably(on: lane) { [state, tables, path, store = log.store] in
-            try store.suspension.holding {
+        try await Executor.runCancellably(on: lane) { [state, isClosing, tables, path, store = log.store] in
+            func requireOpen(_ isClosed: Bool) throws {
+                if isClosed { throw EventStoreError(.closed, "The read model \(Tables.name) was closed.") }
+            }
+            return try store.suspension.holding(checking: { try requireOpen(isClosing.withLock { $0 }) }) {
                 try state.withLock { state in
-                    guard !state.isClosed else {
-                        throw EventStoreError(.closed, "The read model \(Tables.name) was closed.")
-                    }
+                    try requireOpen(state.isClosed)
                     let keeper = try state.keeper ?? TableKeeper(tables, of: store, at: path)
                     state.keeper = keeper
                     return try body(keeper)
@@ -140,11 +144,12 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
 }
 
 extension ReadModel: Companion {
-    package func takeInRemovals() async {
+    package func catchUpWithLog() async {
+        guard !isClosing.withLock({ $0 }) else { return }
         do {
             try await catchUp()
         } catch {
-            log.store.diagnostics.attempt("Taking a removal into the read model \(Tables.name)") { throw error }
+            log.store.diagnostics.attempt("Bringing the read model \(Tables.name) up to date") { throw error }
         }
     }
 

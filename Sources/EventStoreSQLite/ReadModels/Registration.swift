@@ -14,13 +14,27 @@ struct Registration: Decodable, Equatable {
     var events: String
     /// What the schema made, in the order in which it can be dropped.
     let objects: [Object]
-    /// The first position that the rows take into account.
+    /// The first position that the rows take into account, or 0 if the tables have been emptied and wait to be built.
     var start: Int
     var checkpoint: Checkpoint
     /// How many transactions have deleted rows whose text must go.
     var removals: Int
     /// How many of those have left no trace in the file or beside it.
     let scrubbed: Int
+
+    var isEmptied: Bool { start == 0 }
+
+    /// Whether it was made from these events. An app and its extension may each have them in a module of their own.
+    func isOf(events other: String) -> Bool {
+        func withoutModules(_ text: String) -> String {
+            let shapes = text.lastIndex(of: "}") ?? text.startIndex
+            let names = text[..<shapes].utf8.split { ":<,( ".utf8.contains($0) }.map { name in
+                name.firstIndex(of: UInt8(ascii: ".")).map { name[$0...] } ?? name
+            }
+            return String(decoding: Array(names.joined(separator: " ".utf8)), as: UTF8.self) + text[shapes...]
+        }
+        return events == other || withoutModules(events) == withoutModules(other)
+    }
 
     /// The statements that made its tables, which end its definition.
     var schema: String {

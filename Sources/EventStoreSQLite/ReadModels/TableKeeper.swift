@@ -139,6 +139,9 @@ package final class TableKeeper<Tables: TableProjection> {
                 // A process that holds the lock for one transaction after another is doing this work for us.
                 guard try registry.load() != saved else { throw error }
                 continue
+            } catch  where error.isFlawOfRules {
+                store.diagnostics.attempt("Clearing removed text") { try saved.map(emptyIfStale) }
+                throw error
             }
             guard let (entry, isDone) = reached else { continue }
             if !exchange(&planner.hasClaimed, with: true) { SeedCheck.enrol(tables, in: store) }
@@ -186,6 +189,27 @@ package final class TableKeeper<Tables: TableProjection> {
         try connection.writing {
             if try registry.load()?.removals == entry.removals { try registry.add(build: store.build, isAlone: false) }
         }
+    }
+
+    /// Tables that cannot take a removal in would keep its text for good. They answer no query, so their rows go.
+    private func emptyIfStale(_ saved: Registration) throws {
+        let emptied: Registration? = try store.read { view in
+            guard try planner.shouldEmpty(saved, in: view) else { return nil }
+            let step = TableStep(
+                opening: .build(start: 0), change: try view.change(.all.through(0), after: nil), view: view)
+            _ = try tracker.startOver(in: view)
+            return try connection.writing {
+                guard try registry.load() == saved else { return nil }
+                var entry = try open(step, from: saved)
+                entry.checkpoint = saved.checkpoint
+                try registry.save(entry)
+                return entry
+            }
+        }
+        guard let emptied else { return }
+        scrubber.scrubIfPossible(after: emptied)
+        tracker.note(holdingRemovedText: scrubber.isDue(after: emptied))
+        settle()
     }
 
     /// Returns nil if another process has got there first.
@@ -323,5 +347,13 @@ package final class TableKeeper<Tables: TableProjection> {
             checkpoint = change.checkpoint
             isLast = change.isCaughtUp
         }
+    }
+}
+
+extension Error {
+    /// Whether a read model's own code, or its version, cannot cope with the log. Trying again would not help.
+    fileprivate var isFlawOfRules: Bool {
+        self is TableProjectionError
+            || [.invalidInput, .undecodable, .pruned].contains((self as? EventStoreError)?.kind)
     }
 }

@@ -70,10 +70,11 @@ struct TablePlanner<Tables: TableProjection> {
         self.diagnostics = diagnostics
     }
 
-    func isOurs(_ entry: Registration) -> Bool { entry.definition == definition && entry.events == events }
+    func isOurs(_ entry: Registration) -> Bool { entry.definition == definition && entry.isOf(events: events) }
 
     func plan(from saved: Registration?, in view: LogView) throws -> TableStep {
         guard let saved else { return try rebuilding(nil, in: view, because: "it is new") }
+        if isOurs(saved), saved.isEmptied { return try rebuilding(saved, in: view, because: "it has been emptied") }
         if isOurs(saved), let lost = try schema.missing(of: saved.objects) {
             return try rebuilding(
                 saved, in: view, because: "its \(lost.type) \(lost.name.debugDescription) has been dropped")
@@ -182,7 +183,8 @@ struct TablePlanner<Tables: TableProjection> {
         throw EventStoreError(
             .pruned,
             "\(connection.name): The read model \(Tables.name) has to be built from the start, since \(reason), but the log "
-                + "is pruned before position \(first). The file is unchanged. \(advice)")
+                + "is pruned before position \(first). \(saved?.isEmptied == true ? "" : "The file is unchanged. ")\(advice)"
+        )
     }
 
     private func canMend(_ pruned: [Change.Erased], _ forgotten: [String]) -> Bool {
@@ -195,13 +197,21 @@ struct TablePlanner<Tables: TableProjection> {
         try hasAllEvents(for: saved, in: view) || isSeedable(in: view)
     }
 
+    /// Whether tables that have failed to go on may hold removed text, and lose nothing for good if they are emptied.
+    func shouldEmpty(_ saved: Registration, in view: LogView) throws -> Bool {
+        guard isOurs(saved), !saved.isEmptied, try view.hasRemovals(since: saved.checkpoint) else { return false }
+        if case .nothing? = try? plan(from: saved, in: view).opening { return false }
+        return try hasAllEvents(for: saved, in: view) || tracker.isSeeded(in: view)
+    }
+
     func isSeedable(in view: LogView) throws -> Bool {
         try !tables.seeds.isEmpty && tables.flawOfSeeds(in: view) == nil
     }
 
     /// Whether the log still holds all that the tables need. Some need only what they have had so far.
     private func hasAllEvents(for saved: Registration?, in view: LogView) throws -> Bool {
-        let start = try isPositional || Tables.mayStartAfterPruning ? saved?.start ?? view.firstPosition : 1
+        let ownStart = try saved.flatMap { $0.isEmptied ? nil : $0.start } ?? view.firstPosition
+        let start = isPositional || Tables.mayStartAfterPruning ? ownStart : 1
         return try !view.mayHavePruned(filter.query.after(start - 1))
     }
 

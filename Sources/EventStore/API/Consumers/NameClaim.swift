@@ -40,7 +40,7 @@ package final class NameClaim: Companion {
     }
 
     package func letGo() async { _ = try? await Executor.run { self.release() } }
-    package func takeInRemovals() async {}
+    package func catchUpWithLog() async {}
 
     private func lock() throws -> any File {
         let file = try ReservedSpace.lending(in: store.folder) {

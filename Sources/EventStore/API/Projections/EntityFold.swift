@@ -134,7 +134,9 @@ extension LogView {
         try past.requireWhole()
         try EntityBase(EntityFold<State>.base(at: self), in: log.files.folder)?.forEachEntry { entry in
             guard case .state(let state) = entry.content else { return }
-            try visit(shown(state).bytes.withUnsafeBytes { try StateCoding.decode(State.self, from: $0) })
+            let entity = try shown(state).bytes.withUnsafeBytes { try StateCoding.decode(State.self, from: $0) }
+            // One that has finished is still stored while it has later events.
+            if !entity.isFinished { try visit(entity) }
         }
     }
 

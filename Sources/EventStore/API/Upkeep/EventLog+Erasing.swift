@@ -54,7 +54,9 @@ extension EventLog {
         guard targets.count == 1 else {
             throw EventStoreError(.invalidInput, "An erase needs just one of a stream, a tag and a position.")
         }
-        guard fields?.isEmpty != true else { return Erasure() }
+        guard fields?.isEmpty != true else {
+            throw EventStoreError(.invalidInput, "The list of fields is empty. To erase whole events, pass nil.")
+        }
         var request = EraseRequest(targets[0], takingCascades: includingCascades)
         request.fields = fields ?? []
         request.amendments = amendments
@@ -75,7 +77,7 @@ extension EventLog {
         warmProjections.removeAll()
         let companions = store.companions.all
         // The log has changed, so this goes on even if the task is cancelled.
-        for companion in companions { await Task { await companion.takeInRemovals() }.value }
+        for companion in companions { await Task { await companion.catchUpWithLog() }.value }
         if !companions.isEmpty {
             let left = try? await Executor.run { [store] in try store.read(store.dependants.copiesOfRemovedText) }
             erasure.copies = left ?? erasure.copies
@@ -93,10 +95,12 @@ extension Amendment {
         self.init { base in
             guard base.owner.name == State.baseName(onBus: base.owner.bus) else { return nil }
             guard base.owner.version == State.version, base.shape == State.optionalProperties else {
+                let advice =
+                    base.owner.version > State.version
+                    ? "Erase from the newer program."
+                    : "To bring it up to date, keep it in a prune through the last pruned position, which removes no event."
                 throw EventStoreError(
-                    .pruned,
-                    "The base state of \(State.name) is of another version. Nothing was erased. To bring it up to date, "
-                        + "keep it in a prune through the last pruned position, which removes no event.")
+                    .pruned, "The base state of \(State.name) is of another version. Nothing was erased. \(advice)")
             }
             return { stored in
                 var state = try stored.bytes.withUnsafeBytes { try StateCoding.decode(State.self, from: $0) }

@@ -130,9 +130,12 @@ extension JSON {
         return gone.isEmpty ? self : removingPersonalValues(where: gone.contains)
     }
 
-    /// The same, with null at these dotted paths below `root`, which is `data` or `metadata`.
-    package func nulling(_ fields: [String], as root: String) -> JSON {
-        let paths = fields.compactMap { $0[...].utf8.rest(afterKey: root.utf8) }
+    /// The same, with null at these dotted paths below `root`. It is the `data` or the `metadata` of an event of this type.
+    package func nulling(_ fields: [String], as root: String, ofType type: String) -> JSON {
+        var paths = fields.compactMap { $0[...].utf8.rest(afterKey: root.utf8) }
+        if root == "data", let work = WorkType(rawValue: type) {
+            paths = work == .timerSet ? paths.map { ("input.data." + Substring($0))[...].utf8 } : []
+        }
         return bytes.withUnsafeBytes { Blanking.nulling(paths, in: $0) }.map(JSON.init(validated:)) ?? self
     }
 }

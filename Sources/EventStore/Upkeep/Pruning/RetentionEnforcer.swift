@@ -19,14 +19,16 @@ final class RetentionEnforcer: Sendable {
 
     private let retention: Retention
     private let pruner: Pruner
+    private let companions: Companions
     private let now: @Sendable () -> Timestamp
     private let state = Guarded(State())
 
     private var diagnostics: Diagnostics { pruner.gate.log.diagnostics }
 
-    init(_ retention: Retention, pruner: Pruner, now: @escaping @Sendable () -> Timestamp) {
+    init(_ retention: Retention, pruner: Pruner, companions: Companions, now: @escaping @Sendable () -> Timestamp) {
         self.retention = retention
         self.pruner = pruner
+        self.companions = companions
         self.now = now
     }
 
@@ -74,7 +76,10 @@ final class RetentionEnforcer: Sendable {
         var request = PruneRequest(limit, keeping: retention.keeping)
         request.forgetsNames = retention.forgetsNames
         // The commit has been made, and its task may be cancelled at any moment.
-        for holder in try Cancellation.ignoring({ try pruner.prune(request) }).heldBy {
+        let holders = try Cancellation.ignoring { try pruner.prune(request) }.heldBy
+        // A read model that nobody queries would hold the log back for good.
+        for companion in companions.all where !holders.isEmpty { Task { await companion.catchUpWithLog() } }
+        for holder in holders {
             diagnostics.warnOnce("The log is over its retention, since its oldest events are needed by \(holder).")
         }
     }

@@ -143,8 +143,9 @@ struct Eraser {
         guard unamended.isEmpty else {
             throw EventStoreError(
                 .pruned,
-                "Some of those events have been pruned, and the base state of \(unamended.joined(separator: " and ")) may hold "
-                    + "their content. Nothing was erased. The app that made it can amend it as it erases.")
+                "Some of those events have been pruned, and the base state of \(unamended.sortedSetOfNames.joined(separator: " and ")) may hold "
+                    + "their content. Nothing was erased. The app that made it can amend it as it erases, with `amending:`."
+            )
         }
         return isChanged ? bases : nil
     }

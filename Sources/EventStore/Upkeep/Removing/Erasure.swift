@@ -11,7 +11,7 @@ public struct Erasure: Hashable, Sendable, CustomStringConvertible {
     /// The files of the read models that have yet to hear of it. Each holds the text until its program catches up.
     public internal(set) var copies: [String] = []
     /// Whether pruned events may have matched too, or a base state has lost a value.
-    package internal(set) var reachedPruned = false
+    public internal(set) var reachedPruned = false
 
     /// The number of events.
     public var description: String { String(erased) }

@@ -25,19 +25,20 @@ struct FieldCheck {
             guard block.replacement(at: row, by: intent)?.byteCount ?? 0 <= Limits.eventBytes else {
                 throw refusal(event, "would be larger than 16 MiB with null there. Erase it whole.")
             }
-            let data = intent.blanking(event.data, as: "data")
+            let data = intent.blanking(event.data, as: "data", ofType: event.type)
             if data.bytes != event.data.bytes { try check(event, becoming: data) }
         }
     }
 
     private func check(_ event: RecordedEvent, becoming data: JSON) throws {
-        let readers = schemas.filter { $0.names.name(ofStored: event.type) != nil }
-        for schema in readers where (try? schema.modernized((event.type, data, event.schemaVersion))) == nil {
-            guard (try? schema.modernized((event.type, event.data, event.schemaVersion))) != nil else { continue }
+        let old = WorkType.appEvent(in: (event.type, event.data, event.schemaVersion))
+        let new = WorkType.appEvent(in: (event.type, data, event.schemaVersion))
+        let readers = schemas.filter { $0.names.name(ofStored: old.type) != nil }
+        for schema in readers where (try? schema.modernized(new)) == nil && (try? schema.modernized(old)) != nil {
             throw refusal(
                 event, "would no longer decode as \(schema.swiftType). Make that value optional, or erase it whole.")
         }
-        guard readers.isEmpty, let owners, let owner = owners[event.type] ?? (event.role == .plain ? nil : "a bus")
+        guard readers.isEmpty, let owners, let owner = owners[old.type] ?? (event.role == .plain ? nil : "a bus")
         else {
             return
         }

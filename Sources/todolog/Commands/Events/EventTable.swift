@@ -23,7 +23,7 @@ struct EventTable: PositionalTableProjection {
 
     func apply(skipped record: RecordedEvent, in db: Database) throws {
         var scratch = ByteBuffer()
-        guard events.admits(record, scratch: &scratch) else { return }
+        guard try events.admits(record, scratch: &scratch) else { return }
         func text(_ write: (inout ByteBuffer) -> Void) -> String {
             scratch.truncate()
             write(&scratch)
@@ -66,7 +66,7 @@ struct EventTable: PositionalTableProjection {
         let values: [(any SQLValueConvertible)?] = [position, erased.stream, erased.tag, erased.includesCascades]
         guard erased.fields.isEmpty else {
             let rows: [Int] = try db.query("\(tracing) select position from events where \(concerned)", values: values)
-            return try blank(rows, in: db) { $0.nulling(erased.fields, as: $1) }
+            return try blank(rows, in: db) { $0.nulling(erased.fields, as: $1, ofType: $2) }
         }
         try db.execute(
             """
@@ -87,15 +87,19 @@ struct EventTable: PositionalTableProjection {
             select position from events where position < ?1
             and (instr(data, ?2) or instr(metadata, ?2) or instr(data, '\\') or instr(metadata, '\\'))
             """, position, subject)
-        try blank(rows, in: db) { document, _ in document.forgetting(subject) }
+        try blank(rows, in: db) { document, _, _ in document.forgetting(subject) }
     }
 
-    /// - Parameter edit: Is given each row's `data` and `metadata`, with that name.
-    private func blank(_ positions: [Int], in db: Database, by edit: (JSON, _ root: String) -> JSON) throws {
+    /// - Parameter edit: Is given each row's `data` and `metadata`, with that name and its type.
+    private func blank(_ positions: [Int], in db: Database, by edit: (JSON, _ root: String, _ type: String) -> JSON)
+        throws
+    {
         for position in positions {
+            let types: [String] = try db.query("select type from events where position = ?", position)
             for column in ["data", "metadata"] {
                 let found: [String?] = try db.query("select \(column) from events where position = ?", position)
-                guard let text = found[0], case let edited = edit(try JSON(parsing: text), column).description,
+                guard let text = found[0],
+                    case let edited = edit(try JSON(parsing: text), column, types[0]).description,
                     edited != text
                 else { continue }
                 try db.execute("update events set \(column) = ? where position = ?", edited, position)
