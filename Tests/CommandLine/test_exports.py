@@ -41,11 +41,11 @@ class Exports(CommandTest):
 
     def test_mixpanel(self):
         rows = [
-            {"event": "Signed Up", "properties": {"time": time, "distinct_id": "u1", "$insert_id": name}}
-            for name, time in [("s", 1772359200), ("ms", 1772359200000)]
+            {"event": "Signed Up", "properties": {"time": time, "distinct_id": "u1", "$insert_id": "i"}}
+            for time in (1772359200, 1772359200000)
         ]
         found = self.load("Mixpanel", "export.jsonl", jsonl(rows))
-        self.assertEqual(found, [("Signed Up", "u1", TEN, "s"), ("Signed Up", "u1", TEN, "ms")])
+        self.assertEqual(found, [("Signed Up", "u1", TEN, f"Signed Up i {row['properties']['time']}") for row in rows])
 
     def test_amplitude(self):
         row = {"event_type": "play", "amplitude_id": 91234567890, "user_id": None, "uuid": "e1", "data": {}}

@@ -96,6 +96,17 @@ class Forward(CommandTest):
         self.assertEqual((headers["X-Key"], json.loads(body)["data"]["n"]), ("7", 0))
         self.assertIn("application/cloudevents+json", headers["Content-Type"])
 
+    def test_what_is_erased_meanwhile_is_not_sent(self):
+        self.serve(STALL)
+        forwarding = self.spawn("forward", self.url, "--batch", 10)
+        self.next_request()
+        self.todolog("erase", "--stream", "a b", "--field", "data.email", "--yes")
+        self.collector.released.set()
+        self.assertEqual(forwarding.wait(TIMEOUT_SECONDS), 0)
+        self.assertEqual(
+            [event["data"] for event in self.collector.received], [{"n": n, "email": None} for n in range(30)]
+        )
+
     def test_a_batch_that_is_too_large_is_halved(self):
         self.collector.limit = 4
         self.serve()

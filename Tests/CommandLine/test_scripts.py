@@ -23,7 +23,7 @@ class Consume(CommandTest):
         self.assertEqual(self.consume("cat", "--type", "deploy.failed"), "")
 
     def test_a_failure_keeps_the_cursor_before_its_event(self):
-        self.assertEqual(self.consume('echo $TODOLOG_POSITION; [ $TODOLOG_POSITION != 2 ]', status=1), "1\n2\n2\n")
+        self.assertEqual(self.consume("echo $TODOLOG_POSITION; [ $TODOLOG_POSITION != 2 ]", status=1), "1\n2\n2\n")
         self.assertEqual(self.consume("echo $TODOLOG_POSITION"), "2\n3\n")
 
     def test_a_parked_event_waits_for_its_retry(self):
@@ -39,6 +39,7 @@ class Consume(CommandTest):
         first = self.spawn("consume", "alerts", "--follow", "--", "cat")
         first.stdout.readline()
         self.assertIn("another reader", self.complaint("read", "--consumer", "alerts", status=3))
+        self.assertIn("another reader", self.complaint("consumers", "--delete", "alerts", status=3))
 
     def test_what_a_pipe_never_read_comes_again(self):
         reader = self.spawn("read", "--consumer", "alerts")
@@ -76,6 +77,11 @@ class Filters(CommandTest):
         self.append({"type": "t", "time": f"2026-03-0{day}"} for day in (3, 1, 2, 1))
         self.assertEqual(self.positions("--order", "time"), [2, 4, 3, 1])
         self.assertEqual(self.positions("--order", "time", "--backward", "-n1"), [1])
+
+    def test_a_listed_field_may_hold_a_comma(self):
+        self.append([{"type": "t", "data": {"Sum (EUR, net)": 5}}])
+        self.assertEqual(self.answer("stats", "--by", "data.Sum (EUR, net),type")["rows"][0]["key"], [5, "t"])
+        self.assertIn("t,5", self.todolog("read", "--format", "csv", "--fields", "type, data.Sum (EUR, net)").stdout)
 
     def test_times_as_people_type_them(self):
         now = datetime.now(UTC)

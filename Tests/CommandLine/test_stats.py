@@ -125,7 +125,9 @@ class Answers(ShopTest):
 
     def test_a_table_shows_the_empty_periods_at_its_ends(self):
         shown = self.todolog("stats", "--by", "day", "--since", "2026-03-16", "--until", "2026-03-20").stdout
-        self.assertEqual(re.findall(r"2026-03-(\d\d) +(\d)", shown), [("16", "0"), ("17", "1"), ("18", "0"), ("19", "0")])
+        self.assertEqual(
+            re.findall(r"2026-03-(\d\d) +(\d)", shown), [("16", "0"), ("17", "1"), ("18", "0"), ("19", "0")]
+        )
 
     def test_each_kind_has_its_own_help(self):
         shown = self.todolog("stats", "funnel", "--help").stdout

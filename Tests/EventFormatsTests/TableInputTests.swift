@@ -52,6 +52,34 @@ import Testing
         #expect(try load(text) { $0.skipsTotal = false }.events.map(\.type) == ["a", "Total:"])
     }
 
+    @Test(arguments: [
+        "Gesamtergebnis;;3", "Total général;;3", "Total (EUR);;3", "総計;;3", ";;3", "Total;;3\n;;\n",
+        "North Total;;3\nGrand Total;;3",
+    ])
+    func totalsAreKnownInManyForms(end: String) throws {
+        let text = "item;note;sum\ntea;a;1\nmilk;b;2\n" + end
+        #expect(complaint { try load(text) { $0.type = "t" } }.contains("looks like a total"))
+        #expect(try load(text) { ($0.type, $0.skipsTotal) = ("t", true) }.events.count == 2)
+    }
+
+    @Test func aRowAmongOthersIsNoTotal() throws {
+        #expect(try load("title,n\nTotal Recall,1\nsum,2\n,3\nUp,4\n") { $0.type = "t" }.events.count == 4)
+    }
+
+    @Test func aHeaderWithUnnamedColumnsIsNotDroppedAsATitle() throws {
+        let text = "name,town,,,\nAnn,Ulm,a,b,c\nBo,Rome,d,e,f\nCy,Oslo,g,h,i\n"
+        #expect(complaint { try load(text) { $0.type = "t" } }.contains("may be a title"))
+        #expect(try load(text) { ($0.type, $0.headerLine) = ("t", 1) }.events.count == 3)
+    }
+
+    @Test func aCommaInTheNameOfAColumnSplitsNothing() throws {
+        #expect(
+            try load("item;Prix, HT\ntea;1,5\nmilk;2,5\n") { $0.type = "t" }.data.first
+                == #"{"item":"tea","Prix, HT":"1,5"}"#)
+        let one = try load("Betrag (EUR, netto)\n19,99\n") { ($0.type, $0.format) = ("t", .csv) }
+        #expect(one.data == [#"{"Betrag (EUR, netto)":"19,99"}"#])
+    }
+
     @Test func twoSeparatorsThatFitAlikeAreRefused() throws {
         let text = "name,first;town\nLee,Ann;Leeds\nRay,Bob;York\n"
         #expect(complaint { try load(text) { $0.type = "a" } }.contains("could be split at"))

@@ -34,14 +34,16 @@ package func fuzzTable(_ input: Bytes) throws {
     }
 }
 
+private let zones = Result { try ["UTC", "Australia/Lord_Howe"].map(Zone.init(named:)) }
+
 /// Reads the last line as a time, with the line before it as the format. What it reads must print and read back the same.
 package func fuzzTime(_ input: Bytes) throws {
     let lines = input.split(separator: 0x0A).map { String(decoding: $0, as: UTF8.self) }
     guard let text = lines.last else { return }
-    for zone in ["UTC", "Australia/Lord_Howe"] {
+    for zone in try zones.get() {
         var times: [Timestamp] = []
         try unlessRefused {
-            let parser = try TimeParser(zone: Zone(named: zone), pattern: lines.dropLast().last)
+            let parser = try TimeParser(zone: zone, pattern: lines.dropLast().last)
             try unlessRefused { times.append(try parser.parse(text)) }
             times.append(try parser.moment(text))
         }
@@ -63,7 +65,7 @@ package func fuzzSession(_ input: Bytes, at path: String) throws {
         let session = try Session(contentsOf: path)
         read = (session, try session.inputs())
     }
-    guard let (session, inputs) = read else { return }
+    guard let (session, inputs) = read, !session.header.isBare else { return }
     try session.write(to: path + ".copy")
     let again = try Session(contentsOf: path + ".copy").inputs()
     precondition(again.map(\.type) == inputs.map(\.type) && again.map(\.data) == inputs.map(\.data), "the copy differs")

@@ -16,6 +16,9 @@ package final class Forwarder {
         }
     }
 
+    /// Events in hand may have been erased or forgotten since they were read.
+    private struct Stale: Error {}
+
     /// The number of events that the collector has taken.
     package private(set) var forwarded = 0
     /// Everything up to here is delivered or unwanted.
@@ -62,6 +65,18 @@ package final class Forwarder {
 
     /// Sends what the log now holds past `position`. Throws `.unavailable` when the collector will not take a batch.
     package func catchUp(with store: Store) throws {
+        while true {
+            let seen = try store.read { try $0.checkpointInHandle }
+            do {
+                return try send(from: store) {
+                    if try store.read({ try $0.hasRemovals(since: seen) }) { throw Stale() }
+                }
+            } catch is Stale {}
+        }
+    }
+
+    /// - Parameter check: Is called before each request.
+    private func send(from store: Store, check: () throws -> Void) throws {
         text.truncate()
         pending.removeAll()
         let feed = self.feed.take() ?? Feed(filter.query.after(position), of: store, follows: true)
@@ -70,11 +85,13 @@ package final class Forwarder {
             unseen.see(run)
             for event in run where try filter.admits(event, scratch: &scratch) {
                 add(event)
-                while pending.count >= (sendsSingly ? 1 : batchEvents) || text.count > batchBytes { try sendBatch() }
+                while pending.count >= (sendsSingly ? 1 : batchEvents) || text.count > batchBytes {
+                    try sendBatch(check)
+                }
             }
         }
         unseen.takeWarnings().forEach(onWarning)
-        while !pending.isEmpty { try sendBatch() }
+        while !pending.isEmpty { try sendBatch(check) }
         try advance(to: feed.position)
         self.feed = feed
     }
@@ -91,7 +108,7 @@ package final class Forwarder {
     }
 
     /// Delivers the oldest pending events, or lowers `batchBytes` so that the next call sends fewer.
-    private func sendBatch() throws {
+    private func sendBatch(_ check: () throws -> Void) throws {
         let count = max(1, pending.count { $0.end <= batchBytes })
         let last = pending[count - 1]
         var body = ByteBuffer(capacity: last.end + 1)
@@ -99,7 +116,7 @@ package final class Forwarder {
         body.append(text[0..<last.end - 1])
         body.append(literal: "]")
 
-        guard try deliver(sendsSingly ? body[1..<body.count - 1] : body.bytes) else {
+        guard try deliver(sendsSingly ? body[1..<body.count - 1] : body.bytes, check) else {
             guard count > 1 else { throw undelivered("it answered 413 to that one event, of \(body.count) bytes") }
             batchBytes = pending[count / 2 - 1].end
             return
@@ -111,9 +128,10 @@ package final class Forwarder {
     }
 
     /// Returns false if the batch is too large.
-    private func deliver(_ body: Bytes) throws -> Bool {
+    private func deliver(_ body: Bytes, _ check: () throws -> Void) throws -> Bool {
         var retriesMade = 0
         while true {
+            try check()
             switch policy.decide(collector.post(body), retriesMade: retriesMade) {
             case .delivered: return true
             case .halve: return false

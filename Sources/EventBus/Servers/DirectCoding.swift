@@ -8,7 +8,6 @@ final class DirectCoding<Event: DomainEvent>: Sendable {
     /// Whether each stored type is simply a name, as it is until the first rename.
     private let storesPlainNames = Event.formerNames.isEmpty && Event.eventNamespace.isEmpty
 
-
     init(_ own: OwnCoding<Event>) { self.own = own }
 
     func storedType(of event: Event) -> String { schema.names.storedType(of: own.name(event)) }

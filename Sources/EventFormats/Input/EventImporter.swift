@@ -29,7 +29,7 @@ package final class EventImporter {
     private static let longestWait = Duration.milliseconds(40)
 
     /// Tiny events would use up memory long before the limit on a commit's bytes, since each also has its bookkeeping.
-    @exclusivity(unchecked) var eventLimit = 16_000_000
+    @exclusivity(unchecked) var memoryLimit = 1_700_000_000
     var endsAtInterruption = false
     var onProgress: (_ rows: Int, _ fraction: Double?) -> Void = { _, _ in }
     var checkCancellation: (@Sendable () throws -> Void)?
@@ -141,10 +141,11 @@ package final class EventImporter {
     @inline(never)
     private func add(_ row: inout Row, line: Int, to batch: InputBatch) throws -> Int {
         if batch.events.byteCount + row.bytes.count > Limits.commitBytes { throw commitIsFull("1 GiB") }
+        if row.others.count == Row.mostKeys { throw InputProblem("the event is over the limit of 16 MiB", at: place) }
         if try located(in: row.bytes, { try mapper.add(&row, line: line, to: batch) }) {
             batch.requests.append((batch.events.count - 1, place))
         }
-        if batch.events.count > eventLimit { throw commitIsFull(eventLimit.counting("event")) }
+        if batch.footprint > memoryLimit { throw commitIsFull("what fits in 1.7 GB of memory") }
         return batch.events.byteCount
     }
 

@@ -21,6 +21,11 @@ package final class InputBatch: @unchecked Sendable {
     /// Each file's name, and the index of its first event here.
     var files: [(start: Int, name: String)] = []
 
+    /// About how much memory it takes, with the cascades that its requests will set off.
+    @inline(__always) var footprint: Int {
+        events.byteCount + 56 * events.count + 40 * ids.rows.count + 1200 * requests.count
+    }
+
     package func removeAll() {
         events.removeAll()
         requests.removeAll(keepingCapacity: true)

@@ -2,6 +2,9 @@ import EventStore
 
 /// One input object, sorted into its envelope and the rest. It borrows the reader's bytes until the next row.
 struct Row {
+    /// No event has room for so many, so a row that reaches this is refused, and its later keys need no memory.
+    static var mostKeys: Int { Limits.eventBytes / 4 }
+
     typealias Member = (key: JSONSlice, value: JSONSlice)
 
     var type, stream, id, time, tags, metadata, data: JSONSlice?
@@ -65,7 +68,8 @@ struct Row {
                 self[key] = try scanner.scanValue()
             } else {
                 // It will lie one level deeper, inside the data or the metadata.
-                others.append((name, try scanner.scanValue(depthLimit: JSONScanner.nestingLimit - 1)))
+                let value = try scanner.scanValue(depthLimit: JSONScanner.nestingLimit - 1)
+                if others.count < Self.mostKeys { others.append((name, value)) }
             }
             hasMore = try scanner.nextMember()
         }

@@ -11,7 +11,7 @@ package enum LoadSetting: Sendable {
     /// `none`, a blank in quotes, or nil for any.
     case delimiter(String?)
     case format(String)
-    case headerLine(Int)
+    case headerLine(Int?)
     case lastRow(skips: Bool)
     case quoting(Bool)
     case stream, tags, idPrefix, time, timeZone, batchSize, skipsConflicts, encoding, rowsInherit, columns
@@ -31,7 +31,7 @@ package enum LoadSetting: Sendable {
             case .delimiter(let value):
                 "delimiter" + (value.map { $0 == "none" ? " = .none" : #" = .character(" ")"# } ?? "")
             case .format(let name): "format = .\(name)"
-            case .headerLine(let line): "headerLine = \(line)"
+            case .headerLine(let line): "headerLine" + (line.map { " = \($0)" } ?? "")
             case .lastRow(let skips): "skipsTotal = \(skips)"
             case .quoting(let quotes): "quotesCells = \(quotes)"
             case .stream, .tags, .idPrefix, .time, .timeZone, .batchSize, .skipsConflicts, .encoding, .rowsInherit,

@@ -73,7 +73,7 @@ public struct LoadOptions: Sendable {
     public var headerLine: Int?
     /// The names of the columns, for a table that has no header.
     public var columns: [String]?
-    /// Whether a last row that looks like a total is left out. By default it is an error.
+    /// Whether a last row that looks like a total is left out, and any subtotals. By default they are an error.
     public var skipsTotal: Bool?
     /// Columns whose text is read as JSON. An empty cell is null.
     public var jsonColumns: [String] = []

@@ -11,9 +11,8 @@ struct TableLayout {
 
         var filledCount: Int { names.count { !$0.isEmpty } }
         /// Values such as dates and amounts start with a digit, and the names of columns seldom do. Nor do they end within brackets.
-        var looksLikeNames: Bool {
-            names.allSatisfy { name in name.utf8.first?.isDigit != true && name.contains("(") == name.contains(")") }
-        }
+        var looksLikeNames: Bool { !endsInBrackets && names.allSatisfy { $0.utf8.first?.isDigit != true } }
+        var endsInBrackets: Bool { names.contains { $0.contains("(") != $0.contains(")") } }
 
         /// As in `,visits`: a header with no name for the first columns, which label the rows.
         func leavesCorner(above row: Record) -> Bool {
@@ -38,6 +37,8 @@ struct TableLayout {
     private let signs: [Bool]
     /// Another separator that fits as well.
     private var rival: UInt8?
+    /// Whether the one line above the header could be a header too, with some columns unnamed.
+    private let hasRivalHeader: Bool
 
     /// The best reading of the text, or nil if it holds no whole record.
     static func detect(in text: Bytes, isFinal: Bool, wanted: NeededColumns, options: LoadOptions) -> TableLayout? {
@@ -87,6 +88,16 @@ struct TableLayout {
         names = found.names
         header = found.start..<found.end
         isHeaderKnown = isGiven || hasWanted
+        let top = records[0]
+        hasRivalHeader =
+            index == 1 && top.end == found.start && top.names.count == width && top.filledCount > 1
+            && top.looksLikeNames
+        // As in `Amount (EUR, net)` above `19,99`.
+        if options.delimiter == .detected, width == 2, found.names[0].contains("("), found.names[1].contains(")"),
+            found.endsInBrackets
+        {
+            return nil
+        }
 
         // Any prose splits on blanks. So they count only between columns that are asked for, or in an aligned first line.
         if splitter.splitsOnBlanks, options.delimiter == .detected, !hasWanted {
@@ -95,13 +106,15 @@ struct TableLayout {
             guard isAligned, index == 0 || records[index - 1].end < found.start else { return nil }
         }
         let isSplit = width > 1 && 2 * agreeing >= rows.count
-        let isPlainStart = index == 0 && found.filledCount == width && found.looksLikeNames && agreeing == rows.count
+        let isPlainStart =
+            records[..<index].allSatisfy { $0.names.count == width && $0.filledCount == 1 }
+            && found.filledCount == width && found.looksLikeNames && agreeing == rows.count
         isCertain =
             isFinal || records.count >= Self.sampleRecords - 1
             || (wanted.isEmpty ? isPlainStart : hasWanted) && agreeing > 0
         signs = [
             hasWanted, isSplit && !splitter.splitsOnBlanks && found.looksLikeNames, isSplit && agreeing == rows.count,
-            isSplit,
+            isSplit, !found.isPadded || rows.contains(where: \.isPadded),
         ]
     }
 
@@ -112,6 +125,11 @@ struct TableLayout {
             throw InputProblem("the table could be split at \(both); name one with \(.delimiter(nil))", at: place)
         }
         guard !isHeaderKnown else { return }
+        if hasRivalHeader, let line = place.line {
+            throw InputProblem(
+                "the line above may be a title, or a header with unnamed columns; say which is the header with \(.headerLine(line - 1)) or \(.headerLine(line))",
+                at: place)
+        }
         let isNamedAsTable = ["", ".gz", ".lz4"].contains { packing in
             [".csv", ".tsv"].contains { place.file.lowercased().hasSuffix($0 + packing) }
         }
@@ -126,7 +144,8 @@ struct TableLayout {
         throw InputProblem(
             """
             the header looks like a row, since it has '\(value.shortened(to: 60))'; name the header's line with \
-            \(.headerLine(place.line ?? 1)), or the columns of a table that has none with \(.columns)
+            \(.headerLine(header.lowerBound == 0 ? place.line : nil)), or the columns of a table that has none with \(.columns)\
+            ; for one column, use \(.delimiter("none"))
             """, at: place)
     }
 

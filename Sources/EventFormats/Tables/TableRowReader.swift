@@ -19,6 +19,8 @@ final class TableRowReader: RowReader {
     private let options: LoadOptions
     private var notes: [String] = []
     private var rows = 0
+    private var totals = 0
+    private var hasEmptyFirstCells = false
     private var repeatedHeaders = 0
 
     private struct Column {
@@ -69,15 +71,17 @@ final class TableRowReader: RowReader {
                 continue
             }
             if isOwnOutput { try refuseCascade() }
-            let mayBeTotal = options.skipsTotal != false && looksLikeTotal
+            let total = options.skipsTotal == false ? nil : TotalRow(cells, needsLabel: hasEmptyFirstCells || rows < 2)
+            hasEmptyFirstCells = hasEmptyFirstCells || cells[0].isEmpty
             try writeObject()
-            if mayBeTotal, try isAtEnd() {
+            if let total, try total == .subtotal || isAtEnd() {
                 guard options.skipsTotal == nil else {
+                    totals += 1
                     notes.append("skipped the total in line \(line)")
                     continue
                 }
                 throw problem(
-                    "the last row looks like a total; leave it out with \(.lastRow(skips: true)), or load it with \(.lastRow(skips: false))"
+                    "the row looks like a total; leave it out with \(.lastRow(skips: true)), or load it with \(.lastRow(skips: false))"
                 )
             }
             do throws(JSONError) {
@@ -98,6 +102,10 @@ final class TableRowReader: RowReader {
 
     func finish(into findings: inout Findings) {
         if repeatedHeaders > 0 { notes.append("skipped \(repeatedHeaders.counting("repeat")) of the header") }
+        if options.skipsTotal == true, totals == 0 {
+            findings.warnings.append(
+                InputProblem("no row looks like a total, so all were loaded", at: InputPlace(file: window.name)))
+        }
         if rows == 0 {
             findings.warnings.append(
                 InputProblem("it was read as a table with a header and no rows", at: InputPlace(file: window.name)))
@@ -183,12 +191,19 @@ final class TableRowReader: RowReader {
         return false
     }
 
-    /// Whether only blank rows are left.
+    /// Whether only blank rows are left, or a short footer whose lines each fill one cell.
     private func isAtEnd() throws -> Bool {
-        while window.bytes.allSatisfy({ $0.isSpace || $0 == splitter.separator }) {
+        func isFilled(_ byte: UInt8) -> Bool { !byte.isSpace && byte != splitter.separator }
+        while true {
+            let start = window.bytes.firstIndex(where: isFilled) ?? window.bytes.count
+            let rest = window.bytes[start...]
+            guard
+                rest.prefix(1024).split(whereSeparator: \.isLineBreak).allSatisfy({ line in
+                    line.split(separator: splitter.separator).count { $0.contains(where: isFilled) } < 2
+                }), rest.count <= 1024
+            else { return false }
             guard window.bytes.count <= Limits.eventBytes, try window.extend() else { return true }
         }
-        return false
     }
 
     /// A table has no column for an event's role, so what a server sent would come back as a plain event.
@@ -197,21 +212,6 @@ final class TableRowReader: RowReader {
             EventID.origin(ofDerived: cells[4].raw) != nil
         else { return }
         throw problem("CSV does not keep cascades, so servers would not hear these events; copy them as JSON Lines")
-    }
-
-    private static let totalLabels = [
-        "total", "totals", "sum", "grand total", "summe", "gesamt", "totaal", "totale", "suma", "Итого", "合計", "合计",
-    ]
-
-    /// A label, and beside it an empty cell or only figures.
-    private var looksLikeTotal: Bool {
-        guard let index = cells.firstIndex(where: { !$0.isEmpty }), cells[index].raw.count <= 16, cells.count > 1 else {
-            return false
-        }
-        guard cells.contains(where: \.isEmpty) || cells.dropFirst().allSatisfy({ !$0.raw.contains(where: \.isLetter) })
-        else { return false }
-        let label = Bytes(rebasing: cells[index].raw.trimmingBlanks.prefix { $0 != UInt8(ascii: ":") })
-        return label.first?.isDigit == false && Self.totalLabels.contains { label.equalsInAnyCase($0.utf8) }
     }
 
     /// As in files that were joined by cat.
@@ -231,7 +231,7 @@ final class TableRowReader: RowReader {
             throw problem(
                 """
                 the row has \(cells.count.counting("cell")), and the header has \(columns.count)\(advice); \
-                \(.delimiter(nil)) names another separator, or none
+                \(.delimiter(nil)) names another separator, and \(.headerLine(nil)) another header; a file of several tables must be split
                 """)
         }
         object.truncate()

@@ -91,6 +91,8 @@ package struct TimeParser: Sendable {
         } else if let time = Timestamp(unix: text) {
             guard isPlainly(time, spelled: text) else { throw doubt(about: text) }
             reading = (time, .plain)
+        } else if text.count <= 11, text.first?.isDigit == true, text.prefix(3).contains(UInt8(ascii: ":")) {
+            throw InputProblem("\(text.excerpt) is only a time of day; map the time to two columns, as in Date+Time")
         } else {
             throw InputProblem(
                 "\(text.excerpt) is not a valid time such as 2026-03-01T14:00:00Z; \(.timeFormat(nil)) reads other spellings"

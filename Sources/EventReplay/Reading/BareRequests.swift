@@ -3,6 +3,9 @@ import EventStore
 
 /// Reads events that were never recorded, in any form that ``EventImporter`` takes.
 struct BareRequests {
+    /// Such lines may all be alike, so a small compressed file could hold more than any replay would get through.
+    private static var limit: Int { 1_500_000 }
+
     let requests: LoadOptions.Requests?
 
     /// The time of events that have none. Every pass over one session gets the same.
@@ -13,7 +16,15 @@ struct BareRequests {
         options.requests = requests
         options.idPrefix = "input-"
         options.batchSize = 1000
+        var count = 0
         let importer = try EventImporter(options: options) { batch in
+            count += batch.events.count
+            guard count <= Self.limit else {
+                throw EventStoreError(
+                    .invalidInput,
+                    "\(source.name) is over the limit of 1,500,000 bare requests; append them with --batch, and replay an export"
+                )
+            }
             for index in 0..<batch.events.count {
                 var event = batch.events[index]
                 guard event.lineage.role == .plain else {

@@ -87,7 +87,8 @@ extension RecordedServer {
             try set.restore([ServerState(name: name, version: server.version, state: current)])
         } catch {
             let advice =
-                start == .decoded ? "Give \(name) a `migrate(_:from:)`." : "Mend \(name).migrate(_:from:) for that state."
+                start == .decoded
+                ? "Give \(name) a `migrate(_:from:)`." : "Mend \(name).migrate(_:from:) for that state."
             throw EventStoreError(.invalidInput, "\(situation) \(server.version). \(advice) \(error)")
         }
         return start

@@ -12,7 +12,7 @@ extension LoadSetting {
         case .jsonColumn(let name): "--parse-json " + name.quotedForShell
         case .delimiter(let value): "--delimiter" + (value.map { " " + $0 } ?? "")
         case .format(let name): "--input-format " + name
-        case .headerLine(let line): "--header-line \(line)"
+        case .headerLine(let line): "--header-line \(line.map(String.init) ?? "N")"
         case .lastRow(let skips): "--total " + (skips ? "skip" : "keep")
         case .quoting(let quotes): "--quoting " + (quotes ? "csv" : "none")
         case .columns: "--columns NAME,NAME"

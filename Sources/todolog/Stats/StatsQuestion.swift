@@ -130,7 +130,6 @@ struct StatsQuestion {
 extension Arguments {
     /// The values of an option that is repeated, or has commas between them.
     fileprivate func list(_ option: Option) -> [String] {
-        values(option).flatMap { $0.split(separator: ",", omittingEmptySubsequences: false) }
-            .map { String($0.drop { $0 == " " }) }
+        values(option).flatMap(\.listedFields)
     }
 }

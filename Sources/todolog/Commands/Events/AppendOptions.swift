@@ -27,7 +27,7 @@ struct AppendOptions: Sendable {
     private static let headerLine = Option("header-line", "N", help: "The line of a table's header")
     private static let columns = Option("columns", "NAME,…", help: "The columns of a table that has no header")
     private static let total = Option(
-        "total", choices: ["skip", "keep"], help: "For a last row that looks like a total")
+        "total", choices: ["skip", "keep"], help: "For rows that look like totals")
     private static let parseJSON = Option(
         "parse-json", "COLUMN", help: "Read this column's cells as JSON", repeats: true)
     private static let rows = Option("rows", "PATH", help: "Take the events from this array in each JSON object")

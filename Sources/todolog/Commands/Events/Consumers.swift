@@ -74,7 +74,10 @@ private enum Consumers {
 
     private static func delete(_ name: String, _ call: Invocation) throws {
         let wasThere = try call.withLog(for: .existing, "Deleting") { log, _ in
-            try await log.removeDependant(named: name)
+            let claim = NameClaim(on: name, in: log.store)
+            try claim.hold()
+            defer { claim.release() }
+            return try await log.removeDependant(named: name)
         }
         guard wasThere else { throw unknown(name) }
         if call.wantsJSON {

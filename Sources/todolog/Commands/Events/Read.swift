@@ -131,9 +131,7 @@ private final class Read {
     }
 
     private static func columns(in list: String) throws -> [EventColumn] {
-        try list.split(separator: ",", omittingEmptySubsequences: false).map {
-            try EventColumn(String($0.drop { $0 == " " }))
-        }
+        try list.listedFields.map { try EventColumn($0) }
     }
 
     /// Otherwise `read --follow | head` would hang until the next commit showed that the pipe is closed.

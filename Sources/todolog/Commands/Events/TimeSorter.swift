@@ -33,7 +33,10 @@ final class TimeSorter {
 
     /// Gives each event as `read` prints it.
     func forEachLine(_ take: (Bytes) throws -> Void) throws {
-        guard !parts.isEmpty else { return try sortedEntries().forEach { try take(text[$0.line]) } }
+        guard !parts.isEmpty else {
+            for entry in sortedEntries() { try take(text[entry.line]) }
+            return
+        }
         try putAside()
         var times = try parts.map { part in
             part.head = try part.spool.next()
