@@ -55,7 +55,7 @@ import Testing
     static let doubts: [(String, String?)] =
         ["1,219.99", "19,99", "(19.99)", "19.99-", "−19.99", "１９", "$19", " 19"].map { ($0, "without a decimal mark") }
         + ["19%", "12 kg", "USD 19.99", "1.2.3", "１９円"].map { ($0, "to leave those out") }
-        + ["", "n/a", "-", "zoë", "-19.99", "1e3"].map { ($0, nil) }
+        + ["", "n/a", "#DIV/0!", "-", "zoë", "-19.99", "1e3"].map { ($0, nil) }
 
     @Test(arguments: doubts)
     func noTextWithDigitsIsSkipped(text: String, cause: String?) throws {

@@ -85,7 +85,8 @@ extension Field.Value {
             text.contains(where: \.isDigit)
             || text.contains { $0 >= 0x80 }
                 && text.text.unicodeScalars.contains { $0.properties.numericType == .decimal }
-        guard hasDigits else { return nil }
+        // A spreadsheet's mark for a cell without a value.
+        guard hasDigits, !text.spells("#DIV/0!") else { return nil }
         return [DecimalMark.point, .comma].contains { $0.number(in: text) != nil } ? .needsMark : .notNumber
     }
 

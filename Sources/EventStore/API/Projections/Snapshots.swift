@@ -81,7 +81,7 @@ struct Snapshots<State: Fold>: Sendable {
             guard try log.hasReached(checkpoint), try log.informed(checkpoint) == nil else { return }
             guard checkpoint.position <= log.position, state.count <= Limits.commitBytes else { return }
             let files = context.caches.snapshots
-            let place = try files.place(for: key.text, among: key.fileNames)
+            let place = files.place(for: key.text, among: key.fileNames)
             try files.save(place, key: key.text, through: checkpoint.position, of: log) {
                 $0.append(packing: state.bytes)
             }
