@@ -23,7 +23,7 @@ package final class InputBatch: @unchecked Sendable {
 
     /// About how much memory it takes, with the cascades that its requests will set off.
     @inline(__always) var footprint: Int {
-        events.byteCount + 56 * events.count + 40 * ids.rows.count + 1200 * requests.count
+        events.byteCount + 56 * events.count + 64 * ids.rows.count + 1200 * requests.count
     }
 
     package func removeAll() {
