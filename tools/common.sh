@@ -68,8 +68,6 @@ build_optimised() {
         # shellcheck disable=SC2016
         sed 's/-L${libdir}//' "$(pkg-config --variable=pcfiledir "$name")/$name.pc" >"$folder/$name.pc"
     done
-    # Relocating the program at each start would take a sixth of that append, so on Linux it has a fixed address.
-    [[ $OSTYPE != linux* ]] || flags+=(-Xswiftc -Xclang-linker -Xswiftc -no-pie)
     swift build --package-path "$root" -c release --static-swift-stdlib "${flags[@]}" "$@" </dev/null >&2
 }
 

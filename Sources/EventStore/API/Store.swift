@@ -11,6 +11,7 @@ package final class Store: Sendable {
         package var lockTimeout = Duration.seconds(60)
         package var isReadOnly = false
         package var cacheBytes = 64 << 20
+        package var copying = CopySettings()
         /// Nil for the file system's, which a simulation controls.
         package var clock: (any LogClock)?
         package var onDiagnostic: (@Sendable (Diagnostic) -> Void)?
@@ -60,9 +61,13 @@ package final class Store: Sendable {
         self.wasCreated = wasCreated
         let folder = log.folder
         let now: @Sendable () -> Timestamp = { options.clock?.now ?? folder.files.now() }
-        let caches = Caches(in: folder, lock: log.lock, diagnostics: log.diagnostics)
+        var copying = options.copying
+        copying.usesThread = options.worksInBackground
+        let caches = Caches(
+            in: folder, lock: log.lock, storeLimit: options.retention?.bytes, memoryLimit: options.cacheBytes,
+            copying: copying, diagnostics: log.diagnostics)
         context = ViewContext(
-            caches: caches, blocks: BlockCache(byteLimit: options.cacheBytes), diagnostics: log.diagnostics,
+            caches: caches, diagnostics: log.diagnostics,
             files: folder.files, isReadOnly: options.isReadOnly, build: options.build)
         changeWatch = ChangeWatch(folder, peers: link?.peers)
         dependants = Dependants(
@@ -194,16 +199,19 @@ package final class Store: Sendable {
     package func requireOpen() throws { try log.requireOpen() }
     package func requireWritable() throws { try gate.requireWritable() }
 
-    /// Finishes indexing and repacking. Skipping it loses nothing, but leaves that work to a later process.
-    package func finishBackgroundWork() { background.finish() }
+    /// Finishes indexing, repacking and copying. Skipping it loses nothing, but leaves that work to a later process.
+    package func finishBackgroundWork() {
+        background.finish()
+        context.caches.copies.finish()
+    }
 
     /// Finishes the background work, ends the followers, and lets go of every file that no read is using.
     package func close() {
         suspension.resume()
-        background.finish()
+        finishBackgroundWork()
         log.close()
         for cache in context.caches.all { cache.closeFiles() }
-        context.blocks.removeAll()
+        context.caches.blocks.removeAll()
         changeWatch.close()
     }
 
@@ -257,7 +265,7 @@ package final class Store: Sendable {
     package func summary() throws -> LogSummary {
         try read { view in try LogSummary(of: view, awaiting: compactor.plan(before: view.log.active), now: now) }
     }
-    package func byteCount() throws -> Int { try folder.storeBytes(with: context.caches) }
+    package func byteCount() throws -> Int { try folder.storeBytes() }
     package func compact(progress: ProgressHandler = { _ in }) throws { try compactor.compact(progress: progress) }
     package func rebuild(progress: ProgressHandler = { _ in }) throws {
         try compactor.rebuildCaches(progress: progress)

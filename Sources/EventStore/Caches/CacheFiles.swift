@@ -1,7 +1,7 @@
-/// Files that each hold something made from the log up to a checkpoint: projections' snapshots, or the files that are lent
-/// to other modules. Every alteration discards them.
+/// Files that each hold something made from the log up to a checkpoint: projections' snapshots, copies by stream, or
+/// the files that are lent to other modules. Every alteration discards them.
 ///
-/// Both kinds lie in the folder `snapshots`, because the erase of every released version empties that.
+/// All kinds lie in the folder `snapshots`, because the erase of every released version empties that.
 struct CacheFiles: Cache {
     /// A file that is intact, and was made in the reader's epoch.
     struct Saved {
@@ -18,13 +18,19 @@ struct CacheFiles: Cache {
     let folder: Folder
     /// Whether a file of the folder is one of these, or the draft of one.
     let owns: @Sendable (String) -> Bool
-    private let store: Folder
+    let store: Folder
+    /// The size that a retention allows the whole store.
+    private let storeLimit: Int?
     private let lock: StoreLock
 
-    init(_ name: String, in store: Folder, lock: StoreLock, owning owns: @escaping @Sendable (String) -> Bool) {
+    init(
+        _ name: String, in store: Folder, lock: StoreLock, storeLimit: Int?,
+        owning owns: @escaping @Sendable (String) -> Bool
+    ) {
         self.name = name
         self.store = store
         self.lock = lock
+        self.storeLimit = storeLimit
         self.owns = owns
         folder = store.snapshots
     }
@@ -35,11 +41,22 @@ struct CacheFiles: Cache {
     func discard() throws { try folder.removeDurably(where: owns) }
     func closeFiles() {}
 
+    /// What these files may take together: `usual`, unless that would take the store past its retention.
+    func allowance(usual: Int) throws -> Int {
+        guard let storeLimit else { return usual }
+        return min(usual, try storeLimit - store.storeBytes() + byteCount())
+    }
+
     /// Nil unless the file was saved under this very key. The caller has yet to ask how its checkpoint stands.
     func load(_ fileName: String, key: String, for log: LogReader) -> Saved? {
         guard let file = try? folder.open(fileName, for: .reading), let size = try? file.status().size,
             size <= Limits.commitBytes
         else { return nil }
+        return load(size, from: file, named: fileName, key: key, for: log)
+    }
+
+    /// The same for a record of this size that more bytes follow.
+    func load(_ size: Int, from file: any File, named fileName: String, key: String, for log: LogReader) -> Saved? {
         guard heading(of: file, matching: key)?.isMatch == true else { return nil }
         let bytes = SharedBytes(capacity: size)
         guard (try? file.read(size, at: 0, into: &bytes.buffer)) != nil else { return nil }
@@ -79,14 +96,28 @@ struct CacheFiles: Cache {
         _ fileName: String, key: String, through position: Int, of log: LogReader,
         makeRoom: (Int) throws -> Bool = { _ in true }, content: (inout ByteBuffer) -> Void
     ) throws -> Bool {
-        guard !log.epoch.isUnfinished, try !log.isOvertaken() else { return false }
+        guard let record = try record(key: key, through: position, of: log, content: content) else { return false }
+        let hasHeldLock: Void? = try unlessAltered(since: log) {
+            guard try makeRoom(record.count) else { return }
+            let draft = try folder.draft(fileName)
+            try draft.append(record.bytes)
+            try draft.publish()
+        }
+        return hasHeldLock != nil
+    }
+
+    /// What `load` reads. Nil if the log has been altered since it was read.
+    func record(key: String, through position: Int, of log: LogReader, content: (inout ByteBuffer) -> Void) throws
+        -> ByteBuffer?
+    {
+        guard !log.epoch.isUnfinished, try !log.isOvertaken() else { return nil }
         let point: HistoryPoint
         do {
             point = try log.historyPoint(at: position)
         } catch  where log.mayBlameAlteration(for: error) {
-            return false
+            return nil
         }
-        let record = FileKind.cache.record { output in
+        return FileKind.cache.record { output in
             output.append(littleEndian: store.files.now().microseconds)
             output.append(counted: key)
             log.storeID.write(to: &output)
@@ -94,15 +125,16 @@ struct CacheFiles: Cache {
             point.write(to: &output)
             content(&output)
         }
-        return try lock.holding(ifFreeWithin: Self.patience) {
+    }
+
+    /// Lets `body` make or rename a file, under the lock. Nil if that is busy, or if an alteration has begun since the log
+    /// was read.
+    func unlessAltered<Result>(since log: LogReader, _ body: () throws -> Result) throws -> Result? {
+        try lock.holding(ifFreeWithin: Self.patience) { () -> Result? in
             // An erase records its epoch before it removes any cache, so one that is not recorded will remove this.
-            guard try DurableEnd.read(in: store)?.end.epoch == log.epoch else { return false }
+            guard try DurableEnd.read(in: store)?.end.epoch == log.epoch else { return nil }
             try folder.create()
-            guard try makeRoom(record.count) else { return true }
-            let draft = try folder.draft(fileName)
-            try draft.append(record.bytes)
-            try draft.publish()
-            return true
-        } ?? false
+            return try body()
+        } ?? nil
     }
 }

@@ -18,17 +18,34 @@ struct Caches: Sendable {
     /// What `LentCache` hands out. People know these by what the analytics keep in them.
     let lent: CacheFiles
 
-    var all: [any Cache] { [snapshots, lent, index] }
+    let copies: StreamCopies
+    /// It lies in memory alone.
+    let blocks: BlockCache
+
+    var all: [any Cache] { [snapshots, lent, copies, index] }
 
     static var lentSuffix: String { ".column" }
 
-    init(in folder: Folder, lock: StoreLock, diagnostics: Diagnostics) {
-        let isLent: @Sendable (String) -> Bool = {
-            $0.split(separator: ".").dropFirst(2).first == Self.lentSuffix.dropFirst()
+    /// - Parameter storeLimit: The size that a retention allows the whole store.
+    init(
+        in folder: Folder, lock: StoreLock, storeLimit: Int? = nil, memoryLimit: Int = 0,
+        copying: CopySettings = .init(),
+        diagnostics: Diagnostics
+    ) {
+        func files(_ name: String, owning owns: @escaping @Sendable (String) -> Bool) -> CacheFiles {
+            CacheFiles(name, in: folder, lock: lock, storeLimit: storeLimit, owning: owns)
         }
+        // A draft's name has more after the suffix.
+        @Sendable func has(_ suffix: String, _ name: String) -> Bool {
+            name.split(separator: ".").dropFirst(2).first == suffix.dropFirst()
+        }
+        blocks = BlockCache(byteLimit: memoryLimit)
         index = Index(in: folder, diagnostics: diagnostics)
-        snapshots = CacheFiles("snapshots", in: folder, lock: lock) { !isLent($0) }
-        lent = CacheFiles("columns", in: folder, lock: lock, owning: isLent)
+        snapshots = files("snapshots") { !has(Self.lentSuffix, $0) && !has(StreamCopy.suffix, $0) }
+        lent = files("columns") { has(Self.lentSuffix, $0) }
+        copies = StreamCopies(
+            in: files("streams") { has(StreamCopy.suffix, $0) }, copying, sharingMemoryWith: blocks,
+            diagnostics: diagnostics)
     }
 
     func discard(where isUnwanted: (any Cache) -> Bool = { _ in true }) throws {

@@ -38,7 +38,7 @@ package struct ByteReader {
         return time
     }
 
-    mutating func varint() throws(Malformed) -> UInt64 {
+    @inline(__always) mutating func varint() throws(Malformed) -> UInt64 {
         var value: UInt64 = 0
         for index in 0..<min(rest.count, 10) {
             value |= UInt64(rest[index] & 0x7F) &<< (7 &* index)
@@ -49,7 +49,7 @@ package struct ByteReader {
         throw Malformed()
     }
 
-    package mutating func count(atMost limit: Int) throws(Malformed) -> Int {
+    @inline(__always) package mutating func count(atMost limit: Int) throws(Malformed) -> Int {
         let value = try varint()
         guard value <= UInt64(limit) else { throw Malformed() }
         return Int(value)

@@ -218,9 +218,9 @@ private struct Lanes {
 }
 
 extension Int64 {
-    fileprivate var zigzag: UInt64 { UInt64(bitPattern: self << 1 ^ self >> 63) }
+    var zigzag: UInt64 { UInt64(bitPattern: self << 1 ^ self >> 63) }
 
-    fileprivate init(zigzag: UInt64) {
+    init(zigzag: UInt64) {
         self = Int64(bitPattern: zigzag >> 1) ^ -Int64(zigzag & 1)
     }
 }

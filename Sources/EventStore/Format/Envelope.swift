@@ -205,15 +205,27 @@ final class Envelope: @unchecked Sendable {
 
     /// Lends `body` the id that the event came with, which is empty if its id is generated or derived.
     @inline(__always) func withGivenID<Result>(at row: Int, _ body: (Bytes) -> Result) -> Result {
-        guard case let form = idForms[row], form != IDForm.textOrNone.rawValue else {
+        guard let letters = uuidLetters(at: row) else {
             return body(idStarts.isEmpty ? .none : names.part(from: idStarts[row], count: idCounts[row]))
         }
-        let start = uuidStarts.isEmpty ? row * CanonicalUUID.storedSize : uuidStarts[row]
-        let stored = uuids.part(from: start, count: CanonicalUUID.storedSize)
         return withUnsafeTemporaryAllocation(byteCount: CanonicalUUID.textSize, alignment: 8) { text in
-            CanonicalUUID(stored: stored, form == IDForm.lowerCaseUUID.rawValue ? .lower : .upper).spell(into: text)
+            CanonicalUUID(stored: storedUUID(at: row), letters).spell(into: text)
             return body(Bytes(text))
         }
+    }
+
+    /// Nil unless the event's given id is stored as a UUID.
+    @inline(__always) func uuidLetters(at row: Int) -> Hex.Letters? {
+        switch idForms[row] {
+        case IDForm.textOrNone.rawValue: nil
+        case IDForm.lowerCaseUUID.rawValue: .lower
+        default: .upper
+        }
+    }
+
+    @inline(__always) func storedUUID(at row: Int) -> Bytes {
+        let start = uuidStarts.isEmpty ? row * CanonicalUUID.storedSize : uuidStarts[row]
+        return uuids.part(from: start, count: CanonicalUUID.storedSize)
     }
 
     func commitNumber(at row: Int) -> Int {

@@ -16,6 +16,7 @@ final class SealedSegments: Sendable {
         var prologue: Prologue?
         /// The active segment's first position when every sealed one was last opened.
         var allOpenBefore = 0
+        var copies: [Int: (version: UInt64, file: any File)] = [:]
     }
 
     private static var openLimit: Int { 64 }
@@ -75,6 +76,19 @@ final class SealedSegments: Sendable {
         let prologue = try Prologue(of: span(holding: 1, before: active), in: folder)
         state.withLock { $0.prologue = prologue }
         return prologue
+    }
+
+    /// The file that holds a copy of the events from `first` on. It is kept open here, because it must be let go of just
+    /// when the segments are: an erase frees no bytes of a file that is open.
+    func copy(from first: Int, version: UInt64, open: () throws -> any File) throws -> any File {
+        if let known = state.withLock({ $0.copies[first] }), known.version == version { return known.file }
+        let file = try open()
+        state.withLock { state in
+            if state.copies.count < Self.openLimit || state.copies[first] != nil {
+                state.copies[first] = (version, file)
+            }
+        }
+        return file
     }
 
     /// From the first segment as it is now, whatever the epoch.

@@ -40,6 +40,24 @@ struct BlockFilter: Sendable {
         return picks
     }
 
+    /// The same for a chunk of a copy. It may also hold another stream, whose name has the same hash.
+    func rows(of events: LooseEvents, at positions: Range<Int>) -> Picks {
+        let isDecidedByStream = isDecidedByNumbers && tags.isEmpty && !namesTypes
+        let lower = max(query.lowerPosition, positions.lowerBound - 1)
+        let upper = min(query.upperPosition, positions.upperBound - 1)
+        var picks = Picks()
+        (stream ?? []).withUnsafeBytes { stream in
+            for row in events.rows.indices {
+                let position = events.rows[row].position
+                guard position > lower, position <= upper, events[events.rows[row].stream].hasSameBytes(as: stream)
+                else { continue }
+                if isDecidedByStream || query.matches(RecordedEvent(.loose(events), row: row)) { picks.append(row) }
+            }
+        }
+        if query.isBackward { picks.reverse() }
+        return picks
+    }
+
     private func matchesAll(of envelope: Envelope) -> Bool {
         guard namesNothing, !query.onlyInputs || envelope.ordinals.isAllZeros else { return false }
         guard query.limitsTimes else { return true }

@@ -1,7 +1,6 @@
 /// What all views of one handle share.
 final class ViewContext: Sendable {
     let caches: Caches
-    let blocks: BlockCache
     let types: TypeRegistry
     let subjects = SubjectVerdicts()
     let diagnostics: Diagnostics
@@ -12,12 +11,11 @@ final class ViewContext: Sendable {
     var build: String { playedBuild ?? Build.running }
 
     init(
-        caches: Caches, blocks: BlockCache, diagnostics: Diagnostics, files: any FileSystem, isReadOnly: Bool,
+        caches: Caches, diagnostics: Diagnostics, files: any FileSystem, isReadOnly: Bool,
         build: String?
     ) {
         playedBuild = build
         self.caches = caches
-        self.blocks = blocks
         self.diagnostics = diagnostics
         self.files = files
         self.isReadOnly = isReadOnly

@@ -6,18 +6,20 @@ public struct RecordedEvent: Sendable {
     /// Room for a UUID with an ordinal after it.
     private static var usualIDBytes: Int { 48 }
 
-    private enum Storage {
+    enum Storage {
         case block(Block)
-        case loose(Loose)
+        case loose(LooseEvents)
     }
 
-    private let storage: Storage
+    let storage: Storage
     var row: Int
 
-    @inline(__always) init(_ block: Block, row: Int) {
-        storage = .block(block)
+    @inline(__always) init(_ storage: Storage, row: Int) {
+        self.storage = storage
         self.row = row
     }
+
+    @inline(__always) init(_ block: Block, row: Int) { self.init(.block(block), row: row) }
 
     /// An event outside any log: one that is staged, replayed or read from a file.
     /// `request` is the input's id, for an event that a server sent.
@@ -25,9 +27,10 @@ public struct RecordedEvent: Sendable {
         _ event: NewEvent, position: Int, version: Int, recorded: Timestamp, request: String? = nil, ordinal: Int = 0,
         cascadeCount: Int = 0
     ) {
-        let place = (position, version, recorded)
-        storage = .loose(Loose(event, place: place, request: request, ordinal: ordinal, cascadeCount: cascadeCount))
-        row = 0
+        let loose = LooseEvents(
+            event, position: position, version: version, recorded: recorded, request: request, ordinal: ordinal,
+            cascadeCount: cascadeCount)
+        self.init(.loose(loose), row: 0)
     }
 
     /// Makes an event as a log would hold it, to call a projection's `apply` in a test.
@@ -50,35 +53,45 @@ public struct RecordedEvent: Sendable {
     }
 
     /// Its place in the log, from 1.
-    public var position: Int { pick({ $0.first &+ row }, \.place.position) }
+    public var position: Int { pick({ $0.first &+ row }, { $0.rows[row].position }) }
     /// Its place in its stream, from 1.
-    public var version: Int { pick({ $0.version(at: row) }, \.place.version) }
+    public var version: Int { pick({ $0.version(at: row) }, { $0.rows[row].version }) }
     /// The history that it belongs to.
-    public var stream: String { pick({ $0.stream(at: row).text }, \.event.stream) }
+    public var stream: String { withExtendedLifetime(self) { streamBytes.text } }
     /// What kind of thing happened.
-    public var type: String { pick({ $0.type(at: row).text }, \.event.type) }
+    public var type: String { withExtendedLifetime(self) { typeBytes.text } }
     /// The id that it was given, or else a generated one. No other event of its stream has it.
-    public var id: String { pick({ Self.id(in: $0, at: row) }, \.id) }
+    public var id: String {
+        var buffer = ByteBuffer(capacity: Self.usualIDBytes)
+        writeID(to: &buffer)
+        return buffer.copyString()
+    }
     /// Its tags, sorted.
     public var tags: [String] { (0..<tagCount).map { tagBytes(at: $0).text } }
     /// When it happened.
-    public var time: Timestamp { pick({ $0.time(at: row) }, { $0.event.time ?? $0.place.recorded }) }
+    public var time: Timestamp { pick({ $0.time(at: row) }, { $0.rows[row].time }) }
     /// When it was committed. This never decreases along the log.
-    public var recorded: Timestamp { pick({ $0.commit(at: row).recorded }, \.place.recorded) }
+    public var recorded: Timestamp { pick({ $0.commit(at: row).recorded }, { $0.rows[row].recorded }) }
     /// Its content as it was stored, or null if it was erased.
-    public var data: JSON { pick({ _ in JSON(validated: dataBytes) }, \.event.data) }
+    public var data: JSON { withDataBytes { JSON(validated: $0) } }
     /// A JSON object about it.
     public var metadata: JSON {
         metadataBytes.isEmpty ? [:] : withExtendedLifetime(self) { JSON(validated: metadataBytes) }
     }
     /// The version of its data's shape, from 1.
-    public var schemaVersion: Int { pick({ $0.schemaVersion(at: row) }, \.event.schemaVersion) }
+    public var schemaVersion: Int { pick({ $0.schemaVersion(at: row) }, { $0.rows[row].schemaVersion }) }
     /// Whether its data and metadata have been erased.
-    public var isErased: Bool { pick({ $0.isErased(at: row) }, \.event.isErased) }
+    public var isErased: Bool { pick({ $0.isErased(at: row) }, { $0.rows[row].isErased }) }
 
     /// If a server sent it, the id of the input that began its cascade.
     public var request: String? {
-        role.isFromServer ? pick({ Self.id(in: $0, at: row - ordinal) }, \.request) : nil
+        guard role.isFromServer else { return nil }
+        var buffer = ByteBuffer(capacity: Self.usualIDBytes)
+        switch storage {
+        case .block(let block): block.writeID(at: row - ordinal, to: &buffer)
+        case .loose(let loose): guard loose.writeInputID(at: row, to: &buffer) else { return nil }
+        }
+        return buffer.copyString()
     }
 
     /// If a server sent it, the id of the event that it answers.
@@ -141,15 +154,15 @@ public struct RecordedEvent: Sendable {
 
     // MARK: Without allocating. The bytes are valid while the event lives.
 
-    package var typeBytes: Bytes { pick({ $0.type(at: row) }, { $0.field(0) }) }
-    package var streamBytes: Bytes { pick({ $0.stream(at: row) }, { $0.field(1) }) }
+    package var typeBytes: Bytes { pick({ $0.type(at: row) }, { $0[$0.rows[row].type] }) }
+    package var streamBytes: Bytes { pick({ $0.stream(at: row) }, { $0[$0.rows[row].stream] }) }
     /// Empty for `{}`.
-    package var metadataBytes: Bytes { pick({ $0.metadata(at: row) }, { $0.field(3) }) }
-    package var tagCount: Int { pick({ $0.tagCount(at: row) }, { $0.event.tags.count }) }
-    package func tagBytes(at index: Int) -> Bytes { pick({ $0.tag(index, at: row) }, { $0.field(4 + index) }) }
+    package var metadataBytes: Bytes { pick({ $0.metadata(at: row) }, { $0[$0.rows[row].metadata] }) }
+    package var tagCount: Int { pick({ $0.tagCount(at: row) }, { $0.rows[row].tagCount }) }
+    package func tagBytes(at index: Int) -> Bytes { pick({ $0.tag(index, at: row) }, { $0.tag(index, at: row) }) }
 
     @usableFromInline package var dataBytes: UnsafeRawBufferPointer {
-        let stored = pick({ $0.data(at: row) }, { $0.field(2) })
+        let stored = pick({ $0.data(at: row) }, { $0[$0.rows[row].data] })
         let null: StaticString = "null"
         return stored.isEmpty ? Bytes(start: null.utf8Start, count: 4) : stored
     }
@@ -157,31 +170,27 @@ public struct RecordedEvent: Sendable {
     package func writeID(to output: inout ByteBuffer) {
         switch storage {
         case .block(let block): block.writeID(at: row, to: &output)
-        case .loose(let loose): output.append(utf8: loose.id)
+        case .loose(let loose): loose.writeID(at: row, to: &output)
         }
     }
 
-    package var role: Role { pick({ $0.role(at: row) }, \.event.lineage.role) }
+    package var role: Role { pick({ $0.role(at: row) }, { $0.rows[row].role }) }
     /// Its place in its cascade. An input's is 0.
-    package var ordinal: Int { pick({ $0.ordinal(at: row) }, \.ordinal) }
+    package var ordinal: Int { pick({ $0.ordinal(at: row) }, { $0.rows[row].ordinal }) }
     /// On an input: how many events follow it.
-    package var cascadeCount: Int { pick({ $0.cascadeCount(at: row) }, \.cascadeCount) }
+    package var cascadeCount: Int { pick({ $0.cascadeCount(at: row) }, { $0.rows[row].cascadeCount }) }
 
     package var lineage: Lineage {
-        pick({ Lineage(role: role, cause: $0.cause(at: row), sender: $0.sender(at: row).text) }, \.event.lineage)
+        Lineage(
+            role: role, cause: pick({ $0.cause(at: row) }, { $0.rows[row].cause }),
+            sender: pick({ $0.sender(at: row).text }, { $0[$0.rows[row].sender].text }))
     }
 
-    @inline(__always) private func pick<Value>(_ stored: (Block) -> Value, _ loose: (Loose) -> Value) -> Value {
+    @inline(__always) private func pick<Value>(_ stored: (Block) -> Value, _ loose: (LooseEvents) -> Value) -> Value {
         switch storage {
         case .block(let block): stored(block)
         case .loose(let event): loose(event)
         }
-    }
-
-    private static func id(in block: Block, at row: Int) -> String {
-        var buffer = ByteBuffer(capacity: Self.usualIDBytes)
-        block.writeID(at: row, to: &buffer)
-        return buffer.bytes.text
     }
 
     @inline(never)
@@ -193,53 +202,6 @@ public struct RecordedEvent: Sendable {
         EventStoreError(
             .undecodable,
             "The \(type.debugDescription) event at position \(position) does not decode as \(target): \(reason)")
-    }
-}
-
-/// An event with no block to point into.
-private final class Loose: Sendable {
-    /// Room for most events' fields other than their data.
-    private static var usualFieldBytes: Int { 192 }
-
-    typealias Place = (position: Int, version: Int, recorded: Timestamp)
-
-    let event: NewEvent
-    let place: Place
-    let request: String?
-    let ordinal: Int
-    let cascadeCount: Int
-    /// Where each field ends, as 32 bits each; then the type, the stream, the data, the metadata and the tags.
-    private let fields: ByteBuffer
-
-    init(_ given: NewEvent, place: Place, request: String?, ordinal: Int, cascadeCount: Int) {
-        var event = given
-        event.tags = given.tags.sortedSetOfNames
-        var fields = ByteBuffer(capacity: event.data.bytes.count + Self.usualFieldBytes)
-        fields.append(zeros: 4 * (5 + event.tags.count))
-        for slot in 0..<5 + event.tags.count {
-            switch slot {
-            case 0: break
-            case 1: fields.append(utf8: event.type)
-            case 2: fields.append(utf8: event.stream)
-            case 3: fields.append(contentsOf: event.data.bytes)
-            case 4: if event.metadata.bytes.count > 2 { fields.append(contentsOf: event.metadata.bytes) }
-            default: fields.append(utf8: event.tags[slot - 5])
-            }
-            withUnsafeBytes(of: UInt32(fields.count)) { fields.overwrite(at: 4 * slot, with: $0) }
-        }
-        self.fields = fields
-        self.event = event
-        self.place = place
-        self.request = request
-        self.ordinal = ordinal
-        self.cascadeCount = cascadeCount
-    }
-
-    var id: String { event.id ?? request.map { EventID.derived(from: $0, ordinal: ordinal) } ?? "" }
-
-    func field(_ index: Int) -> Bytes {
-        let bounds = fields[4 * index..<4 * index + 8].loadUnaligned(as: SIMD2<UInt32>.self)
-        return fields[Int(bounds.x)..<Int(bounds.y)]
     }
 }
 

@@ -18,20 +18,16 @@ package struct Scan: Sendable {
     private static var readyLimit: Int { 64 }
     /// And up to this many jobs. Each visit costs it two changes of thread, which take a good part of one job's time.
     private static var jobsAtOnce: Int { jobsAhead }
-    /// Wanted positions this close together are fetched by one read: it is three buckets of the index.
-    private static var bridgedGap: Int { 3 << IndexKeys.bucketBits }
-    /// One read bridges at most this many of those gaps, so that planning it stays cheap.
-    private static var bridgedRanges: Int { 8 }
+    /// A stream with a smaller share than one in this many of the events that were unpacked for it is scattered.
+    private static var scatteredShare: Int { 4 }
 
     private let view: LogView
     private let unpacker: Unpacker
     private var cursor: FrameCursor
-    /// The positions still to read, with the next at the end. Nil until the index has been asked.
-    private var ranges: [Range<Int>]?
+    /// Nil until the index has been asked.
+    private var plan: ScanPlan?
     /// Where the last block was found.
     private var segment: Segment?
-    /// The positions that it has not come by yet.
-    private var unread = 0..<Int.max
     /// Nil while the scan is short.
     private var jobs: WorkAhead<UnpackJob.Outcome>?
     /// The memory that each job which has not been taken will need, oldest first.
@@ -57,6 +53,8 @@ package struct Scan: Sendable {
 
     /// How many events the blocks read so far hold, whether or not they match.
     private(set) var examinedCount = 0
+    /// How many events of those blocks it has handed out.
+    private var matchedCount = 0
 
     init(_ view: LogView, _ query: Query, payloads: Bool, prepare: Preparation?) {
         // While a prune is under way, an old file may still show events from before the cut.
@@ -64,7 +62,8 @@ package struct Scan: Sendable {
         var unfinished: [Alteration] = []
         do { unfinished = try view.log.unfinishedAlterations().filter(\.destroysContent) } catch { failure = error }
         // Kept blocks are shared, so none may have rows hidden in it.
-        let cache = view.log.epoch.isUnfinished ? nil : view.context.blocks.client(for: query, at: view.log.epoch)
+        let cache =
+            view.log.epoch.isUnfinished ? nil : view.context.caches.blocks.client(for: query, at: view.log.epoch)
         unpacker = Unpacker(
             BlockFilter(query, after: cut, through: view.position), payloads: payloads, prepare: prepare, cache: cache,
             hiding: unfinished)
@@ -77,8 +76,8 @@ package struct Scan: Sendable {
 
     /// How many positions it has yet to look at, as far as the index tells.
     mutating func reach() throws -> Int {
-        try plan()
-        return ranges?.reduce(0) { $0 + $1.count } ?? 0
+        try makePlan()
+        return plan?.reach ?? 0
     }
 
     package mutating func next() throws -> EventRun? {
@@ -87,10 +86,10 @@ package struct Scan: Sendable {
             if let run = nextIfReady() { return run }
             if let failure { throw failure }
 
-            // 2. Ask the index, once, which ranges of positions may hold a match.
-            try plan()
+            // 2. Ask the copies by stream and the index, once, where a match may be.
+            try makePlan()
 
-            // 3. Read the next frames of those ranges, and have the unpacker check, filter and decompress them.
+            // 3. Read the next of those chunks and frames, and have the unpacker check, filter and decompress them.
             if isLong {
                 // This thread reads a few jobs ahead. Other cores unpack them, and their results are taken in order.
                 startJobs()
@@ -124,6 +123,7 @@ package struct Scan: Sendable {
         // A job keeps its failure in its outcome, and so never throws.
         guard let outcome = try? jobs?.next() else { return false }
         jobSizes.removeFirst()
+        for run in outcome.runs { noteIfDetour(run) }
         ready = outcome.runs + ready
         failure = outcome.failure
         if unpacker.prepare != nil { spent += exchange(&current, with: outcome.runs) }
@@ -133,9 +133,11 @@ package struct Scan: Sendable {
     /// False at the end. A failure is kept, so that asking again cannot pass over it.
     private mutating func readyOneFrame() -> Bool {
         do {
-            guard let found = try nextFrame(), let segment else { return false }
+            guard let found = try nextFound() else { return false }
             found.searchedMemory?.prefetch()
-            if let run = try unpacker.unpack(found, of: segment) { ready.insert(run, at: 0) }
+            guard let run = try unpacker.unpack(found) else { return true }
+            noteIfDetour(run)
+            ready.insert(run, at: 0)
         } catch {
             failure = error
         }
@@ -145,7 +147,7 @@ package struct Scan: Sendable {
     /// Whether `next` is known to return nil.
     var isFinished: Bool {
         let hasHandedOutAll = jobSizes.isEmpty && ready.isEmpty && failure == nil
-        return remaining == 0 || ranges?.isEmpty == true && hasHandedOutAll
+        return remaining == 0 || plan?.isFinished == true && hasHandedOutAll
     }
 
     /// The next run, if that takes no reading and no waiting.
@@ -156,12 +158,20 @@ package struct Scan: Sendable {
         return run
     }
 
+    /// Tells the copies about a block that was unpacked for a few events of one stream.
+    private mutating func noteIfDetour(_ run: EventRun) {
+        guard !unpacker.filter.query.streams.isEmpty, !run.isCopied else { return }
+        matchedCount += run.count
+        guard matchedCount * Self.scatteredShare <= examinedCount else { return }
+        view.context.caches.copies.countDetour(at: run[0].position, in: view.log, maySave: view.maySaveCaches)
+    }
+
     private var isLong: Bool { readsAhead && bytesRead >= jobBytes }
 
     private mutating func startJobs() {
         let jobs = jobs ?? WorkAhead()
         self.jobs = jobs
-        while ranges?.isEmpty == false, jobSizes.count < Self.jobsAhead {
+        while plan?.isFinished == false, jobSizes.count < Self.jobsAhead {
             // One huge event can make a job far larger than it is meant to be.
             guard jobSizes.reduce(0, +) < 2 * Self.jobsAhead * jobBytes else { break }
             let start = bytesRead
@@ -179,90 +189,78 @@ package struct Scan: Sendable {
         let stop = bytesRead + jobBytes
         do {
             try Cancellation.check()
-            while bytesRead < stop, job.segmentCount < Self.jobSegments, let found = try nextFrame(), let segment {
-                job.add(found, of: segment)
+            while bytesRead < stop, job.segmentCount < Self.jobSegments, let found = try nextFound() {
+                job.add(found)
             }
         } catch {
             job.laterFailure = error
-            ranges = []
+            plan?.abandon()
         }
         return job
     }
 
-    private mutating func plan() throws {
-        guard ranges == nil else { return }
+    private mutating func makePlan() throws {
+        guard plan == nil else { return }
         try Cancellation.check()
-        ranges = try view.candidates(for: unpacker.filter.query)
-        if !isBackward { ranges?.reverse() }
+        plan = try ScanPlan(for: unpacker.filter.query, in: view)
     }
 
-    /// The next frame of events that may hold a match. It is of `segment`.
-    private mutating func nextFrame() throws -> Unpacker.Found? {
-        try plan()
-        while let range = ranges?.last {
-            let position = isBackward ? range.upperBound - 1 : range.lowerBound
-            let before = unread
-
-            // The handle may have kept the block in memory, or know that some blocks hold no match.
-            if let cache = unpacker.cache, try cursor.move(to: position, noting: &segment),
-                let finding = cache.find(
-                    position, through: isBackward ? position : range.upperBound - 1,
-                    inSegment: segment?.headerChecksum ?? 0)
-            {
-                guard let kept = pass(finding) else { continue }
-                let memory = kept.whole == nil ? kept.searchedMemory : nil
-                return Unpacker.Found(content: .kept(consume kept), unread: before, searchedMemory: memory)
-            }
-
-            // Otherwise it comes from its segment, by one read with the wanted frames that follow it.
-            let frame: Frame
-            (frame, segment) = try cursor.frame(
-                holding: position, aim: isBackward ? nil : aim(from: range), withPayload: unpacker.payloads)
-            let header = frame.header
-            pass(header.first..<header.last + 1)
-            guard header.kind == .events else { continue }
-            examinedCount += header.count
-            // A skipped payload may still have been read.
-            let payloadBytes = unpacker.payloads ? header.payload.rawCount : header.payload.storedCount
-            bytesRead += Self.frameOverhead + header.envelope.rawCount + payloadBytes
-            return Unpacker.Found(
-                content: .stored(frame, payloadOffset: cursor.offset - header.payload.storedCount), unread: before)
+    /// The next chunk or block that may hold a match.
+    private mutating func nextFound() throws -> Unpacker.Found? {
+        try makePlan()
+        while let unread = plan?.unread, let step = plan?.nextStep() {
+            let content: Unpacker.Found.Content? =
+                switch step {
+                case .chunk(let chunk): read(chunk)
+                case .log(let range): try readFrame(in: range)
+                }
+            if let content { return Unpacker.Found(content, unread: unread) }
         }
         return nil
     }
 
-    private mutating func pass(_ finding: consuming BlockCache.Finding) -> KeptBlock? {
-        switch finding {
-        case .noMatch(let positions):
-            pass(positions)
+    /// A copy is only a cache. If it is damaged or has gone, the log has the events.
+    private mutating func read(_ chunk: StreamCopy.Chunk) -> Unpacker.Found.Content? {
+        guard let events = try? chunk.copy.events(in: chunk, for: view.log) else {
+            view.context.caches.copies.drop(chunk.copy)
+            plan?.readFromLog(chunk.positions.clamped(to: 1..<view.position + 1))
             return nil
-        case .block(let kept):
-            pass(kept.first..<kept.last + 1)
-            examinedCount += kept.last + 1 - kept.first
-            bytesRead += kept.whole == nil ? Self.sliceCost : Self.frameOverhead
-            return kept
         }
+        plan?.pass(chunk.positions)
+        bytesRead += events.byteCount
+        return .copied(events)
     }
 
-    /// The last position that is sure to be wanted, with gaps too small to be worth a separate read.
-    private func aim(from first: Range<Int>) -> Int? {
-        guard !hasLimit, let ranges else { return nil }
-        var end = first.upperBound
-        for range in ranges.reversed().dropFirst().prefix(Self.bridgedRanges)
-        where range.lowerBound - end <= Self.bridgedGap {
-            end = range.upperBound
+    /// Reads the next frame of a range. Nil if that cannot hold a match.
+    private mutating func readFrame(in range: Range<Int>) throws -> Unpacker.Found.Content? {
+        let position = isBackward ? range.upperBound - 1 : range.lowerBound
+        // The handle may have kept the block in memory, or know that some blocks hold no match.
+        if let cache = unpacker.cache, try cursor.move(to: position, noting: &segment), let segment {
+            let last = isBackward ? position : range.upperBound - 1
+            switch cache.find(position, through: last, inSegment: segment.headerChecksum) {
+            case .noMatch(let positions):
+                plan?.pass(positions)
+                return nil
+            case .block(let kept):
+                plan?.pass(kept.first..<kept.last + 1)
+                examinedCount += kept.last + 1 - kept.first
+                bytesRead += kept.whole == nil ? Self.sliceCost : Self.frameOverhead
+                return .kept(kept, of: segment)
+            case nil:
+                break
+            }
         }
-        return end - 1
-    }
-
-    /// Takes these positions, and all that the scan has come by, out of what is still to read.
-    private mutating func pass(_ positions: Range<Int>) {
-        unread = isBackward ? 0..<positions.lowerBound : positions.upperBound..<Int.max
-        while let range = ranges?.popLast() {
-            let rest = range.clamped(to: unread)
-            guard !rest.isEmpty else { continue }
-            ranges?.append(rest)
-            return
-        }
+        // Otherwise it comes from its segment, by one read with the wanted frames that follow it.
+        let aim = isBackward || hasLimit ? nil : plan?.aim
+        let (frame, segment) = try cursor.frame(holding: position, aim: aim, withPayload: unpacker.payloads)
+        self.segment = segment
+        let header = frame.header
+        plan?.pass(header.first..<header.last + 1)
+        guard header.kind == .events else { return nil }
+        examinedCount += header.count
+        // A skipped payload may still have been read.
+        let payloadBytes = unpacker.payloads ? header.payload.rawCount : header.payload.storedCount
+        bytesRead += Self.frameOverhead + header.envelope.rawCount + payloadBytes
+        return .stored(frame, payloadOffset: cursor.offset - header.payload.storedCount, of: segment)
     }
 }

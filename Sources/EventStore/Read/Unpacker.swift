@@ -1,18 +1,34 @@
 /// Turns the blocks that one scan finds into runs of events. It holds nothing that changes, so any thread may use it.
 final class Unpacker: Sendable {
-    /// A block that may hold a match.
+    /// A block, or a chunk of a copy, that may hold a match.
     struct Found {
         enum Content {
-            case stored(Frame, payloadOffset: Int)
-            case kept(KeptBlock)
+            case stored(Frame, payloadOffset: Int, of: Segment)
+            case kept(KeptBlock, of: Segment)
+            case copied(LooseEvents)
         }
 
         let content: Content
         /// The positions that the scan had not come by before it. Segments may have been merged since the last block
         /// was read, so this one may hold that one's events again.
         let unread: Range<Int>
+
+        init(_ content: consuming Content, unread: Range<Int>) {
+            self.content = content
+            self.unread = unread
+        }
+
+        var segment: Segment? {
+            switch content {
+            case .stored(_, _, let segment), .kept(_, let segment): segment
+            case .copied: nil
+            }
+        }
+
         /// Set for a kept block that is large.
-        var searchedMemory: Envelope.SearchedMemory?
+        var searchedMemory: Envelope.SearchedMemory? {
+            if case .kept(let kept, _) = content, kept.whole == nil { kept.searchedMemory } else { nil }
+        }
     }
 
     let filter: BlockFilter
@@ -35,12 +51,14 @@ final class Unpacker: Sendable {
     }
 
     /// Checks, filters and unpacks one block. Nil if none of its events match.
-    func unpack(_ found: borrowing Found, of segment: Segment) throws -> EventRun? {
+    func unpack(_ found: borrowing Found) throws -> EventRun? {
         var run: EventRun?
         switch found.content {
-        case .stored(let frame, let offset):
+        case .copied(let events):
+            run = EventRun(events, matching: filter, at: found.unread)
+        case .stored(let frame, let offset, let segment):
             run = try unpack(frame, payloadOffset: offset, at: found.unread, of: segment)
-        case .kept(let kept):
+        case .kept(let kept, let segment):
             run = try unpack(kept, at: found.unread, of: segment) { range, room in
                 guard try segment.file.read(into: room, at: kept.payloadOffset + range.lowerBound) == room.count else {
                     throw Malformed()

@@ -68,7 +68,7 @@ extension LogSummary {
         self.init(
             events: events, streams: streams, first: try view.firstPosition, position: view.position,
             segments: segments,
-            bytes: try folder.storeBytes(with: view.context.caches),
+            bytes: try folder.storeBytes(),
             caches: try view.context.caches.all.map { CacheSize(name: $0.name, bytes: try $0.byteCount()) },
             format: log.active.segment.header.features.format, removals: removals,
             unfinished: try log.unfinishedAlterations().last?.name, segmentsToRepack: plan.runs.joined().count)
@@ -92,19 +92,5 @@ extension LogSummary {
             }
         }
         return (events, hasEveryEvent ? firstEvents : names.count)
-    }
-}
-
-extension Folder {
-    /// The size of all of a store's files, caches included.
-    func storeBytes(with caches: Caches) throws -> Int {
-        let log = try Segment.byteCount(in: self) + byteCount(where: \.isFileOfPrologue)
-        return try caches.all.reduce(log + bytesBesideLog()) { try $0 + $1.byteCount() }
-    }
-
-    /// The size of a store's files that are neither its log nor caches.
-    func bytesBesideLog() throws -> Int {
-        try size(of: DurableEnd.fileName) + size(of: ReservedSpace.fileName) + cursors.byteCount()
-            + setAside.byteCount()
     }
 }

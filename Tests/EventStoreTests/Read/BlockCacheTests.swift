@@ -51,7 +51,7 @@ struct BlockCacheTests {
                 #expect(try contents(view.events(query)) == expected)
                 #expect(
                     try contents(view.events(query.backward().limit(5))) == expected.reversed().prefix(5).map(\.self))
-                peak = max(peak, store.context.blocks.byteCount)
+                peak = max(peak, store.context.caches.blocks.byteCount)
             }
         }
         #expect((1...cacheBytes).contains(peak))
@@ -64,11 +64,11 @@ struct BlockCacheTests {
         for query in [Query.all, .all, .types("t0"), .types("t0"), .stream("s-1")] {
             _ = try store.view().events(query)
         }
-        #expect(store.context.blocks.byteCount == 0)
+        #expect(store.context.caches.blocks.byteCount == 0)
         _ = try store.view().events(.stream("s-2"))
-        #expect(store.context.blocks.byteCount > 0)
+        #expect(store.context.caches.blocks.byteCount > 0)
         store.close()
-        #expect(store.context.blocks.byteCount == 0)
+        #expect(store.context.caches.blocks.byteCount == 0)
     }
 
     @Test func eventsThatAreHeldStayRightWhileTheCacheTurnsOver() throws {

@@ -17,30 +17,59 @@ private struct Tally: Equatable {
     }
 }
 
-/// Each row opens a handle of its own, so that none gains from what another has read.
+/// Each row opens a handle of its own, so that none gains from what another has in memory.
+///
+/// The streams are read in three states of the store, which has no copies by stream at first. A read-only handle cannot
+/// make any. The next handle makes them as it reads, and the last finds them made.
 func measureReading(path: String, streamsFile: String) async throws -> [String: Double] {
-    let streams = try String(contentsOfFile: streamsFile, encoding: .utf8).split(separator: "\n").map(String.init)
-    var figures: [String: Double] = [:]
-    for (name, queries) in [("scan", [Query.all]), ("stream", streams.map(Query.stream))] {
-        var (inView, awaited) = (Tally(), Tally())
-        let (viewLog, log) = (try await EventLog.open(at: path), try await EventLog.open(at: path))
-        let viewTime = try await seconds {
-            inView = try await viewLog.withView { view in
-                var tally = Tally()
-                for query in queries { try view.forEach(query) { tally.add($0) } }
-                return tally
-            }
-        }
-        let awaitTime = try await seconds {
-            for query in queries {
-                for try await event in log.read(query) { awaited.add(event) }
-            }
-        }
-        precondition(inView == awaited && inView.events >= queries.count)
-        let count = Double(name == "scan" ? inView.events : queries.count)
-        (figures[name], figures["async " + name]) = (count / viewTime, count / awaitTime)
+    let streams = try String(contentsOfFile: streamsFile, encoding: .utf8).split(separator: "\n").map {
+        Query.stream(String($0))
     }
+    var figures: [String: Double] = [:]
+    var tallies: [Tally] = []
+
+    func measure(_ name: String, _ queries: [Query], isReadOnly: Bool = false, awaiting: Bool = false) async throws {
+        var options = EventLog.Options()
+        options.isReadOnly = isReadOnly
+        let log = try await EventLog.open(at: path, options: options)
+        var tally = Tally()
+        let time = try await seconds {
+            tally = try await awaiting ? readEach(queries, in: log) : readInView(queries, in: log)
+        }
+        await log.close()
+        figures[name] = Double(queries.count == 1 ? tally.events : queries.count) / time
+        tallies.append(tally)
+    }
+
+    try await measure("scan", [.all])
+    try await measure("async scan", [.all], awaiting: true)
+    try await measure("uncopied stream", streams, isReadOnly: true)
+    try await measure("first stream", streams)
+    // Streams with few events each take more reads than one round has before their copies are due.
+    let log = try await EventLog.open(at: path)
+    for _ in 0..<20 { _ = try await readInView(streams, in: log) }
+    await log.close()
+    try await measure("stream", streams)
+    try await measure("async stream", streams, awaiting: true)
+    precondition(tallies[0] == tallies[1] && tallies[2].events >= streams.count)
+    precondition(tallies[3...].allSatisfy { $0 == tallies[2] })
     return figures
+}
+
+private func readInView(_ queries: [Query], in log: EventLog) async throws -> Tally {
+    try await log.withView { view in
+        var tally = Tally()
+        for query in queries { try view.forEach(query) { tally.add($0) } }
+        return tally
+    }
+}
+
+private func readEach(_ queries: [Query], in log: EventLog) async throws -> Tally {
+    var tally = Tally()
+    for query in queries {
+        for try await event in log.read(query) { tally.add(event) }
+    }
+    return tally
 }
 
 private struct TaskData: Codable {

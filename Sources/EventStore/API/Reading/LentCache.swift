@@ -76,7 +76,7 @@ package final class LentCache: Sendable {
         return try room.withLock { room in
             if room == nil {
                 let logBytes = try Segment.byteCount(in: view.log.files.folder)
-                room = try CacheRoom(for: files, allowance: max(leastAllowance, logBytes / 2))
+                room = try CacheRoom(for: files, allowance: files.allowance(usual: max(leastAllowance, logBytes / 2)))
             }
             return try room?.claim(bytes, for: fileName) { needed.contains(where: $0.hasPrefix) } == true
         }

@@ -101,3 +101,23 @@ private struct Sightings {
         exchange(&buckets[name], with: bucket) != bucket
     }
 }
+
+extension [UInt64] {
+    /// A radix sort on the upper half of each entry. Entries with equal keys stay in their order.
+    func sortedByKey() -> [UInt64] {
+        var source = self
+        var target = self
+        for shift: UInt64 in [32, 43, 54] {
+            var starts = [Int](repeating: 0, count: 2049)
+            for entry in source { starts[Int(entry &>> shift & 2047) + 1] += 1 }
+            for digit in 1..<starts.count { starts[digit] += starts[digit - 1] }
+            for entry in source {
+                let digit = Int(entry &>> shift & 2047)
+                target[starts[digit]] = entry
+                starts[digit] += 1
+            }
+            swap(&source, &target)
+        }
+        return source
+    }
+}

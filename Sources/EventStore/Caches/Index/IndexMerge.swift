@@ -18,7 +18,7 @@ struct IndexMerge: Sendable {
         var kept = chain[...]
         var count = recent.count
         while let last = kept.last, last.count <= 2 * count { count += kept.removeLast().count }
-        let run = try sortedRecent().withUnsafeBufferPointer { sorted in
+        let run = try recent.sortedByKey().withUnsafeBufferPointer { sorted in
             var entries = try MergedEntries(chain[kept.endIndex...], sorted)
             defer { withExtendedLifetime(entries) {} }
             return try IndexRun.write(
@@ -32,23 +32,6 @@ struct IndexMerge: Sendable {
         return Array(kept)
     }
 
-    /// A radix sort on the key alone. It is stable, and buckets are in order already.
-    private func sortedRecent() -> [UInt64] {
-        var source = recent
-        var target = recent
-        for shift: UInt64 in [32, 43, 54] {
-            var starts = [Int](repeating: 0, count: 2049)
-            for entry in source { starts[Int(entry &>> shift & 2047) + 1] += 1 }
-            for digit in 1..<starts.count { starts[digit] += starts[digit - 1] }
-            for entry in source {
-                let digit = Int(entry &>> shift & 2047)
-                target[starts[digit]] = entry
-                starts[digit] += 1
-            }
-            swap(&source, &target)
-        }
-        return source
-    }
 }
 
 /// Gives the entries of several runs and a sorted list, in one order.

@@ -142,9 +142,9 @@ struct Pruner: Sendable {
 
     /// Whether the folder fits, if need be without the caches, which may still describe pruned events.
     private func fits(_ limit: Int) throws -> Bool {
-        if try folder.storeBytes(with: context.caches) <= limit { return true }
+        if try folder.storeBytes() <= limit { return true }
         try gate.withWriter { _ in try context.caches.discard() }
-        return try folder.storeBytes(with: context.caches) <= limit
+        return try folder.storeBytes() <= limit
     }
 
     private func olderEvents(than limit: PruneLimit, from first: Int, in view: LogView) throws -> Int {

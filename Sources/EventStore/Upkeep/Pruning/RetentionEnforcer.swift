@@ -62,7 +62,7 @@ final class RetentionEnforcer: Sendable {
     }
 
     private func keep(within limit: Int) throws {
-        let size = try pruner.gate.log.folder.storeBytes(with: pruner.context.caches)
+        let size = try pruner.gate.log.folder.storeBytes()
         guard size > limit else { return }
         do {
             try prune(.keepingBytes(limit - limit / Self.partsOfSize))

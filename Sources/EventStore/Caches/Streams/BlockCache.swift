@@ -80,11 +80,11 @@ final class BlockCache: Sendable {
 
     private let state: Guarded<KeptBlocks>
     private let slabs: Slabs
-    private let isOff: Bool
+    let byteLimit: Int
 
     init(byteLimit: Int) {
         state = Guarded(KeptBlocks(byteLimit: byteLimit))
-        isOff = byteLimit <= 0
+        self.byteLimit = byteLimit
         slabs = Slabs(byteLimit: byteLimit)
     }
 
@@ -92,11 +92,14 @@ final class BlockCache: Sendable {
 
     /// Nil for a query that names neither a stream nor tags.
     func client(for query: Query, at epoch: Epoch) -> Client? {
-        guard !isOff else { return nil }
+        guard byteLimit > 0 else { return nil }
         if let stream = query.streams.first { return Client(cache: self, epoch: epoch, wanted: [Signature([stream])]) }
         guard let clauses = query.clausesWithTags else { return nil }
         return Client(cache: self, epoch: epoch, wanted: clauses.map { Signature($0.tags) })
     }
+
+    /// Leaves this much of its memory to another cache.
+    func leave(_ bytes: Int) { state.withLock { $0.resize(to: byteLimit - bytes) } }
 
     func removeAll() {
         state.withLock { $0.removeAll() }
@@ -175,7 +178,7 @@ private struct KeptBlocks {
     private static var bytesPerSighting: Int { 8 << 10 }
     private static var leastSightings: Int { 64 }
 
-    let byteLimit: Int
+    private var byteLimit: Int
     private(set) var byteCount = 0
     private(set) var pages: [Int: Page] = [:]
     /// The blocks' first positions, oldest first. Going in this order frees whole slabs.
@@ -227,6 +230,11 @@ private struct KeptBlocks {
         }
         order.append(entry.first)
         byteCount += entry.byteCount
+        resize(to: byteLimit)
+    }
+
+    mutating func resize(to limit: Int) {
+        byteLimit = limit
         while byteCount > byteLimit, let oldest = order.popFirst() {
             if let old = pages[Page.number(holding: oldest)]?.entries.first(where: { $0.first == oldest }) {
                 remove(old)
