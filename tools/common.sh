@@ -68,7 +68,7 @@ build_optimised() {
         # shellcheck disable=SC2016
         sed 's/-L${libdir}//' "$(pkg-config --variable=pcfiledir "$name")/$name.pc" >"$folder/$name.pc"
     done
-    swift build --package-path "$root" -c release --static-swift-stdlib "${flags[@]}" "$@" </dev/null >&2
+    swift build --package-path "$root" -c release --static-swift-stdlib --disable-local-rpath "${flags[@]}" "$@" </dev/null >&2
 }
 
 # Builds $release_binary, unless no source has changed since the last time.

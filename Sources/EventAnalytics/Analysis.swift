@@ -26,6 +26,12 @@ public struct Analysis: Sendable {
         package var rowsWorthSaving = 4096
         /// What one core may spend on the distinct values of a stripe.
         package var valueBytes = 32 << 20
+        /// A field whose dictionary takes this much adds no more stripes to it. Those have values of their own.
+        package var dictionaryBytes = 64 << 20
+        /// The events that a question takes at a time.
+        package var batchRows = 8192
+        /// The most bits in a set of pairs that has one for each pair that could occur.
+        package var gridBits = 1 << 27
         /// What a question may spend on keys or on actors before it takes them a slice at a time.
         package var keyBytes = 160 << 20
         /// What all columns may take however small the log is, or nil for the usual.

@@ -19,6 +19,7 @@ import Testing
         var (shop, day, sawColumns) = (Shop(seed: seed), 0, false)
         var cramped = tuning
         (cramped.valueBytes, cramped.keyBytes, cramped.leastAllowance) = (150, 900, 30_000)
+        (cramped.dictionaryBytes, cramped.gridBits, cramped.batchRows) = (600, 256, 7)
         for round in 0..<8 {
             let count = shop.pick(1, 7, 40, 90)
             _ = try disk.store.append(EventBatch(shop.events(count, fromDay: day)))
@@ -49,23 +50,6 @@ import Testing
             }
         }
         #expect(sawColumns)
-    }
-
-    /// With 64 rows up to four values are few, and so are sorted and counted beforehand.
-    @Test(arguments: [1, 4, 5]) func countsAreRightForAllRowsAndForSome(valueCount: Int) {
-        let codes = (0..<64).map { $0 < 40 ? valueCount - 1 : $0 % valueCount }
-        var builder = ColumnBuilder()
-        var values = NameList()
-        for code in codes { Array("value \(code)".utf8).withUnsafeBytes { values.append($0) } }
-        builder.add(values, at: Rows(0..<64))
-        let column = builder.finish(rows: 64)
-        for rows in [0..<64, 0..<63, 50..<64] {
-            let expected = (0..<valueCount).map { code in
-                let value = String(decoding: column.value(code), as: UTF8.self)
-                return UInt32(codes[rows].count { "value \($0)" == value })
-            }
-            #expect(column.counts(at: Rows(rows)) == expected)
-        }
     }
 
     private func disturb(_ disk: Disk, _ shop: inout Shop) throws {
@@ -104,7 +88,7 @@ import Testing
         try disk.damageFirstSegment()
         #expect(try disk.store.repair() == [1..<71])
         for _ in 0..<2 { #expect(try disk.countries() == ["US": 70]) }
-        #expect(try disk.columns().count == 3)
+        #expect(try disk.columns().count == 4)
     }
 
     @Test func theSummaryCountsStreamsWhoseFirstEventIsGone() throws {
@@ -143,11 +127,11 @@ import Testing
         let disk = try Disk(countries: Array(repeating: "DE", count: 128))
         var analysis = try Analysis(of: disk.store.view())
         analysis.tuning = Self.small
-        analysis.tuning.leastAllowance = 4 * 4096
+        analysis.tuning.leastAllowance = 6 * 4096
         for key in ["data.country", "type", "stream"] { _ = try analysis.groups(by: [key]) }
-        #expect(try disk.columns().map { $0.prefix(4) }.sorted() == ["stre", "stre", "type", "type"])
+        #expect(try disk.columns().map { $0.prefix(4) }.sorted() == ["stre", "stre", "stre", "type", "type", "type"])
         #expect(try analysis.groups(by: ["data.country", "id", "type"]).count == 128)
-        #expect(try disk.columns().count == 4)
+        #expect(try disk.columns().count == 6)
     }
 
     @Test func aReadOnlyStoreAndANarrowQuestionSaveNothing() throws {
@@ -166,7 +150,7 @@ import Testing
         let before = try disk.store.byteCount()
         _ = try disk.countries()
         let sizes = try disk.columns().map { try disk.read("snapshots/\($0)").count }
-        #expect(try sizes.count == 2 && disk.store.byteCount() == before + sizes[0] + sizes[1])
+        #expect(try sizes.count == 3 && disk.store.byteCount() == sizes.reduce(before, +))
         try disk.store.rebuild()
         #expect(try disk.columns().isEmpty)
     }

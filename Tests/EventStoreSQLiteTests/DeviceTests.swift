@@ -38,7 +38,8 @@ struct DeviceTests {
             try await bus.send(Shop.placed(id: "a", address: "", cents: 1))
             log.store.finishBackgroundWork()
             #expect(try lockedFiles(under: site.logPath) == [])
-            #expect(try lockedFiles(under: site.folder).contains("tables.db"))
+            // The system's list can skip a line while other processes take and release locks.
+            await until { (try? lockedFiles(under: site.folder).contains("tables.db")) == true }
             await log.suspend()
             #expect(try lockedFiles(under: site.folder) == [])
             log.resume()

@@ -7,17 +7,22 @@ enum Attribute: Hashable, Sendable {
     case time
     /// 1 if no server sent it, and otherwise 0.
     case isInput
+    /// Not of each event, but three numbers about a whole stripe: its rows, and their earliest and latest time.
+    case span
     /// What the field holds, spelled as the event spells it, so that a test on it comes out as on the event.
     case field(Field)
 
     /// Saved columns are known by this name. Raise the number whenever the same event would give another value.
     var columnName: String {
         switch self {
-        case .time: "time 1"
-        case .isInput: "input 1"
-        case .field(let field): "\(field) 1"
+        case .time: "time 2"
+        case .isInput: "input 2"
+        case .span: "span 2"
+        case .field(let field): "\(field) 2"
         }
     }
+
+    var dictionaryName: String { "\(columnName) values" }
 
     var needsPayload: Bool { if case .field(let field) = self { field.needsPayload } else { false } }
 }
@@ -40,6 +45,7 @@ final class AttributeReader {
     func read(_ run: some EventList, into rows: Rows) {
         switch attribute {
         case .time: builder.add(run.times, at: rows)
+        case .span: preconditionFailure("no event has a span")
         case .isInput: builder.add(run.numbers { $0.role.isFromServer ? 0 : 1 }, at: rows)
         case .field(let field):
             values.removeAll()
@@ -72,10 +78,10 @@ final class AttributeReader {
     }
 
     /// Leaves the reader empty.
-    func finish(rows count: Int) -> StoredColumn {
+    func finish(rows count: Int, in dictionary: FieldDictionary? = nil) -> StoredColumn {
         var full = ColumnBuilder()
         swap(&full, &builder)
-        return full.finish(rows: count)
+        return full.finish(rows: count, in: dictionary)
     }
 }
 
@@ -108,26 +114,5 @@ extension EventList {
         numbers.reserveCapacity(count)
         forEachEvent { numbers.append(number($0)) }
         return numbers
-    }
-}
-
-extension StoredColumn {
-    /// What a code of a field's column stands for, or nil for the lack of the field. It is valid while the column lives.
-    func fieldValue(_ code: Int) -> Field.Value? { Field.Value(tagged: value(code)) }
-
-    /// Judges each distinct value of a field's column, once.
-    func map<Result>(values judge: (Field.Value?) -> Result) -> [Result] {
-        (0..<valueCount).map { judge(fieldValue($0)) }
-    }
-
-    /// The first of `rows` whose value is wanted.
-    func firstRow(among rows: Rows, where isWanted: (Field.Value?) -> Bool) -> Int? {
-        firstRow(among: rows, marked: map(values: isWanted))
-    }
-
-    /// The same, with a verdict for each code.
-    func firstRow(among rows: Rows, marked verdicts: [Bool]) -> Int? {
-        guard verdicts.contains(true) else { return nil }
-        return rows.pages(of: 1024).lazy.map { self.rows(among: $0, where: verdicts) }.first { !$0.isEmpty }?[0]
     }
 }

@@ -21,9 +21,22 @@ struct Batch: Sendable {
     func times() -> [Int] { self[.time].numbers(at: rows) }
     func codes(of field: Field) -> [UInt32] { self[field].codes(at: rows) }
 
-    mutating func keep(where field: Field, _ passes: (Field.Value?) -> Bool) {
-        guard !rows.isEmpty else { return }
-        rows = self[field].rows(among: rows, where: self[field].map(values: passes))
+    /// Leaves the events whose value has the flag.
+    mutating func keep(_ flags: ValueFlags) {
+        if !rows.isEmpty { rows = flags[self].rows(among: rows) }
+    }
+
+    func keeping(_ flags: ValueFlags) -> Batch {
+        var kept = self
+        kept.keep(flags)
+        return kept
+    }
+
+    /// The same events a few at a time, so that what is worked out for each stays in a core's cache. A column with values
+    /// of its own would have them judged for each part, and so stays whole.
+    func parts(of size: Int) -> [Batch] {
+        guard columns.values.allSatisfy({ $0.values.isShared || $0.values.count == 0 }) else { return [self] }
+        return rows.pages(of: size).map { Batch(origin: origin, columns: columns, rows: $0) }
     }
 
     mutating func keep(where attribute: Attribute, isIn range: Range<Int>) {

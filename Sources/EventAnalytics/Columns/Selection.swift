@@ -17,7 +17,7 @@ final class Selection: Sendable {
     }
 
     /// Each thread holds a stripe's columns, so their number bounds the memory.
-    private static var stripesAtOnce: Int { 8 }
+    static let threadCount = min(Executor.coreCount, 8)
 
     let analysis: Analysis
     /// Runs forward and has no limit.
@@ -33,7 +33,7 @@ final class Selection: Sendable {
         let wanted = try analysis.filter.query.after(analysis.view.firstPosition - 1)
         let bounds = try upcasts.widening(wanted).bounded(in: analysis.view)
         query = upcasts.renaming(wanted).unordered.after(bounds.lowerPosition).through(bounds.upperPosition)
-        saved = SavedColumns(of: analysis.view, leastAllowance: analysis.tuning.leastAllowance)
+        saved = SavedColumns(of: analysis.view, tuning: analysis.tuning)
     }
 
     /// The first position of each stripe that the query reaches into.
@@ -50,28 +50,32 @@ final class Selection: Sendable {
         let tests = analysis.filter.tests
         let tested = (tests + needs.tests).map(\.field)
         let attributes = needs.attributes.union((needs.required + tested).map(Attribute.field))
-        for name in attributes.map(\.columnName) + [Stripe.spanName] { saved.willNeed(name) }
+        saved.willNeed(attributes.union([.span]))
+        defer { saved.saveDictionaries() }
 
         if query.namesTypes || attributes.contains(where: \.isChangedByUpcasts) { try warnOfOldEvents(among: query) }
 
+        let types = ValueFlags(of: .type, where: { $0.map { query.admits(type: $0.text) } == true })
+        let passing = tests.map { test in ValueFlags(of: test.field, where: { test.matches($0) }) }
         let testedFields = FieldWatch(tested)
         let requiredFields = FieldWatch(needs.required)
         let numbers = tests.map { UnreadNumbers(comparedBy: $0, analysis) }
         let ownNumbers = needs.tests.compactMap { UnreadNumbers(comparedBy: $0, analysis) }
-        _ = try stripes.mapInParallel(threads: Self.stripesAtOnce) { first in
+        _ = try stripes.mapInParallel(threads: Self.threadCount) { first in
             let stripe = Stripe(
-                view: analysis.view, saved: saved, tuning: analysis.tuning, first: first, readsAhead: stripes.count <= 3
+                view: analysis.view, saved: saved, tuning: analysis.tuning, first: first,
+                readsAhead: stripes.count <= 3, types: types
             )
             try stripe.read(attributes.isEmpty ? [.isInput] : attributes, matching: query, after: upcasts) { batch in
                 testedFields.see(batch)
                 var batch = batch
-                for (test, watch) in zip(tests, numbers) {
+                for (test, watch) in zip(passing, numbers) {
                     watch?.see(batch)
-                    batch.keep(where: test.field, test.matches)
+                    batch.keep(test)
                 }
                 for watch in ownNumbers { watch.see(batch) }
                 requiredFields.see(batch)
-                if batch.count > 0 { try take(batch) }
+                if batch.count > 0 { try batch.parts(of: analysis.tuning.batchRows).forEach(take) }
             }
         }
 
@@ -94,19 +98,26 @@ final class Selection: Sendable {
 
 /// Finds the fields that no event has. It costs nothing once each has been seen.
 private final class FieldWatch: Sendable {
-    private let state: Guarded<(unseen: [Field], sawEvents: Bool)>
+    private let state: Guarded<(unseen: [ValueFlags], sawEvents: Bool)>
 
-    init(_ fields: [Field]) { state = Guarded((fields.filter(\.needsPayload), false)) }
+    init(_ fields: [Field]) {
+        state = Guarded((fields.filter(\.needsPayload).map { ValueFlags(of: $0, where: { $0 != nil }) }, false))
+    }
 
     /// There is none without events.
-    var unseen: [Field] { state.withLock { $0.sawEvents ? $0.unseen : [] } }
+    var unseen: [Field] { state.withLock { $0.sawEvents ? $0.unseen.map(\.field) : [] } }
 
     func see(_ batch: Batch) {
         guard batch.count > 0 else { return }
-        let seen = state.withLock { $0.unseen }.filter { batch[$0].firstRow(among: batch.rows) { $0 != nil } != nil }
+        let seen = state.withLock { $0.unseen }.filter { isPresent in
+            // Most fields are in every event, and then no other value needs judging.
+            let column = batch[isPresent.field]
+            return column.values[column.number(at: batch.rows[0])] != nil
+                || isPresent[batch].firstRow(among: batch.rows) != nil
+        }
         state.withLock { state in
             state.sawEvents = true
-            state.unseen.removeAll(where: seen.contains)
+            state.unseen.removeAll { flags in seen.contains { $0 === flags } }
         }
     }
 }

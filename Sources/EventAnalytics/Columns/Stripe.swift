@@ -16,6 +16,8 @@ struct Stripe {
     let first: Int
     /// Whether cores are to spare for unpacking the log.
     let readsAhead: Bool
+    /// Flags the types that the query admits.
+    let types: ValueFlags
 
     /// The last position, as far as the view shows.
     private var last: Int { min(first + tuning.stripe - 1, view.position) }
@@ -54,7 +56,7 @@ struct Stripe {
         let wanted = Rows(query.lowerPosition + 1 - first..<query.upperPosition + 1 - first)
         var batch = Batch(origin: first, columns: columns, rows: any.events(among: wanted))
         if let times = filters.times { batch.keep(where: .time, isIn: times) }
-        if filters.namesTypes { batch.keep(where: .type) { $0.map { query.admits(type: $0.text) } == true } }
+        if filters.namesTypes { batch.keep(types) }
         if filters.onlyInputs { batch.keep(where: .isInput, isIn: 1..<2) }
         return batch
     }
@@ -63,7 +65,7 @@ struct Stripe {
 
     private func columns(of attributes: Set<Attribute>, wanted query: Query) throws -> [Attribute: StoredColumn]? {
         var columns: [Attribute: StoredColumn] = [:]
-        for attribute in attributes { columns[attribute] = saved.load(attribute.columnName, from: first) }
+        for attribute in attributes { columns[attribute] = saved.load(attribute, from: first) }
         let short = attributes.filter { columns[$0]?.rowCount ?? 0 < query.upperPosition + 1 - first }
         guard let start = short.map({ columns[$0]?.rowCount ?? 0 }).min() else { return columns }
         if rowCount - start >= tuning.rowsWorthSaving || start == 0 {
@@ -80,16 +82,16 @@ struct Stripe {
             guard !areFull(readers) else { return nil }
         }
         for reader in readers {
-            let column = reader.finish(rows: rowCount)
-            save(column, as: reader.attribute.columnName, earlierRows: columns[reader.attribute]?.rowCount ?? 0)
+            let column = reader.finish(rows: rowCount, in: saved.dictionary(of: reader.attribute))
+            save(column, of: reader.attribute, earlierRows: columns[reader.attribute]?.rowCount ?? 0)
             columns[reader.attribute] = column
         }
         return columns
     }
 
-    private func save(_ column: StoredColumn, as name: String, earlierRows: Int) {
+    private func save(_ column: StoredColumn, of attribute: Attribute, earlierRows: Int) {
         guard rowCount - earlierRows >= tuning.rowsWorthSaving || rowCount == tuning.stripe else { return }
-        saved.save(column, as: name, from: first)
+        saved.save(column, of: attribute, from: first)
     }
 
     private func rows(of run: EventRun) -> Rows {
@@ -107,12 +109,9 @@ struct Stripe {
 
     // MARK: Passing over other times
 
-    /// A column of three numbers: how many rows it covers, and their earliest and latest time.
-    static var spanName: String { "span 1" }
-
     /// False if no event of the stripe lies within these times.
     private func mayHold(_ times: Range<Int>, wanted query: Query) throws -> Bool {
-        let span = saved.load(Self.spanName, from: first).flatMap {
+        let span = saved.load(.span, from: first).flatMap {
             $0.rowCount == 3 ? $0.numbers(at: Rows(0..<3)) : nil
         }
         let covered = span?[0] ?? 0
@@ -135,7 +134,7 @@ struct Stripe {
             }
             var builder = ColumnBuilder()
             builder.add([rowCount, earliest, latest], at: Rows(0..<3))
-            save(builder.finish(rows: 3), as: Self.spanName, earlierRows: covered)
+            save(builder.finish(rows: 3), of: .span, earlierRows: covered)
         }
         return earliest < times.upperBound && latest >= times.lowerBound
     }

@@ -14,15 +14,21 @@ extension Analysis {
         let selection = try Selection(self)
         let types = KeyTable([.field(.type)])
         let days = KeyTable([.period(.day, zone)])
-        let total = Guarded(Counters())
+        let totals = PerThread((counters: Counters(), types: GroupTotals(), days: GroupTotals()))
         try selection.forEachBatch(Selection.Needs(attributes: [.time, .isInput, .field(.type)])) { batch in
             var counters = Counters(times: batch.times())
             counters.inputs = batch[.isInput].rows(among: batch.rows, within: 1..<2).count
-            try types.forEachKey(of: batch) { counters.add($1, ofType: $0.text) }
-            try days.forEachKey(of: batch) { counters.add($1, onDay: $0.integer) }
-            total.withLock { $0.merge(counters) }
+            try totals.withOwn { totals in
+                totals.counters.merge(counters)
+                totals.types.count(try types.numbers(of: batch))
+                totals.days.count(try days.numbers(of: batch))
+            }
         }
-        var counters = total.withLock { $0 }
+        var counters = Counters()
+        let shares = totals.takeAll()
+        for share in shares { counters.merge(share.counters) }
+        types.forEachKey(countedIn: shares.map(\.types)) { counters.add($1, ofType: $0.text) }
+        days.forEachKey(countedIn: shares.map(\.days)) { counters.add($1, onDay: $0.integer) }
         var quiet = self
         quiet.onWarning = { _ in }
         counters.streams = try quiet.groups(by: [], unique: "stream")[0].unique ?? 0
@@ -31,13 +37,11 @@ extension Analysis {
 }
 
 extension KeyTable {
-    /// For a table of one part: gives `body` each value in the batch, and how many events have it.
-    fileprivate func forEachKey(of batch: Batch, _ body: (Field.Value, Int) -> Void) throws {
-        let found = try keys(of: batch, onlyCounts: true)
-        withKeys { keys in
-            for (number, count) in zip(found.numbers, found.counts) where count > 0 {
-                body(ValueKey.values(in: keys[Int(number)])[0], Int(count))
-            }
+    /// For a table of one part: gives `body` each value that events have, and how many do.
+    fileprivate func forEachKey(countedIn totals: [GroupTotals], _ body: (Field.Value, Int) -> Void) {
+        let counts = GroupFigures(totals, groups: count, amounts: nil).counts
+        withKeys(counts.indices) { keys in
+            for (key, count) in zip(keys, counts) where count > 0 { body(ValueKey.values(in: key)[0], count) }
         }
     }
 }

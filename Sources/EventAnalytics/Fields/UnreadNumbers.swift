@@ -6,42 +6,50 @@ final class UnreadNumbers: Sendable {
     private let field: Field
     private let mark: DecimalMark?
     private let doubts: [NumberDoubt]
-    private let doubtAbout: @Sendable (Field.Value) -> NumberDoubt?
+    /// Has a flag for each of those.
+    private let doubted: ValueFlags
+    private let signs: PerValue<Unicode.Scalar?>?
     private let earliest = Guarded<[NumberDoubt: (order: Int, text: String)]>([:])
     private let currencies = Guarded<Set<Unicode.Scalar>>([])
 
-    init(measuring field: Field, _ analysis: Analysis) {
+    private init(
+        of field: Field, mark: DecimalMark?, doubts: [NumberDoubt],
+        doubtAbout: @escaping @Sendable (Field.Value) -> NumberDoubt?
+    ) {
         self.field = field
-        mark = analysis.decimalMark
-        doubts = NumberDoubt.ofStrings
-        doubtAbout = { [mark] in $0.doubt(with: mark) }
+        self.mark = mark
+        self.doubts = doubts
+        doubted = ValueFlags(
+            of: field, flags: { $0.flatMap(doubtAbout).flatMap(doubts.firstIndex).map { 1 << $0 } ?? 0 })
+        signs = mark.map { mark in PerValue { $0?.currency(with: mark) } }
+    }
+
+    convenience init(measuring field: Field, _ analysis: Analysis) {
+        let mark = analysis.decimalMark
+        self.init(of: field, mark: mark, doubts: NumberDoubt.ofStrings) { $0.doubt(with: mark) }
     }
 
     /// Nil if the test is not of numbers.
-    init?(comparedBy test: FieldTest, _ analysis: Analysis) {
+    convenience init?(comparedBy test: FieldTest, _ analysis: Analysis) {
         guard !test.doubts.isEmpty else { return nil }
-        field = test.field
-        mark = analysis.decimalMark
-        doubts = test.doubts
-        doubtAbout = { test.doubt(about: $0) }
+        self.init(of: test.field, mark: analysis.decimalMark, doubts: test.doubts) { test.doubt(about: $0) }
     }
 
     func see(_ batch: Batch) {
-        guard field.needsPayload else { return }
+        guard field.needsPayload, batch.count > 0 else { return }
         let column = batch[field]
-        let found = column.map { $0.flatMap(doubtAbout) }
-        for doubt in doubts where found.contains(doubt) {
-            guard let row = column.firstRow(among: batch.rows, marked: found.map { $0 == doubt }) else { continue }
-            let value = column.value(Int(column.codes(at: Rows(row..<row + 1))[0]))
-            let example = (order: batch.origin + row, text: String(decoding: value.dropFirst(), as: UTF8.self))
-            withExtendedLifetime(column) {
-                earliest.withLock { if example.order < $0[doubt]?.order ?? .max { $0[doubt] = example } }
-            }
+        let found = doubted[batch]
+        for (index, doubt) in doubts.enumerated() {
+            guard let row = found.firstRow(among: batch.rows, with: 1 << index),
+                let value = column.values[column.number(at: row)]
+            else { continue }
+            let example = (order: batch.origin + row, text: withExtendedLifetime(column) { value.text.text })
+            earliest.withLock { if example.order < $0[doubt]?.order ?? .max { $0[doubt] = example } }
         }
-        guard let mark else { return }
-        let signs = column.map { $0?.currency(with: mark) }
-        for sign in Set(signs.compactMap { $0 })
-        where column.firstRow(among: batch.rows, marked: signs.map { $0 == sign }) != nil {
+        guard let signs = signs?.results(for: column.values) else { return }
+        var last: Unicode.Scalar?
+        for code in batch.codes(of: field) {
+            guard let sign = signs[Int(code)], exchange(&last, with: sign) != sign else { continue }
             currencies.withLock { _ = $0.insert(sign) }
         }
     }

@@ -24,14 +24,18 @@ extension Array where Element: Comparable {
     }
 }
 
+// A counting sort takes these two steps.
 extension [Int] {
-    /// Twice the median, which is always a whole number.
-    var doubledMedian: Int? {
-        guard !isEmpty else { return nil }
-        let upper = element(atRank: count / 2)
-        return upper + (count.isMultiple(of: 2) ? element(atRank: count / 2 - 1) : upper)
+    /// Returns the sum of the counts.
+    mutating func turnCountsIntoStarts() -> Int {
+        var total = 0
+        for index in indices { total += exchange(&self[index], with: total) }
+        return total
     }
 
-    /// The median of microseconds.
-    var medianDuration: Duration? { doubledMedian.map { .microseconds($0) / 2 } }
+    @inline(__always) mutating func takePlace(at index: Int) -> Int {
+        let place = self[index]
+        self[index] = place &+ 1
+        return place
+    }
 }

@@ -41,79 +41,125 @@ struct GroupPlan: Sendable {
 
     /// Adds those groups of one slice that may be among the best.
     func addGroups(of selection: Selection, in slice: Slice, to list: inout GroupList) throws {
-        let groups = KeyTable(parts, slice: slice, bytesEach: measure == nil ? 128 : 256)
-        var needs = Selection.Needs(parts: parts)
-        needs.required += [unique, measure].compactMap { $0 }
-        let unread = measure.map { UnreadNumbers(measuring: $0, selection.analysis) }
-
-        // If the unique values are too many, further passes count the other slices of them and nothing else.
-        var totals = GroupTotals(self)
-        try Slice.forEach(within: selection.analysis.tuning.keyBytes) { valueSlice in
-            if valueSlice.index == 0 { totals = GroupTotals(self) }
-            let values = unique.map { KeyTable([.name($0)], slice: valueSlice, renaming: KeyTable.leavingOutEmpty) }
-            try selection.forEachBatch(needs) { [totals] batch in
-                let keys = try groups.keys(of: batch, onlyCounts: unique == nil && measure == nil)
-                if let values { totals.addUniques(try values.keys(of: batch), groups: keys) }
-                guard valueSlice.index == 0 else { return }
-                unread?.see(batch)
-                totals.add(batch, groups: keys)
-            }
-            totals.forgetUniqueValues()
-        }
-        try unread?.finish()
-
-        let figures = totals.finish(groups: groups.count)
+        let groups = KeyTable(parts, slice: slice, bytesEach: bytesPerGroup)
+        var figures = try figures(of: groups, in: selection)
+        let numbers = contenders(among: figures, in: groups)
+        list.groups.reserveCapacity(list.groups.count + numbers.count)
         var scratch = ByteBuffer()
-        groups.withKeys { keys in
-            let numbers = contenders(among: figures, keys: keys)
-            list.groups.reserveCapacity(list.groups.count + numbers.count)
-            for number in KeyOrder.sort(numbers.map { keys[$0] }).map({ numbers[$0] }) {
-                if slice.count > 1 { list.keys.append(keys[number]) }
+        groups.withKeys(numbers) { keys in
+            for index in KeyOrder.sort(keys) {
+                let number = numbers[index]
+                if slice.count > 1 { list.keys.append(keys[index]) }
                 list.groups.append(
                     EventGroup(
-                        key: parts.json(of: keys[number], scratch: &scratch), count: figures.counts[number],
+                        key: parts.json(of: keys[index], scratch: &scratch), count: figures.counts[number],
                         unique: unique == nil ? nil : figures.uniques[number],
                         measure: measure == nil ? nil : figures.measure(of: number, percentiles: percentiles)))
             }
         }
     }
 
+    /// Each thread has a count and the totals of a measure, and then there are the figures for all threads.
+    private var bytesPerGroup: Int {
+        let totals = measure == nil ? 0 : MemoryLayout<MeasureTotals>.stride
+        return Selection.threadCount * (MemoryLayout<Int>.stride + totals) + 4 * MemoryLayout<Int>.stride
+    }
+
+    /// If the unique values are too many, further passes count the other slices of them and nothing else.
+    private func figures(of groups: KeyTable, in selection: Selection) throws -> GroupFigures {
+        let tuning = selection.analysis.tuning
+        var needs = Selection.Needs(parts: parts)
+        needs.required += [unique, measure].compactMap { $0 }
+        let amounts = measure.map { Amounts(of: $0, decimalMark: decimalMark) }
+        let unread = measure.map { UnreadNumbers(measuring: $0, selection.analysis) }
+        let identifies = unique.map(ValueFlags.identifying)
+
+        var figures = GroupFigures()
+        try Slice.forEach(within: tuning.keyBytes) { valueSlice in
+            let values = unique.map { KeyTable([.name($0)], slice: valueSlice) }
+            let totals = PerThread(GroupTotals())
+            let pairs = PerThread(PairSet(bitLimit: tuning.gridBits))
+            try selection.forEachBatch(needs) { all in
+                let batch = groups.inSlice(all)
+                let numbers = try groups.numbers(of: batch)
+                if let values, let identifies {
+                    let valued = values.inSlice(batch.keeping(identifies))
+                    let firsts = valued.count == batch.count ? numbers : try groups.numbers(of: valued)
+                    let seconds = try values.numbers(of: valued)
+                    pairs.withOwn { $0.insert(firsts, seconds) }
+                }
+                guard valueSlice.index == 0 else { return }
+                unread?.see(all)
+                totals.withOwn { totals in
+                    totals.count(numbers)
+                    if let amounts {
+                        totals.measure(batch, by: numbers.all, amounts, keepingEach: !percentiles.isEmpty)
+                    }
+                }
+            }
+            if valueSlice.index == 0 {
+                figures = GroupFigures(totals.takeAll(), groups: groups.count, amounts: amounts)
+            }
+            PairSet(joining: pairs.takeAll(), bitLimit: tuning.gridBits).addCounts(to: &figures.uniques)
+        }
+        try unread?.finish()
+        return figures
+    }
+
     /// Sorts the groups, and keeps the top ones.
     func best(of list: borrowing GroupList) -> [EventGroup] {
         let groups = list.inOrderOfKeys
         guard let figure else { return groups }
-        let figures = groups.map { $0.number(figure) }
+        let figures = groups.map { $0.nearestDouble(figure) }
         // The sort is stable, so equal groups stay in the order of their keys.
         let sorted = groups.indices.sorted { left, right in
-            guard let first = figures[left] else { return false }
-            return figures[right].map { first > $0 } ?? true
+            guard figures[left] == figures[right] else { return figures[left] > figures[right] }
+            return figure == .sum && groups[left].hasGreaterSum(than: groups[right])
         }
         return sorted.prefix(top).map { groups[$0] }
     }
 
     /// Spares the spelling of keys and sums for groups that are plainly not among the top ones.
-    private func contenders(among figures: GroupFigures, keys: borrowing NameTable) -> [Int] {
-        let all = figures.counts.indices
-        guard top < all.count, let figure else { return Array(all) }
-        let estimates = all.map { figures.estimate(figure, of: $0) }
-        let threshold = estimates.map(\.lowerBound).element(atRank: all.count - top)
-        // Millions of groups may have exactly the threshold, and only the first of their keys can win.
-        let tied = all.filter { estimates[$0] == threshold...threshold }
-        let firstTied = KeyOrder.sort(tied.map { keys[$0] }).prefix(top).map { tied[$0] }
-        return firstTied
-            + all.filter { estimates[$0].upperBound >= threshold && estimates[$0] != threshold...threshold }
+    private func contenders(among figures: GroupFigures, in groups: KeyTable) -> [Int] {
+        let all = figures.counts.indices.filter { figures.counts[$0] > 0 }
+        guard top < all.count, let figure else { return all }
+        let threshold = all.map { figures.estimate(figure, of: $0).lowerBound }.element(atRank: all.count - top)
+        var above: [Int] = []
+        var tied: [Int] = []
+        for group in all {
+            let estimate = figures.estimate(figure, of: group)
+            guard estimate.upperBound >= threshold else { continue }
+            guard estimate == threshold...threshold else {
+                above.append(group)
+                continue
+            }
+            // Millions of groups may have exactly the threshold, and only the first of their keys can win.
+            tied.append(group)
+            if tied.count >= 2 * top + Self.tiesSortedAtOnce {
+                tied = groups.withKeys(tied, KeyOrder.sort).prefix(top).map { tied[$0] }
+            }
+        }
+        return above + tied
     }
+
+    private static var tiesSortedAtOnce: Int { 64 }
 }
 
 extension EventGroup {
-    fileprivate func number(_ figure: Grouping.Figure) -> JSONNumber? {
-        let text =
-            switch figure {
-            case .unique: unique?.description
-            case .sum: measure?.sum.description
-            case .mean: measure?.mean?.description
-            default: Optional(count.description)
-            }
-        return text?.withBytes { JSONNumber($0) }
+    /// A mean that does not exist is below all others.
+    fileprivate func nearestDouble(_ figure: Grouping.Figure) -> Double {
+        switch figure {
+        case .unique: Double(unique ?? 0)
+        case .sum: measure.flatMap { Double($0.sum.description) } ?? 0
+        case .mean: measure?.mean ?? -.infinity
+        default: Double(count)
+        }
+    }
+
+    fileprivate func hasGreaterSum(than other: EventGroup) -> Bool {
+        guard let ours = measure?.sum.bytes, let theirs = other.measure?.sum.bytes, ours != theirs,
+            let left = ours.withUnsafeBytes({ JSONNumber($0) }), let right = theirs.withUnsafeBytes({ JSONNumber($0) })
+        else { return false }
+        return left > right
     }
 }

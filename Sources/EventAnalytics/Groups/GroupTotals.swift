@@ -15,7 +15,7 @@ struct GroupFigures: Sendable {
         return value...value
     }
 
-    func measure(of group: Int, percentiles: [Percentile]) -> Measure {
+    mutating func measure(of group: Int, percentiles: [Percentile]) -> Measure {
         var measure = measures[group].measure(ofEvents: counts[group])
         let numbers = counts[group] - measure.skipped
         for percentile in percentiles where numbers > 0 {
@@ -26,74 +26,93 @@ struct GroupFigures: Sendable {
     }
 }
 
-/// Adds batches up by group. A thread first adds up its own batch by code, and takes the lock only to hand that in.
-final class GroupTotals: Sendable {
-    private let plan: GroupPlan
-    private let figures = Guarded(GroupFigures())
-    private let distinct = Guarded(DistinctValues())
-
-    init(_ plan: GroupPlan) { self.plan = plan }
-
-    func add(_ batch: Batch, groups: BatchKeys) {
-        let amounts = plan.measure.map { BatchAmounts($0, in: batch, decimalMark: plan.decimalMark) }
-        let measures = amounts?.totals(by: groups)
-        let histogram = plan.percentiles.isEmpty ? nil : amounts?.histogram(by: groups)
-        figures.withLock { figures in
-            for (code, number) in groups.numbers.enumerated() where number != BatchKeys.none {
-                let group = Int(number)
-                figures.counts.extend(to: group + 1, with: 0)
-                figures.counts[group] += Int(groups.counts[code])
-                guard let measures else { continue }
-                figures.measures.extend(to: group + 1, with: MeasureTotals())
-                figures.measures[group].merge(measures[code])
-            }
-            if let histogram { figures.distribution.add(histogram) }
+extension GroupFigures {
+    /// Adds up what the threads have found, for this many groups.
+    init(_ totals: consuming [GroupTotals], groups: Int, amounts: Amounts?) {
+        counts = Array(repeating: 0, count: groups)
+        uniques = counts
+        while var share = totals.popLast() {
+            for (group, count) in share.counts.enumerated() { counts[group] += count }
+            guard let amounts else { continue }
+            if measures.count < share.measures.count { swap(&measures, &share.measures) }
+            for group in share.measures.indices { measures[group].merge(share.measures[group]) }
+            share.dictionaryCodes.add(to: &share.distribution, amounts)
+            distribution.merge(share.distribution)
         }
-    }
-
-    func addUniques(_ values: BatchKeys, groups: BatchKeys) { distinct.withLock { $0.add(values, groups: groups) } }
-
-    /// Keeps their counts. The values that come next must be others.
-    func forgetUniqueValues() { distinct.withLock { $0.forgetValues() } }
-
-    func finish(groups: Int) -> GroupFigures {
-        var finished = GroupFigures()
-        figures.withLock { swap(&finished, &$0) }
-        finished.uniques = distinct.withLock { $0.counts }
-        finished.uniques.extend(to: groups, with: 0)
-        finished.distribution.sort()
-        return finished
+        distribution.finish(groups: groups)
     }
 }
 
-/// Counts each group's distinct values. Both are numbers, so a group is a set of bits, kept a word at a time.
-///
-/// Values that come together get neighbouring numbers. A group of many values thus takes little more than a bit each.
-private struct DistinctValues {
-    private(set) var counts: [Int] = []
-    /// Numbers each group's words.
-    private var places = PairTable()
-    private var words: [UInt64] = []
+/// What one thread has added up, by the number of each group.
+struct GroupTotals: Sendable {
+    fileprivate var counts: [Int] = []
+    fileprivate var measures: [MeasureTotals] = []
+    fileprivate var distribution = Distribution()
+    fileprivate var dictionaryCodes = CodeCounts()
 
-    mutating func add(_ values: BatchKeys, groups: BatchKeys) {
-        counts.extend(to: groups.numbers.reduce(0) { $1 == BatchKeys.none ? $0 : max($0, Int($1) + 1) }, with: 0)
-        var added = [Int](repeating: 0, count: groups.numbers.count)
-        for event in values.codes.indices {
-            let group = groups[event]
-            let value = values[event]
-            guard group != BatchKeys.none, value != BatchKeys.none else { continue }
-            let place = places.number(group, value >> 6)
-            if place == words.count { words.append(0) }
-            let word = words[place]
-            let bit = UInt64(value & 63)
-            added[Int(groups.codes[event])] &+= Int(truncatingIfNeeded: ~word &>> bit & 1)
-            words[place] = word | 1 &<< bit
+    /// With more groups than this, the totals of each event's are fetched that many events before they are needed.
+    private static var groupsInCache: Int { 4096 }
+    private static var prefetchDistance: Int { 16 }
+
+    /// - Parameter groups: The group of each event.
+    mutating func count(_ groups: KeyNumbers) {
+        counts.extend(to: groups.limit, with: 0)
+        counts.withUnsafeMutableBufferPointer { counts in
+            for group in groups.all { counts[Int(group)] &+= 1 }
         }
-        for (group, count) in zip(groups.numbers, added) where count > 0 { counts[Int(group)] += count }
     }
 
-    mutating func forgetValues() {
-        places = PairTable()
-        words = []
+    /// The events have been counted.
+    mutating func measure(_ batch: Batch, by groups: [UInt32], _ amounts: Amounts, keepingEach: Bool) {
+        let codes = batch.codes(of: amounts.field)
+        let values = batch[amounts.field].values
+        let byCode = amounts.amounts(in: values)
+        measures.extend(to: counts.count, with: MeasureTotals())
+        measures.withUnsafeMutableBufferPointer { measures in
+            for (event, code) in codes.enumerated() {
+                let group = groups[event]
+                if measures.count > Self.groupsInCache, event + Self.prefetchDistance < codes.count {
+                    measures.prefetch(Int(groups[event + Self.prefetchDistance]))
+                }
+                switch byCode[Int(code)] {
+                case .none: break
+                case .everyday(let number): measures[Int(group)].add(number)
+                case .other: measures[Int(group)].add(amounts.number(code, in: values))
+                }
+            }
+        }
+        guard keepingEach else { return }
+        guard !values.isShared else { return dictionaryCodes.count(codes, in: values, by: groups) }
+        var own = CodeCounts()
+        own.count(codes, in: values, by: groups)
+        own.add(to: &distribution, amounts)
+    }
+}
+
+/// How often each group has each value of one list.
+private struct CodeCounts: Sendable {
+    private var values = ValueList(isShared: true)
+    private var pairs = PairTable()
+    private var counts: [Int] = []
+
+    mutating func count(_ codes: [UInt32], in later: ValueList, by groups: [UInt32]) {
+        if later.count > values.count { values = later }
+        let numbers = pairs.numbers(groups, codes)
+        counts.extend(to: pairs.count, with: 0)
+        for number in numbers { counts[Int(number)] &+= 1 }
+    }
+
+    func add(to distribution: inout Distribution, _ amounts: Amounts) {
+        guard !counts.isEmpty else { return }
+        let byCode = amounts.amounts(in: values)
+        distribution.makeRoom(for: counts.count)
+        for (pair, count) in counts.enumerated() {
+            let (group, code) = pairs[pair]
+            switch byCode[Int(code)] {
+            case .none: break
+            case .everyday(let number): distribution.add(number, times: count, to: group)
+            case .other: distribution.add(amounts.number(code, in: values), times: count, to: group)
+            }
+        }
     }
 }

@@ -50,6 +50,11 @@ struct MeasureTotals: Sendable {
     }
 
     func measure(ofEvents events: Int) -> Measure {
+        if let (sum, mean) = everydaySumAndMean {
+            return Measure(
+                sum: JSON(sum.number), min: JSON(least.number), max: JSON(greatest.number), mean: mean,
+                skipped: events - count)
+        }
         var sum = otherSum
         sum.add(wholes, atLimb: 0)
         sum.add(fractions, atLimb: -1)
@@ -59,13 +64,34 @@ struct MeasureTotals: Sendable {
             mean: count == 0 ? nil : JSON(sum.divided(by: count)).double, skipped: events - count)
     }
 
+    /// Nil unless the sum has so few digits that a division of two doubles rounds the mean once.
+    private var everydaySumAndMean: (Everyday, Double)? {
+        let exactLimit = 1 << 53
+        guard otherExtremes.isEmpty, count > 0, wholes.magnitude < exactLimit else { return nil }
+        let total = wholes * Int128(DecimalSum.base) + fractions
+        let parts = total.quotientAndRemainder(dividingBy: Int128(DecimalSum.base))
+        guard parts.quotient.magnitude < exactLimit else { return nil }
+        let sum = Everyday(whole: Int(parts.quotient), fraction: Int(parts.remainder))
+
+        var digits = sum.fraction
+        var scale = digits == 0 ? 1 : DecimalSum.base
+        while scale > 1, digits.isMultiple(of: 10) {
+            digits /= 10
+            scale /= 10
+        }
+        let numerator = Int128(sum.whole) * Int128(scale) + Int128(digits)
+        let denominator = Int128(count) * Int128(scale)
+        guard numerator.magnitude < exactLimit, denominator < exactLimit else { return nil }
+        return (sum, Double(Int(numerator)) / Double(Int(denominator)))
+    }
+
     /// Bounds that hold the sum or the mean. A mean that does not exist is below all others.
     func estimate(ofMean: Bool) -> ClosedRange<Double> {
         if ofMean, count == 0 { return -Double.infinity ... -Double.infinity }
         guard otherExtremes.isEmpty else { return -Double.infinity ... .infinity }
         let divisor = Double(ofMean ? count : 1)
-        let whole = Double(wholes) / divisor
-        let fraction = Double(fractions) / 1e18 / divisor
+        let whole = wholes.roughly / divisor
+        let fraction = fractions.roughly / 1e18 / divisor
         let slack = (abs(whole) + abs(fraction)) * 1e-12
         return whole + fraction - slack...whole + fraction + slack
     }
@@ -127,6 +153,15 @@ extension MeasureTotals.Everyday {
         text.append(digits: fraction.magnitude, width: 18)
         guard let number = JSONNumber(text.bytes) else { preconditionFailure("digits around a point are a number") }
         return number
+    }
+}
+
+extension Int128 {
+    /// Within two units of the last place. The standard library's exact conversion takes a hundred times as long.
+    fileprivate var roughly: Double {
+        let size =
+            Double(UInt64(truncatingIfNeeded: magnitude >> 64)) * 0x1p64 + Double(UInt64(truncatingIfNeeded: magnitude))
+        return self < 0 ? -size : size
     }
 }
 

@@ -3,75 +3,67 @@ import EventStore
 
 /// Who is behind each alias: the earliest actor that any event names beside it, be that event selected or not.
 final class Aliases: Sendable {
-    private typealias Moment = (time: Int, order: Int)
-
+    let alias: Field
     private let aliases: NameTable
     /// The actor of each alias.
     private let owners: NameList
+    private let hasActor: ValueFlags
+    private let hasAlias: ValueFlags
 
     init(of actor: Field, by alias: Field, in analysis: Analysis) throws {
         var everything = analysis
         everything.filter = EventFilter()
         everything.namesFirstPosition = false
-        let selection = try Selection(everything)
-        let pairs = KeyTable([.name(actor), .name(alias)]) { key in
-            let (actor, alias) = Self.split(key)
-            return ValueKey.identifies(actor) && ValueKey.identifies(alias) ? key : nil
+        let actorTable = KeyTable([.name(actor)])
+        let aliasTable = KeyTable([.name(alias)])
+        let flags = [actor, alias].map(ValueFlags.identifying)
+        let firsts = PerThread(FirstEvents<UInt32>())
+        try Selection(everything).forEachBatch(.init(attributes: [.time], required: [actor, alias])) { all in
+            let batch = all.keeping(flags[0]).keeping(flags[1])
+            let actors = try actorTable.numbers(of: batch)
+            let aliases = try aliasTable.numbers(of: batch)
+            firsts.withOwn { $0.add(batch, of: aliases) { actors[$0] } }
         }
-        let earliest = try Self.earliestMoments(
-            of: pairs, needs: .init(attributes: [.time], required: [actor, alias]), in: selection)
 
+        let found = FirstEvents(joining: firsts.takeAll()).all
         var aliases = NameTable()
         var owners = NameList()
-        var best: [Int] = []
-        pairs.withKeys { keys in
-            for pair in 0..<keys.count {
-                let number = aliases.intern(Self.split(keys[pair]).alias)
-                best.extend(to: number + 1, with: pair)
-                if earliest[pair] < earliest[best[number]] { best[number] = pair }
-            }
-            for pair in best { owners.append(Self.split(keys[pair]).actor) }
-        }
+        _ = aliasTable.withKeys(found.indices.filter { found[$0] != nil }) { aliases.intern($0) }
+        actorTable.withKeys(found.compactMap { $0.map(Int.init) }) { for key in $0 { owners.append(key) } }
+        self.alias = alias
         self.aliases = aliases
         self.owners = owners
+        hasActor = .identifying(actor)
+        hasAlias = .identifying(alias)
     }
 
-    /// Turns the key of an event's actor and alias into that of whoever the event belongs to.
-    var renaming: KeyTable.Renaming {
-        { [self] key in
-            let (actor, alias) = Self.split(key)
-            if ValueKey.identifies(actor) { return actor }
-            guard ValueKey.identifies(alias) else { return nil }
-            // An alias that nobody owns keeps the terminator before it, and so differs from an actor of the same name.
-            return aliases.find(alias).map { owners[$0] } ?? Bytes(rebasing: key[(actor.count - 1)...])
+    /// The rows that have an actor or an alias.
+    func identifiedRows(of batch: Batch) -> Rows {
+        let nameless = hasActor[batch].rows(among: batch.rows, without: 1)
+        return batch.rows.subtracting(hasAlias[batch].rows(among: nameless, without: 1))
+    }
+
+    /// Appends the key of whoever an event with this alias and no actor belongs to.
+    @Sendable func writeOwner(of alias: Field.Value?, to key: inout ByteBuffer) {
+        let start = key.count
+        // An alias that nobody owns has a terminator before it, and so differs from an actor of the same name.
+        key.append(ValueKey.terminator)
+        ValueKey.write(alias, asName: true, to: &key)
+        guard let number = aliases.find(key[start + 1..<key.count]) else { return }
+        key.truncate(to: start)
+        key.append(owners[number])
+    }
+
+    /// Takes a number for each event's actor. For the events that have none, it puts in what `ofAliases` says about them.
+    func replacing(_ ofActors: consuming [UInt32], of batch: Batch, by ofAliases: (Batch) -> [UInt32]) -> [UInt32] {
+        var nameless = batch
+        nameless.rows = hasActor[batch].rows(among: batch.rows, without: 1)
+        guard nameless.count > 0 else { return ofActors }
+        var event = 0
+        for (index, number) in ofAliases(nameless).enumerated() {
+            while batch.rows[event] < nameless.rows[index] { event += 1 }
+            ofActors[event] = number
         }
-    }
-
-    private static func earliestMoments(of pairs: KeyTable, needs: Selection.Needs, in selection: Selection) throws
-        -> [Moment]
-    {
-        let earliest = Guarded<[Moment]>([])
-        try selection.forEachBatch(needs) { batch in
-            let keys = try pairs.keys(of: batch)
-            let times = batch.times()
-            var firstEvents = [Int](repeating: -1, count: keys.numbers.count)
-            for (event, code) in keys.codes.enumerated() {
-                let first = firstEvents[Int(code)]
-                if first < 0 || times[event] < times[first] { firstEvents[Int(code)] = event }
-            }
-            earliest.withLock { earliest in
-                for (pair, event) in zip(keys.numbers, firstEvents) where pair != BatchKeys.none {
-                    let moment = (times[event], batch.origin + batch.rows[event])
-                    earliest.extend(to: Int(pair) + 1, with: (.max, .max))
-                    if moment < earliest[Int(pair)] { earliest[Int(pair)] = moment }
-                }
-            }
-        }
-        return earliest.withLock { $0 }
-    }
-
-    private static func split(_ key: Bytes) -> (actor: Bytes, alias: Bytes) {
-        let end = (key.firstIndex(of: ValueKey.terminator) ?? -1) + 1
-        return (Bytes(rebasing: key[..<end]), Bytes(rebasing: key[end...]))
+        return ofActors
     }
 }

@@ -64,7 +64,8 @@ extension Analysis {
         return groupKeys.enumerated().compactMap { group, key in
             let found = types.enumerated().map { step, type in
                 let gaps = gaps[group * steps.count + step]
-                return FunnelStep(type: type, actors: gaps.count, medianGap: step == 0 ? nil : gaps.medianDuration)
+                return FunnelStep(
+                    type: type, actors: gaps.count, medianGap: step == 0 ? nil : Median(of: [gaps]).duration)
             }
             return found[0].actors > 0 ? Breakdown(key: key, answer: found) : nil
         }

@@ -15,6 +15,8 @@ public struct Cohort: Sendable {
 extension Analysis {
     /// One stray date in the year 9999 could otherwise ask for gigabytes of zeros.
     private static var largestGrid: Int { 20_000_000 }
+    /// What a thread keeps about an actor's first event.
+    private static var bytesPerActor: Int { 32 }
 
     /// Groups actors by the period of their first selected event, and counts how many came back in each later one.
     ///
@@ -30,35 +32,34 @@ extension Analysis {
     public func retention(by keys: [String], actor: String = "stream", period: Period = .week) throws
         -> [Breakdown<[Cohort]>]
     {
-        let parts = try keys.map { try KeyPart(named: $0, zone: zone) } + [.period(period, zone)]
-        var journeys = try Journeys(in: self, actor: actor, labelledBy: parts)
-        journeys.isLeftOut = try streamsFromBeforeCut(actor: actor)
-        var groups = LabelGroups?.none
-        var periods = [Int]()
-        let counters = try journeys.count {
-            groups = LabelGroups(journeys.labels, keyCount: keys.count) { periods += $0.map(\.integer) }
-            return Returns(periods: periods)
-        }
-        guard let groups, let last = periods.max() else { return [] }
+        let labels = KeyTable(try keys.map { try KeyPart(named: $0, zone: zone) }, isExact: true)
+        let periodTable = KeyTable([.period(period, zone)])
+        var actors = try Actors(in: self, actor: actor)
+        actors.isLeftOut = try streamsFromBeforeCut(actor: actor)
 
-        // A label is a key and a period, so the label of an actor's first event stands for its cohort.
-        var rows = Array(repeating: [Int](), count: periods.count)
-        var cells = 0
-        for counter in counters {
-            for (cell, actors) in counter.actors.enumerated() {
-                let label = Int(counter.cells[cell].first)
-                if rows[label].isEmpty { cells += last - periods[label] + 1 }
-                guard cells <= Self.largestGrid else {
-                    throw Self.tooLarge(until: last, period, hasKeys: !keys.isEmpty)
-                }
-                rows[label].extend(to: last - periods[label] + 1, with: 0)
-                rows[label][Int(counter.cells[cell].second)] += actors
+        var grid = CohortGrid()
+        var periods: [Int] = []
+        let blank = (firsts: FirstEvents<CohortGrid.Start>(), active: PairSet(bitLimit: tuning.gridBits))
+        let bytesEach = Selection.threadCount * Self.bytesPerActor
+        try actors.gather(labels: [labels, periodTable], bytesEach: bytesEach, into: blank) { gathered, events in
+            let (labels, periods) = (events.labels[0], events.labels[1])
+            gathered.firsts.add(events.batch, of: events.actors) { .init(label: labels[$0], period: periods[$0]) }
+            gathered.active.insert(periods, events.actors)
+        } finish: { shares, _ in
+            periods = periodTable.mapKeys { $0[0].integer }
+            let starts = FirstEvents(joining: shares.map(\.firsts)).all
+            let active = PairSet(joining: shares.map(\.active), bitLimit: tuning.gridBits)
+            guard grid.add(starts, active: active, periods: periods, cellLimit: Self.largestGrid) else {
+                throw Self.tooLarge(until: periods.max() ?? 0, period, hasKeys: !keys.isEmpty)
             }
         }
+
+        let groups = LabelGroups(labels, keyCount: keys.count) { _ in }
         var cohorts = Array(repeating: [Cohort](), count: groups.keys.count)
-        for label in rows.indices.sorted(by: { periods[$0] < periods[$1] }) where !rows[label].isEmpty {
-            cohorts[groups.groups[label]].append(
-                Cohort(period: period.label(of: periods[label]), retained: rows[label]))
+        for (start, retained) in grid.rows.sorted(by: { periods[Int($0.start.period)] < periods[Int($1.start.period)] })
+        {
+            cohorts[groups.groups[Int(start.label)]].append(
+                Cohort(period: period.label(of: periods[Int(start.period)]), retained: retained))
         }
         return zip(groups.keys, cohorts).filter { !$1.isEmpty }.map { Breakdown(key: $0, answer: $1) }
     }
@@ -72,30 +73,49 @@ extension Analysis {
 }
 
 /// Counts the actors who were active some periods after their first event.
-private struct Returns: JourneyCounter {
-    /// For each label, its period.
-    let periods: [Int]
-    /// Numbers the pairs of a first event's label and a count of periods since.
-    private(set) var cells = PairTable()
-    private(set) var actors: [Int] = []
-    /// For each cell, the actor who was last counted in it. Where clocks go back, one can come to a cell twice.
-    private var lastActors: [UInt32] = []
+private struct CohortGrid {
+    /// The numbers of an actor's key and period at its first event. They stand for its cohort.
+    struct Start: BitwiseCopyable, Sendable {
+        let label: UInt32
+        let period: UInt32
+    }
 
-    init(periods: [Int]) { self.periods = periods }
+    private var cohorts = PairTable()
+    /// The rows of all cohorts end to end, and where each starts.
+    private var cells: [Int] = []
+    private var rowStarts = [0]
 
-    mutating func add(_ acts: UnsafeBufferPointer<Act>) {
-        let first = acts[0]
-        let start = periods[Int(first.label)]
-        for act in acts {
-            let later = periods[Int(act.label)] - start
-            guard later >= 0 else { continue }
-            let cell = cells.number(first.label, UInt32(later))
-            if cell == actors.count {
-                actors.append(0)
-                lastActors.append(BatchKeys.none)
-            }
-            actors[cell] &+= lastActors[cell] == act.actor ? 0 : 1
-            lastActors[cell] = act.actor
+    var rows: [(start: Start, retained: [Int])] {
+        (0..<cohorts.count).map { cohort in
+            let start = Start(label: cohorts[cohort].first, period: cohorts[cohort].second)
+            return (start, Array(cells[rowStarts[cohort]..<rowStarts[cohort + 1]]))
         }
+    }
+
+    /// Returns false if that takes too many cells.
+    ///
+    /// - Parameters:
+    ///   - starts: By actor.
+    ///   - active: Pairs of a period's number and an actor.
+    ///   - periods: The period that each number stands for.
+    mutating func add(_ starts: [Start?], active: PairSet, periods: [Int], cellLimit: Int) -> Bool {
+        let last = periods.max() ?? 0
+        // For each actor: its first period, and the cell for that.
+        var homes = [(period: Int32, cell: Int32)](repeating: (0, 0), count: starts.count)
+        for (actor, start) in starts.enumerated() {
+            guard let start else { continue }
+            let first = periods[Int(start.period)]
+            let cohort = cohorts.number(start.label, start.period)
+            if cohort == rowStarts.count - 1 { rowStarts.append(rowStarts[cohort] + last - first + 1) }
+            guard rowStarts[cohort + 1] <= cellLimit else { return false }
+            homes[actor] = (Int32(first), Int32(rowStarts[cohort]))
+        }
+        cells.extend(to: rowStarts[cohorts.count], with: 0)
+        active.forEachPair { period, actor in
+            let later = periods[period] - Int(homes[actor].period)
+            // Where clocks go back, an event after the first can lie in an earlier period.
+            if later >= 0 { cells[Int(homes[actor].cell) + later] &+= 1 }
+        }
+        return true
     }
 }

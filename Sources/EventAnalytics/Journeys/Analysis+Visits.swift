@@ -32,14 +32,15 @@ extension Analysis {
         let counters = try Journeys(in: self, actor: actor, labelledBy: []).count {
             VisitCounter(gap: Int(clamping: gap.attoseconds / 1_000_000_000_000))
         }
-        let durations = Array(counters.map(\.durations).joined())
-        let events = Array(counters.map(\.events).joined())
+        let events = Median(of: counters.map(\.events))
+        func total(_ histogram: (VisitCounter) -> [Int]) -> [Int] {
+            counters.dropFirst().reduce(histogram(counters[0])) { zip($0, histogram($1)).map(+) }
+        }
         return Visits(
             count: events.count, actors: counters.reduce(0) { $0 + $1.actors },
-            medianDuration: durations.medianDuration,
-            medianEvents: events.doubledMedian.map { Double($0) / 2 },
-            byDuration: durations.histogram(upTo: Visits.durationLimits.map { Int($0.microseconds) }),
-            byEvents: events.histogram(upTo: Visits.eventLimits))
+            medianDuration: Median(of: counters.map(\.durations)).duration,
+            medianEvents: events.doubled.map { Double($0) / 2 },
+            byDuration: total(\.byDuration.counts), byEvents: total(\.byEvents.counts))
     }
 }
 
@@ -50,22 +51,34 @@ private struct VisitCounter: JourneyCounter {
     /// For each visit, its microseconds and its events.
     var durations: [Int] = []
     var events: [Int] = []
+    var byDuration = Histogram(limits: Visits.durationLimits.map { Int($0.microseconds) })
+    var byEvents = Histogram(limits: Visits.eventLimits)
 
     mutating func add(_ acts: UnsafeBufferPointer<Act>) {
         actors += 1
         var start = 0
         for end in 1...acts.count where end == acts.count || acts[end].time - acts[end - 1].time > gap {
-            durations.append(acts[end - 1].time - acts[start].time)
+            let duration = acts[end - 1].time - acts[start].time
+            durations.append(duration)
+            byDuration.add(duration)
             events.append(end - start)
+            byEvents.add(end - start)
             start = end
         }
     }
 }
 
-extension [Int] {
-    fileprivate func histogram(upTo limits: [Int]) -> [Int] {
-        var counts = [Int](repeating: 0, count: limits.count + 1)
-        for value in self { counts[limits.firstIndex { value <= $0 } ?? limits.count] += 1 }
-        return counts
+/// Counts the numbers up to each limit and above the one before, and then the rest.
+private struct Histogram {
+    private let limits: [Int]
+    private(set) var counts: [Int]
+
+    init(limits: [Int]) {
+        self.limits = limits
+        counts = Array(repeating: 0, count: limits.count + 1)
+    }
+
+    @inline(__always) mutating func add(_ number: Int) {
+        counts[limits.firstIndex { number <= $0 } ?? limits.count] &+= 1
     }
 }

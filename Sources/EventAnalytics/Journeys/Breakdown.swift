@@ -20,8 +20,8 @@ struct LabelGroups: Sendable {
     init(_ labels: KeyTable, keyCount: Int, readRest: (ArraySlice<Field.Value>) -> Void) {
         let parts = Array(labels.parts.prefix(keyCount))
         var scratch = ByteBuffer()
-        (groups, keys) = labels.withKeys { table in
-            let starts = (0..<table.count).map { label in
+        (groups, keys) = labels.withKeys(0..<labels.count) { table in
+            let starts = table.indices.map { label in
                 let values = ValueKey.values(in: table[label])
                 readRest(values.dropFirst(keyCount))
                 // Each value lies between a tag and a terminator.

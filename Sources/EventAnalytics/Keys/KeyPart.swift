@@ -5,20 +5,11 @@ import EventStore
 enum KeyPart: Sendable {
     case field(Field)
     /// A field that says who somebody is. The number 42 and the text `42` are one, since tables hold only text.
-    case name(Field)
+    case name(Field, orElse: Aliases? = nil)
     /// The number of the period that holds the event's time.
     case period(Period, Zone)
     /// 1 if the event passes, and otherwise 0.
     case test(FieldTest)
-
-    var isName: Bool { if case .name = self { true } else { false } }
-
-    var field: Field? {
-        switch self {
-        case .field(let field), .name(let field): field
-        case .period, .test: nil
-        }
-    }
 
     /// Reads a field, or `hour`, `day`, `week` or `month`.
     init(named name: String, zone: Zone) throws {
@@ -64,7 +55,8 @@ extension Selection.Needs {
         self.init()
         for part in parts {
             switch part {
-            case .field(let field), .name(let field): required.append(field)
+            case .field(let field), .name(let field, nil): required.append(field)
+            case .name(let field, let aliases?): attributes.formUnion([.field(field), .field(aliases.alias)])
             case .period: attributes.insert(.time)
             case .test(let test): tests.append(test)
             }

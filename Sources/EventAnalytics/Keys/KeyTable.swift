@@ -1,111 +1,102 @@
+import EventFormats
 import EventStore
 
-/// The keys of one batch's events.
-struct BatchKeys {
-    /// In place of the number of a key that is left out.
-    static var none: UInt32 { .max }
+/// The number of each event's key.
+struct KeyNumbers {
+    let all: [UInt32]
+    /// They are all below this.
+    let limit: Int
 
-    /// For each event, a code of this batch. It may be empty if only counts were asked for.
-    let codes: [UInt32]
-    /// For each code, how many events have it.
-    let counts: [UInt32]
-    /// For each code, its key's number in the table.
-    let numbers: [UInt32]
-
-    /// The number of an event's key.
-    @inline(__always) subscript(event: Int) -> UInt32 { numbers[Int(codes[event])] }
+    @inline(__always) subscript(event: Int) -> UInt32 { all[event] }
 }
 
 /// Numbers the distinct keys of all batches from 0: groups, actors or unique values. Any thread may add to it.
 ///
-/// A key is read at most once for each batch that has it, however many of the batch's events do.
+/// Each part of a key has a table of its own, and a key of several parts is a pair of numbers: that of its last part, and that
+/// of all before. So it works on numbers alone, and spells only the keys that it is asked for.
 final class KeyTable: Sendable {
-    /// Turns a key into the one to count it under, or into nil to leave it out.
-    typealias Renaming = @Sendable (Bytes) -> Bytes?
-
-    /// Leaves out null, `""`, `[]` and `{}`, in a table of one part.
-    static let leavingOutEmpty: Renaming = { ValueKey.identifies($0) ? $0 : nil }
-
     let parts: [KeyPart]
+    private let tables: [any PartTable]
+    /// One for each part after the first.
+    private let pairs: [Guarded<PairTable>]
     private let slice: Slice
-    private let rename: Renaming?
     /// What the question keeps for each key, beside the key itself.
     private let bytesEach: Int
-    private let state = Guarded(State())
-    /// For a key of one field with few values: an earlier batch's column, and the number that each of its codes got.
-    private let earlier = Guarded<(column: StoredColumn, numbers: [UInt32])?>(nil)
 
-    private struct State: ~Copyable {
-        var keys = NameTable()
-        var bytes = 0
-    }
-
-    init(_ parts: [KeyPart], slice: Slice = .whole, bytesEach: Int = 0, renaming rename: Renaming? = nil) {
+    /// - Parameter isExact: Whether some event must have each key. That costs a key of one field a lookup for each event.
+    init(_ parts: [KeyPart], slice: Slice = .whole, bytesEach: Int = 0, isExact: Bool = false) {
         self.parts = parts
         self.slice = slice
         self.bytesEach = bytesEach
-        self.rename = rename
+        let borrowLimit =
+            if slice.count > 1 { 0 } else if parts.count > 1 { Int.max } else if isExact { 0 } else {
+                slice.byteLimit / max(bytesEach, 1)
+            }
+        tables = parts.map { part in
+            switch part {
+            case .field(let field): ValueTable(field, asNames: false, borrowLimit: borrowLimit)
+            case .name(let field, let aliases):
+                ValueTable(field, asNames: true, aliases: aliases, borrowLimit: borrowLimit)
+            case .period(let period, let zone): PeriodTable(period, in: zone)
+            case .test(let test): TestTable(test)
+            }
+        }
+        pairs = parts.dropFirst().map { _ in Guarded(PairTable()) }
     }
 
-    var count: Int { state.withLock { $0.keys.count } }
+    /// With no parts there is one key.
+    var count: Int { pairs.last?.withLock { $0.count } ?? tables.first?.count ?? 1 }
+
+    /// The events whose keys lie in its slice.
+    func inSlice(_ batch: Batch) -> Batch {
+        guard slice.count > 1, batch.count > 0 else { return batch }
+        var hashes = [UInt64](repeating: 0, count: batch.count)
+        for table in tables {
+            for (event, hash) in table.hashes(of: batch).enumerated() {
+                hashes[event] = XXHash.hash(UInt64(hash), seed: hashes[event])
+            }
+        }
+        var remaining = hashes.makeIterator()
+        var kept = batch
+        kept.rows = batch.rows.filter { _ in remaining.next().map(slice.holds) == true ? 1 : 0 }
+        return kept
+    }
 
     /// Throws `Slice.Overfull` if the table has outgrown its slice.
-    func keys(of batch: Batch, onlyCounts: Bool = false) throws -> BatchKeys {
-        let column = parts.count == 1 ? parts[0].field.map { batch[$0] } : nil
-        let coded: KeyCodes
-        let counts: [UInt32]
-        if onlyCounts, let column {
-            coded = KeyCodes(withoutEventsOf: column, asNames: parts[0].isName)
-            counts = column.counts(at: batch.rows)
-        } else {
-            coded = KeyCodes(parts, in: batch)
-            counts = coded.counts()
+    func numbers(of batch: Batch) throws -> KeyNumbers {
+        guard batch.count > 0 else { return KeyNumbers(all: [], limit: 0) }
+        var numbers = tables.first?.numbers(of: batch) ?? Array(repeating: 0, count: batch.count)
+        for (table, pairs) in zip(tables.dropFirst(), pairs) {
+            let next = table.numbers(of: batch)
+            numbers = pairs.withLock { $0.numbers(numbers, next) }
         }
-
-        var numbers = [UInt32](repeating: BatchKeys.none, count: coded.limit)
-        // Such a field has much the same values in every batch, which then need not be spelled and looked up again.
-        if let column, column.hasFewValues, let earlier = earlier.withLock({ $0 }) {
-            column.forEachValue(sharedWith: earlier.column) { if counts[$0] > 0 { numbers[$0] = earlier.numbers[$1] } }
+        let byteCount = tables.reduce(0) { $0 + $1.byteCount } + pairs.reduce(0) { $0 + $1.withLock { $0.byteCount } }
+        let count = count
+        guard byteCount + count * bytesEach <= slice.byteLimit || count == 1 else {
+            throw Slice.Overfull(slice: slice.owner)
         }
-        let used = counts.indices.filter { counts[$0] > 0 && numbers[$0] == BatchKeys.none }
-        try coded.keys(of: used).withNames { keys in
-            let (kept, names) = admit(keys, of: used)
-            for (code, number) in zip(kept, try add(names)) { numbers[code] = UInt32(number) }
-        }
-        if let column, column.hasFewValues { earlier.withLock { [numbers] in $0 = (column, numbers) } }
-        return BatchKeys(codes: coded.codes, counts: counts, numbers: numbers)
+        return KeyNumbers(all: numbers, limit: count)
     }
 
-    /// Renames keys, and leaves out those that this table does not hold.
-    private func admit(_ keys: [Bytes], of codes: [Int]) -> (codes: [Int], keys: [Bytes]) {
-        guard rename != nil || slice.count > 1 else { return (codes, keys) }
-        let rename = rename ?? { $0 }
-        let slice = slice
-        var admitted: (codes: [Int], keys: [Bytes]) = ([], [])
-        admitted.codes.reserveCapacity(codes.count)
-        admitted.keys.reserveCapacity(codes.count)
-        for index in codes.indices {
-            guard let name = rename(keys[index]), slice.holds(name) else { continue }
-            admitted.codes.append(codes[index])
-            admitted.keys.append(name)
+    /// Lends `body` these keys, as ``ValueKey`` spells them.
+    func withKeys<Result>(_ numbers: some Sequence<Int>, _ body: ([Bytes]) throws -> Result) rethrows -> Result {
+        var keys = NameList()
+        for number in numbers {
+            write(number, throughPart: parts.count - 1, to: &keys.bytes)
+            keys.endName()
         }
-        return admitted
+        return try keys.withNames(body)
     }
 
-    /// Lends `body` the keys, by number. It must not use this table.
-    func withKeys<Result>(_ body: (borrowing NameTable) throws -> Result) rethrows -> Result {
-        try state.withLock { try body($0.keys) }
+    /// The values of every key, by number. `read` must not keep them.
+    func mapKeys<Result>(_ read: ([Field.Value]) -> Result) -> [Result] {
+        withKeys(0..<count) { $0.map { read(ValueKey.values(in: $0)) } }
     }
 
-    private func add(_ keys: [Bytes]) throws -> [Int] {
-        try state.withLock { state in
-            let known = state.keys.count
-            let numbers = state.keys.intern(keys)
-            for number in known..<state.keys.count { state.bytes += state.keys[number].count + 32 + bytesEach }
-            if state.bytes > slice.byteLimit, state.keys.count > max(known, 1) {
-                throw Slice.Overfull(slice: slice.owner)
-            }
-            return numbers
-        }
+    private func write(_ number: Int, throughPart part: Int, to key: inout ByteBuffer) {
+        guard part > 0 else { return tables.first?.write(number, to: &key) ?? () }
+        let (earlier, last) = pairs[part - 1].withLock { $0[number] }
+        write(Int(earlier), throughPart: part - 1, to: &key)
+        tables[part].write(Int(last), to: &key)
     }
 }

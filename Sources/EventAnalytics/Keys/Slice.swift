@@ -10,15 +10,19 @@ struct Slice: Sendable {
         let slice: Owner?
     }
 
+    /// Keys that share their hash stay together however many slices there are, so the dividing must end somewhere.
+    private static var countLimit: Int { 1 << 12 }
+
     static let whole = Slice(index: 0, count: 1, byteLimit: .max, owner: nil)
 
     let index: Int
+    /// A power of two.
     let count: Int
     /// The memory for keys beyond which the pass gives up.
     let byteLimit: Int
     let owner: Owner?
 
-    @inline(__always) func holds(_ key: Bytes) -> Bool { count == 1 || XXHash.hash(key) % UInt64(count) == index }
+    @inline(__always) func holds(_ hash: UInt64) -> Bool { Int(truncatingIfNeeded: hash) & (count - 1) == index }
 
     /// Runs `pass` once for all keys or, if it finds too many to hold, once for each of several slices of them.
     ///
@@ -28,7 +32,7 @@ struct Slice: Sendable {
         var count = 1
         while true {
             do {
-                try pass(Slice(index: 0, count: count, byteLimit: byteLimit, owner: owner))
+                try pass(Slice(index: 0, count: count, byteLimit: count < countLimit ? byteLimit : .max, owner: owner))
                 break
             } catch let overfull as Overfull where overfull.slice === owner {
                 count *= 4

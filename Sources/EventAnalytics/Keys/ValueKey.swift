@@ -101,13 +101,8 @@ enum ValueKey {
         }
     }
 
-    /// Whether a key of one value identifies anybody.
-    @inline(__always) static func identifies(_ key: Bytes) -> Bool {
-        Field.Value(tagged: Bytes(rebasing: key.dropLast()))?.isEmpty == false
-    }
-
     /// Recognises the usual spellings, which saves taking them apart.
-    @inline(__always) private static func hasOneSpelling(_ value: Field.Value) -> Bool {
+    @inline(__always) static func hasOneSpelling(_ value: Field.Value) -> Bool {
         guard value.kind == .number else { return value.kind != .array && value.kind != .object }
         let text = value.text
         guard text.count <= 20, !text.contains(where: { $0 | 0x20 == UInt8(ascii: "e") }) else { return false }

@@ -25,3 +25,10 @@ struct Words: ~Copyable {
         return .init(rebasing: storage[range])
     }
 }
+
+extension UnsafeMutableBufferPointer {
+    /// Starts to fetch an element that will soon be needed, so that the wait for memory overlaps other work.
+    @inlinable @inline(__always) package func prefetch(_ index: Int) {
+        es_prefetch(baseAddress.map { $0 + index }, MemoryLayout<Element>.size)
+    }
+}

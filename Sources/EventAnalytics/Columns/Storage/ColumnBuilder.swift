@@ -5,6 +5,11 @@ struct ColumnBuilder: ~Copyable {
     private var numbers: [Int] = []
     private var values = NameTable()
     private var gaps: [Range<Int>] = []
+    /// The rows that came from an earlier column with a dictionary's codes. All later ones have codes of `values`.
+    private var sharedRows = 0
+
+    /// A column with this many rows that nearly all differ would gain nothing from a dictionary.
+    private static var rowsToJudge: Int { 1 << 16 }
 
     /// Starts with the rows of an earlier column, or with none. It makes room at once for `expecting` rows in all.
     init(extending column: StoredColumn? = nil, expecting expected: Int = 0) {
@@ -12,7 +17,11 @@ struct ColumnBuilder: ~Copyable {
         guard let column else { return }
         numbers += column.numbers(at: Rows(0..<column.rowCount))
         gaps = column.gaps
-        for code in 0..<column.valueCount { values.intern(column.value(code)) }
+        if column.values.isShared {
+            sharedRows = column.rowCount
+        } else {
+            column.values.forEach(0..<column.values.count) { values.intern($0) }
+        }
     }
 
     var rowCount: Int { numbers.count }
@@ -44,29 +53,30 @@ struct ColumnBuilder: ~Copyable {
         add(places.map { codes[$0] }, at: rows)
     }
 
-    /// - Parameter count: The column's length. Rows after the last that was added hold no event.
-    consuming func finish(rows count: Int) -> StoredColumn {
-        skip(to: count, filling: numbers.last ?? 0)
-        if hasFewValues { sortValues() }
-        let content = SharedBytes(capacity: valueBytes + 4 * (rowCount + values.count) + 64)
-        write(to: &content.buffer)
-        guard let column = try? StoredColumn(content.buffer.bytes, in: content) else {
-            preconditionFailure("a column that was just made does not parse")
+    /// - Parameters:
+    ///   - count: The column's length. Rows after the last that was added hold no event.
+    ///   - dictionary: Where its values go, if they are to be shared.
+    consuming func finish(rows count: Int, in dictionary: FieldDictionary? = nil) -> StoredColumn {
+        var mark: FieldDictionary.Mark?
+        if let dictionary, sharedRows > 0 || isWorthSharing(in: dictionary) {
+            let added = dictionary.add(values)
+            for row in sharedRows..<rowCount where !added.codes.isEmpty { numbers[row] = added.codes[numbers[row]] }
+            mark = added.mark
         }
+        skip(to: count, filling: numbers.last ?? 0)
+        let content = SharedBytes(capacity: (mark == nil ? valueBytes + 4 * values.count : 0) + 4 * rowCount + 64)
+        write(mark: mark, to: &content.buffer)
+        guard
+            let column = try? StoredColumn(
+                content.buffer.bytes, in: content, dictionary: { dictionary?.values(since: $0) })
+        else { preconditionFailure("a column that was just made does not parse") }
         return column
     }
 
-    private var hasFewValues: Bool { StoredColumn.areFew(values.count, inRows: rowCount) }
-
-    private mutating func sortValues() {
-        let unsorted = (0..<values.count).map { values[$0] }
-        var sorted = NameTable()
-        var codes = [Int](repeating: 0, count: values.count)
-        for code in unsorted.indices.sorted(by: { unsorted[$0].lexicographicallyPrecedes(unsorted[$1]) }) {
-            codes[code] = sorted.intern(unsorted[code])
-        }
-        for row in numbers.indices { numbers[row] = codes[numbers[row]] }
-        values = sorted
+    private func isWorthSharing(in dictionary: FieldDictionary) -> Bool {
+        let areMostlyDistinct = rowCount >= Self.rowsToJudge && values.count > rowCount - rowCount / 10
+        if values.count == 0 || areMostlyDistinct && dictionary.isEmpty { return false }
+        return dictionary.hasRoom(for: values)
     }
 
     /// A gap repeats a neighbour's number, so that it widens no row.
@@ -76,22 +86,23 @@ struct ColumnBuilder: ~Copyable {
         numbers += repeatElement(number, count: row - rowCount)
     }
 
-    private func write(to output: inout ByteBuffer) {
-        for count in [rowCount, values.count, gaps.count] { output.append(varint: UInt64(count)) }
-        output.append(values.count == 0 && zip(numbers, numbers.dropFirst()).allSatisfy { $0 <= $1 } ? 1 : 0)
+    private func write(mark: FieldDictionary.Mark?, to output: inout ByteBuffer) {
+        let areCodes = mark != nil || values.count > 0
+        output.append(varint: UInt64(rowCount))
+        output.append(varint: UInt64(gaps.count))
+        output.append(!areCodes && zip(numbers, numbers.dropFirst()).allSatisfy { $0 <= $1 } ? 1 : 0)
         var previous = 0
         for gap in gaps {
             output.append(varint: UInt64(gap.lowerBound - previous))
             output.append(varint: UInt64(gap.count))
             previous = gap.upperBound
         }
-        Column.write(numbers, areTimes: values.count == 0, to: &output)
-        Column.write((0..<values.count).map { values[$0].count }, to: &output)
-        output.append(values.bytes)
-        if hasFewValues {
-            var counts = [Int](repeating: 0, count: values.count)
-            for code in numbers { counts[code] += 1 }
-            Column.write(counts, to: &output)
+        Column.write(numbers, areTimes: !areCodes, to: &output)
+        output.append(mark == nil ? 0 : 1)
+        if let mark {
+            output.append(littleEndian: mark)
+        } else {
+            ValuePage.write((0..<values.count).map { values[$0] }, to: &output)
         }
         output.append(zeros: Column.padding)
     }

@@ -25,6 +25,8 @@ struct Rows: Sendable {
         self.picks = picks
     }
 
+    /// Nil if some rows between the first and the last are left out.
+    var unbroken: Range<Int>? { picks == nil ? range : nil }
     var count: Int { range.count }
     var isEmpty: Bool { range.isEmpty }
 
@@ -67,6 +69,17 @@ struct Rows: Sendable {
             filled = next
         }
         return kept.count == count ? self : Rows(picks: kept)
+    }
+
+    /// All but some of these same rows.
+    func subtracting(_ others: Rows) -> Rows {
+        guard !others.isEmpty else { return self }
+        var next = 0
+        return filter { row in
+            guard next < others.count, others[next] == row else { return 1 }
+            next += 1
+            return 0
+        }
     }
 
     @inline(__always) func forEach(_ body: (Int) -> Void) {

@@ -1,6 +1,6 @@
 import EventStore
 
-/// One attribute about each of some events: a number, or a code that stands for one of the column's distinct values.
+/// One attribute about each of some events: a number, or a code that stands for one of a field's values.
 ///
 /// Codes are not checked against their range when it is loaded, which would take as long as most questions. The file's
 /// checksum has passed, and whatever a code is used to look up checks its bounds.
@@ -10,14 +10,9 @@ import EventStore
 final class StoredColumn: @unchecked Sendable {
     static var rowLimit: Int { 1 << 24 }
 
-    /// A column with few values has them in the order of their bytes, and stores how many rows have each.
-    static func areFew(_ valueCount: Int, inRows rowCount: Int) -> Bool {
-        valueCount > 0 && valueCount <= rowCount / 16
-    }
-
     let rowCount: Int
-    /// How many distinct values there are. If there are any, every number is the code of one.
-    let valueCount: Int
+    /// If there are any, every number is the code of one.
+    let values: ValueList
     /// The rows whose positions hold no event, in order. Their numbers mean nothing.
     let gaps: [Range<Int>]
     /// What `ColumnBuilder` wrote.
@@ -26,16 +21,14 @@ final class StoredColumn: @unchecked Sendable {
     private let owner: SharedBytes
     private let numbers: Column
     /// Whether no number is below the one before, as with the times of most logs.
-    private let isRising: Bool
-    private let values: Bytes
-    private let valueStarts: Offsets
-    private let valueCounts: Column?
+    let isRising: Bool
 
     /// Checks every length, so that no accessor can leave `content`, which lies within `owner`.
-    init(_ content: Bytes, in owner: SharedBytes) throws(Malformed) {
+    ///
+    /// - Parameter dictionary: Gives the values of the field's dictionary, if that has passed through a mark.
+    init(_ content: Bytes, in owner: SharedBytes, dictionary: (FieldDictionary.Mark) -> ValueList?) throws(Malformed) {
         var reader = ByteReader(content)
         let rowCount = try reader.count(atMost: Self.rowLimit)
-        let valueCount = try reader.count(atMost: Self.rowLimit)
         var gaps: [Range<Int>] = []
         let gapCount = try reader.count(atMost: rowCount)
         let isRising = try reader.count(atMost: 1) == 1
@@ -45,74 +38,32 @@ final class StoredColumn: @unchecked Sendable {
             gaps.append(start..<start + (try reader.count(atMost: rowCount - start)))
         }
         let numbers = try Column(&reader, count: rowCount, within: .min ..< .max)
-        let lengths = try Column(&reader, count: valueCount, within: 0..<1 << 32)
-        let starts = Offsets(count: valueCount) { lengths[$0] }
-        let values = try reader.bytes(starts.end)
-        let hasCounts = Self.areFew(valueCount, inRows: rowCount)
-        let counts = hasCounts ? try Column(&reader, count: valueCount, within: 0..<rowCount + 1) : nil
+        var values = ValueList(isShared: false)
+        if try reader.count(atMost: 1) == 1 {
+            guard let shared = dictionary(try reader.read()) else { throw Malformed() }
+            values = shared
+        } else {
+            values.append(try ValuePage(&reader, in: owner))
+        }
         guard reader.rest.count == Column.padding else { throw Malformed() }
 
         self.rowCount = rowCount
-        self.valueCount = valueCount
         self.gaps = gaps
         self.numbers = numbers
         self.content = content
         self.owner = owner
         self.values = values
         self.isRising = isRising
-        valueStarts = starts
-        valueCounts = counts
     }
 
-    /// The value that a code stands for. It is valid while the column lives.
-    func value(_ code: Int) -> Bytes {
-        values.part(from: valueStarts[code], count: valueStarts[code + 1] - valueStarts[code])
-    }
-
-    var hasFewValues: Bool { valueCounts != nil }
-
-    /// Calls `body` with the two codes of each value that both columns have. It needs both to have few values.
-    @inline(__always) func forEachValue(sharedWith other: StoredColumn, _ body: (Int, Int) -> Void) {
-        var ours = 0
-        var theirs = 0
-        while ours < valueCount, theirs < other.valueCount {
-            if value(ours).hasSameBytes(as: other.value(theirs)) {
-                body(ours, theirs)
-                ours += 1
-                theirs += 1
-            } else if value(ours).lexicographicallyPrecedes(other.value(theirs)) {
-                ours += 1
-            } else {
-                theirs += 1
-            }
-        }
-    }
+    func number(at row: Int) -> Int { reading(Rows(row..<row + 1)) { $0[row] } }
 
     func numbers(at rows: Rows) -> [Int] { reading(rows) { numbers in rows.map { numbers[$0] } } }
 
     func codes(at rows: Rows) -> [UInt32] {
-        reading(rows) { codes in rows.map { UInt32(truncatingIfNeeded: codes[$0]) } }
-    }
-
-    /// For each code, how many of the rows have it.
-    func counts(at rows: Rows) -> [UInt32] {
-        if let valueCounts, rows.count == rowCount {
-            return reading(rows) { _ in Rows(0..<valueCount).map { UInt32(truncatingIfNeeded: valueCounts[$0]) } }
+        reading(rows) { codes in
+            rows.unbroken.map(codes.smallNumbers) ?? rows.map { UInt32(truncatingIfNeeded: codes[$0]) }
         }
-        var counts = [UInt32](repeating: 0, count: valueCount)
-        // Through the array itself, each row would pay for a copy-on-write check.
-        counts.withUnsafeMutableBufferPointer { buffer in
-            let counts = buffer
-            reading(rows) { codes in
-                // swift-format-ignore: ReplaceForEachWithForLoop
-                rows.forEach { row in
-                    let code = codes[row]
-                    precondition(counts.indices.contains(code))
-                    counts[code] &+= 1
-                }
-            }
-        }
-        return counts
     }
 
     /// Those of `rows` that hold an event.
@@ -135,12 +86,9 @@ final class StoredColumn: @unchecked Sendable {
         }
     }
 
-    /// - Parameter isWanted: For each code, whether its rows are kept.
-    func rows(among rows: Rows, where isWanted: [Bool]) -> Rows {
-        guard isWanted.contains(true) else { return Rows(0..<0) }
-        guard isWanted.contains(false) else { return rows }
-        let verdicts = isWanted.map { UInt8($0 ? 1 : 0) }
-        return reading(rows) { codes in rows.filter { verdicts[codes[$0]] } }
+    /// - Parameter isKept: Returns 1 or 0 for a code.
+    @inline(__always) func rows(among rows: Rows, where isKept: (_ code: Int) -> UInt8) -> Rows {
+        reading(rows) { codes in rows.filter { isKept(codes[$0]) } }
     }
 
     /// The numbers are read without bounds checks, so the rows are checked here, once.

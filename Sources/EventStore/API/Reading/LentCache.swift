@@ -44,14 +44,17 @@ package final class LentCache: Sendable {
         return try? parse(saved.content, saved.owner)
     }
 
-    package func save(_ content: Bytes, as name: String, number: Int) {
+    /// - Parameter isNeededByOthers: Whether the job's other files are of no use without it, and so may make room for it.
+    package func save(_ content: Bytes, as name: String, number: Int, isNeededByOthers: Bool = false) {
         guard canSave else { return }
         let fileName = Self.fileName(name, number)
+        let needed = isNeededByOthers ? [] : state.withLock { $0.needed }
         var canGoOn = false
         view.context.diagnostics.attempt("Saving the cache \(name)") {
             canGoOn = try files.save(
                 fileName, key: "\(name) \(number)", through: view.position, of: view.log,
-                makeRoom: { try makeRoom($0, for: fileName, named: name) }, content: { $0.append(content) })
+                makeRoom: { try makeRoom($0, for: fileName, sparing: needed.union([Self.filePrefix(of: name)])) },
+                content: { $0.append(content) })
         }
         if !canGoOn { state.withLock { $0.canSave = false } }
     }
@@ -71,9 +74,8 @@ package final class LentCache: Sendable {
     }
 
     /// The caller holds the store's lock.
-    private func makeRoom(_ bytes: Int, for fileName: String, named name: String) throws -> Bool {
-        let needed = state.withLock { $0.needed }.union([Self.filePrefix(of: name)])
-        return try room.withLock { room in
+    private func makeRoom(_ bytes: Int, for fileName: String, sparing needed: Set<String>) throws -> Bool {
+        try room.withLock { room in
             if room == nil {
                 let logBytes = try Segment.byteCount(in: view.log.files.folder)
                 room = try CacheRoom(for: files, allowance: files.allowance(usual: max(leastAllowance, logBytes / 2)))
