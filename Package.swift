@@ -136,7 +136,10 @@ let package = Package(
 
         .executableTarget(
             name: "EventStoreBenchmark",
-            dependencies: ["EventBus", "EventStore", "EventStoreCSQLite", "EventStoreSQLite"],
+            dependencies: [
+                "EventAnalytics", "EventBus", "EventFormats", "EventReplay", "EventStore", "EventStoreCSQLite",
+                "EventStoreSQLite",
+            ],
             path: "tools/benchmark/library"),
 
         .target(name: "TodologHTTP"),

@@ -23,6 +23,10 @@ int es_get_boot_id(char *text, size_t capacity) {
 void es_sleep(int64_t microseconds) { usleep((useconds_t)microseconds); }
 void es_write_to_standard_error(const char *text) { (void)RETRY(write(STDERR_FILENO, text, strlen(text))); }
 
+bool es_holds(const void *text, size_t size, const void *piece, size_t piece_size) {
+    return memmem(text, size, piece, piece_size) != NULL;
+}
+
 enum { LARGE_PAGE = 2 << 20 };
 
 // calloc may clear all that it hands out, where the kernel clears a page when it is first touched.

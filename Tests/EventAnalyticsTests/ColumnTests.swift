@@ -128,7 +128,8 @@ import Testing
         var analysis = try Analysis(of: disk.store.view())
         analysis.tuning = Self.small
         analysis.tuning.leastAllowance = 6 * 4096
-        for key in ["data.country", "type", "stream"] { _ = try analysis.groups(by: [key]) }
+        // A plain count would leave its tallies beside the columns.
+        for key in ["data.country", "type", "stream"] { _ = try analysis.groups(by: [key, key]) }
         #expect(try disk.columns().map { $0.prefix(4) }.sorted() == ["stre", "stre", "stre", "type", "type", "type"])
         #expect(try analysis.groups(by: ["data.country", "id", "type"]).count == 128)
         #expect(try disk.columns().count == 6)
@@ -150,7 +151,8 @@ import Testing
         let before = try disk.store.byteCount()
         _ = try disk.countries()
         let sizes = try disk.columns().map { try disk.read("snapshots/\($0)").count }
-        #expect(try sizes.count == 3 && disk.store.byteCount() == sizes.reduce(before, +))
+        #expect(sizes.count == 5, "three columns, and the tallies of the two full ones")
+        #expect(try disk.store.byteCount() == sizes.reduce(before, +))
         try disk.store.rebuild()
         #expect(try disk.columns().isEmpty)
     }

@@ -40,7 +40,7 @@ import TodologTodos
             TodoChange(id: "a", title: "edited"))
         let responses = try app.bus.send(.requestReadTodos)
         guard case .responseTodos(let todos) = responses[0] else { throw CancellationError() }
-        #expect(todos.map(\.id) == ["new", "b", "a"])
+        #expect(todos.items.map(\.id) == ["new", "b", "a"])
         #expect(try app.bus.todos().list(includingDeleted: true).map(\.id) == ["new", "gone", "b", "a"])
     }
 

@@ -88,6 +88,6 @@ struct RandomRemovalTests {
             Issue.record("the list was not answered")
             return
         }
-        #expect(answer == world.model.list.map { TodoViewModel($0) })
+        #expect(answer.items == world.model.list.map { TodoViewModel($0) })
     }
 }

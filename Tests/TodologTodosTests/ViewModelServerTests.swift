@@ -20,7 +20,8 @@ import TodologTodos
         let responses = try app.bus.send(.requestTodoViewModels)
         #expect(responses.map(\.kind) == [.requestReadTodos, .responseTodos, .responseTodoViewModels])
         guard case .responseTodoViewModels(let rows) = responses[2] else { throw CancellationError() }
-        #expect(rows.map { [$0.title, $0.priority, $0.actionTitle] } == [["Milk", "Priority: HIGH", "Complete"]])
+        #expect(
+            rows.items.map { [$0.title, $0.priority, $0.actionTitle] } == [["Milk", "Priority: HIGH", "Complete"]])
     }
 
     @Test func aToggleWritesOnlyCompletedAt() throws {

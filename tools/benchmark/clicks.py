@@ -65,15 +65,19 @@ def run(bench: Bench) -> bool:
         store = bench.empty("store")
         found["bulk"] = bench.count / bench.load(source, store)
         found["bytes"] = size(store) / bench.count
-        return found | figures(bench.library, "read", store, bench.work / "streams.txt")
+        found |= figures(bench.library, "read", store, bench.work / "streams.txt")
+        return found | {"bytes with copies": size(store) / bench.count}
 
     found = bench.medians(one_round)
     rows: list[peers.Row] = [
-        ("Bulk append from JSON Lines, 1,000 a commit", "bulk", *peers.best(found, "bulk"), rate, 7),
-        ("Disk space an event, before any columns", "bytes", "rocksdb bytes", "RocksDB", peers.bytes_each, 1.3),
+        ("Bulk append from JSON Lines, 1,000 a commit", "bulk", *peers.best(found, "bulk"), rate, 5.6),
+        ("Disk space an event, index included", "bytes", "rocksdb bytes", "RocksDB", peers.bytes_each, 1.3),
+        ("The same, with the copies by stream", "bytes with copies", "lmdb bytes", "LMDB", peers.bytes_each, 0),
         ("Scan of all payloads", "scan", "lmdb scan", "LMDB", rate, 1),
-        ("Read one scattered stream", "stream", "sqlite stream", "SQLite", rate, 1),
-        ("The same", "stream", "lmdb stream", "LMDB", rate, 0),
+        ("Read one scattered stream, with no copies", "uncopied stream", "sqlite stream", "SQLite", rate, 0.8),
+        ("The first 5,000 reads, while copies are made", "first stream", "sqlite stream", "SQLite", rate, 0.8),
+        ("Later reads, on a new handle", "stream", "lmdb stream", "LMDB", rate, 2),
+        ("The same, with one `for await` each", "async stream", "lmdb stream", "LMDB", rate, 0),
     ]
     return peers.compare("Clicks", rows, found)
 

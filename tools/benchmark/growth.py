@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import peers
 from bench import Bench, Figures, duration, figures, rate, seconds, show, size
 from workload import WORDS, compact
 
@@ -101,13 +102,14 @@ def run_shapes(bench: Bench) -> None:
     rows = []
     for name, lines in shapes.items():
         found = of_shape(bench, list(lines()))
-        rows.append([name, rate(found["bulk"]), f"{found['bytes']:.1f}", rate(found["scan"]), rate(found["stream"])])
-    show("Shapes of events", ["events", "bulk append", "bytes an event", "scan", "read one stream"], rows)
+        reads = [rate(found[work]) for work in ("scan", "uncopied stream", "stream")]
+        rows.append([name, rate(found["bulk"]), f"{found['bytes']:.1f}", *reads])
+    show("Shapes of events", ["events", "bulk append", "bytes an event", "scan", "one stream, no copies", "with copies"], rows)
 
 
 def of_shape(bench: Bench, lines: list[str]) -> Figures:
     source = bench.write("shape.jsonl", lines)
-    streams = bench.write("streams.txt", (json.loads(lines[n * 7919 % len(lines)])["stream"] for n in range(5000)))
+    streams = peers.pick_streams(bench, lines)
 
     def one_round() -> Figures:
         store = bench.empty("store")

@@ -9,6 +9,7 @@ import bus
 import clicks
 import deciding
 import growth
+import latency
 import life
 import lifetime
 import peers
@@ -16,6 +17,7 @@ import questions
 import scripts
 import tables
 import todos
+import wide
 from bench import Bench
 
 PARTS = {
@@ -32,6 +34,8 @@ PARTS = {
     "life": life.run,
     "scripts": scripts.run,
     "tables": tables.run,
+    "latency": latency.run,
+    "wide": wide.run,
 }
 
 

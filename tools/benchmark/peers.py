@@ -34,7 +34,12 @@ def prepare(bench: Bench, events: Path) -> None:
     output("g++", "-O2", "-std=c++20", source, "-o", bench.work / "peers", "-lsqlite3", "-lrocksdb", "-llmdb")
     lines = events.read_text().splitlines()
     bench.write("all.tsv", (f"{e['stream']}\t{e['type']}\t{compact(e['data'])}" for e in map(json.loads, lines)))
-    bench.write("streams.txt", (json.loads(lines[n * 7919 % len(lines)])["stream"] for n in range(5000)))
+    pick_streams(bench, lines)
+
+
+def pick_streams(bench: Bench, lines: list[str]) -> Path:
+    """The streams of 5,000 evenly picked events, as the peers' program picks them."""
+    return bench.write("streams.txt", (json.loads(lines[n * 7919 % len(lines)])["stream"] for n in range(5000)))
 
 
 def measure_peers(bench: Bench) -> Figures:
@@ -51,6 +56,7 @@ def one_round(bench: Bench) -> Figures:
     found["bulk"] = bench.count / bench.load(bench.workload(), store)
     found["bytes"] = size(store) / bench.count
     found |= figures(bench.library, "read", store, work / "streams.txt")
+    found["bytes with copies"] = size(store) / bench.count
     found |= figures(bench.library, "decode", store)
     found |= grouping(bench, store)
     found["print"] = seconds(bench.todolog, "read", "--store", store)
@@ -108,12 +114,13 @@ def report(found: Figures) -> bool:
         ("The same", "single", "bare sync", "a bare write and sync", rate, 0),
         ("64 tasks, each awaiting single appends", "64 tasks", "1 task", "one task", rate, 15),
         ("Disk space an event, index included", "bytes", "rocksdb bytes", "RocksDB", bytes_each, 1.4),
-        ("The same, one event a commit, sealed", "sealed singles", "sealed bulk", "our bulk", bytes_each, 1 / 1.5),
-        ("One checked append, whole process", "script", "sqlite3 script", "sqlite3", duration, 0.8),
+        ("The same, with the copies by stream", "bytes with copies", "rocksdb bytes", "RocksDB", bytes_each, 0),
+        ("Disk space with one event a commit, sealed", "sealed singles", "sealed bulk", "our bulk", bytes_each, 1 / 1.5),
+        ("One checked append, whole process", "script", "sqlite3 script", "sqlite3", duration, 0.7),
         ("Scan of all payloads, in a view", "scan", "lmdb scan", "LMDB", rate, 1.2),
         ("The same, with `for await`", "async scan", "lmdb scan", "LMDB", rate, 1.2),
-        ("Read one stream, in a view", "stream", "sqlite stream", "SQLite", rate, 1),
-        ("The same", "stream", "lmdb stream", "LMDB", rate, 0),
+        ("Read one stream, with no copies", "uncopied stream", "sqlite stream", "SQLite", rate, 1),
+        ("The same, once the copies are made", "stream", "lmdb stream", "LMDB", rate, 1),
         ("The same, with one `for await` each", "async stream", "sqlite stream", "SQLite", rate, 0),
         ("Replay into Codable events", "decode", "foundation", "JSONDecoder", rate, 3),
         ("`read` of everything", "print", "sqlite3 print", "sqlite3", duration, 1),

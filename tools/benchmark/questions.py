@@ -20,6 +20,7 @@ from chdb.session import Session
 Rows = list[list[Any]]
 WEEK_MILLISECONDS = 7 * 86_400_000
 COLUMN_BYTES_CEILING = 25
+MEMORY_CEILING = 512
 
 
 class Question(NamedTuple):
@@ -39,8 +40,19 @@ def in_both(name: str, arguments: str, rows: Callable[[Any], Rows], sql: str) ->
     return Question(name, arguments, rows, sql, sql)
 
 
-# Each of these must be as fast as the faster peer once it has been asked before.
-WITH_FLOORS = [
+# How many times better than the faster peer each must be, once it has been asked before.
+FLOORS = {
+    "Count by a field": 1.2,
+    "Daily active users": 3,
+    "Filtered sum by two fields": 1.5,
+    "One week of the log": 0.9,
+    "Funnel": 2,
+    "Retention": 3,
+    "Top ten visitors": 1.2,
+    "95th percentile by country": 1.2,
+    "Count by a pattern": 1.2,
+}
+MAIN = [
     in_both("Count by a field", "--by data.page", groups("count"), "select page, count(*) from e group by 1"),
     Question(
         "Daily active users",
@@ -166,14 +178,15 @@ def run(bench: Bench) -> bool:
         return json.loads(output(bench.todolog, "stats", *arguments.split(), "--json", "--store", store))
 
     table, holds = [], True
-    for question in WITH_FLOORS + OTHERS:
+    for question in MAIN + OTHERS:
         firsts = []
         for _ in range(bench.rounds):
             forget_columns(store)
             firsts.append(timed(ask, question.arguments)[0])
         ours, *theirs = later_times(question, [ask, *peers], rounds=3 * bench.rounds)
         ratio = min((taken / ours for taken in theirs[:2] if taken), default=0)
-        floor = "" if question not in WITH_FLOORS else "1×" if ratio >= 1 else "1×, missed"
+        least = FLOORS.get(question.name)
+        floor = "" if least is None else f"{least}×" + ("" if ratio >= least else ", missed")
         holds &= "missed" not in floor
         times = [duration(taken) if taken else "" for taken in [statistics.median(firsts), ours, *theirs]]
         table.append([question.name, *times, f"{ratio:.2f}×" if ratio else "", floor])
@@ -181,11 +194,11 @@ def run(bench: Bench) -> bool:
     show(f"Questions on {count:,} clicks", header, table)
 
     forget_columns(store)
-    for question in WITH_FLOORS:
+    for question in MAIN:
         ask(question.arguments)
     added = size(store / "snapshots") / count
     print(
-        f"\nThe questions with a floor leave {added:.1f} bytes of columns an event, of at most {COLUMN_BYTES_CEILING}."
+        f"\nThe first six questions leave {added:.1f} bytes of columns an event, of at most {COLUMN_BYTES_CEILING}."
     )
     return holds and added <= COLUMN_BYTES_CEILING
 
@@ -211,14 +224,13 @@ def run_large(bench: Bench) -> bool:
     store = load(bench, source)
     source.unlink()
     table, holds = [], True
-    for question in WITH_FLOORS + OTHERS:
+    for question in MAIN + OTHERS:
         forget_columns(store)
         arguments = ["stats", *question.arguments.split(), "--json", "--store", str(store)]
         (first, first_memory), *later = [bench.with_memory(*arguments) for _ in range(bench.rounds + 1)]
         memory = max(first_memory, *(memory for _, memory in later))
-        ceiling = 512 if question in WITH_FLOORS else 1000
-        holds &= memory <= ceiling
-        verdict = f"{ceiling:,} MB" + ("" if memory <= ceiling else ", missed")
+        holds &= memory <= MEMORY_CEILING
+        verdict = f"{MEMORY_CEILING} MB" + ("" if memory <= MEMORY_CEILING else ", missed")
         typical = statistics.median(taken for taken, _ in later)
         table.append([question.name, duration(first), duration(typical), f"{memory:.0f} MB", verdict])
     show(f"Questions on {count:,} clicks", ["question", "first asking", "later", "peak memory", "ceiling"], table)

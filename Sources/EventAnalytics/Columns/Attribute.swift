@@ -11,6 +11,8 @@ enum Attribute: Hashable, Sendable {
     case span
     /// What the field holds, spelled as the event spells it, so that a test on it comes out as on the event.
     case field(Field)
+    /// Not of each event either: the codes of a field that a stripe has, and then how many events have each.
+    case tally(Field)
 
     /// Saved columns are known by this name. Raise the number whenever the same event would give another value.
     var columnName: String {
@@ -18,6 +20,7 @@ enum Attribute: Hashable, Sendable {
         case .time: "time 2"
         case .isInput: "input 2"
         case .span: "span 2"
+        case .tally(let field): "\(field) tally 2"
         case .field(let field): "\(field) 2"
         }
     }
@@ -45,7 +48,7 @@ final class AttributeReader {
     func read(_ run: some EventList, into rows: Rows) {
         switch attribute {
         case .time: builder.add(run.times, at: rows)
-        case .span: preconditionFailure("no event has a span")
+        case .span, .tally: preconditionFailure("it is about a whole stripe")
         case .isInput: builder.add(run.numbers { $0.role.isFromServer ? 0 : 1 }, at: rows)
         case .field(let field):
             values.removeAll()

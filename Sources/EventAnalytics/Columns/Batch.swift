@@ -8,6 +8,8 @@ struct Batch: Sendable {
     let columns: [Attribute: StoredColumn]
     /// The events that count. Whatever a batch returns has one element for each, in this order.
     var rows: Rows
+    /// Set if each row stands for several events: how many, by row.
+    var weights: [Int]?
 
     var count: Int { rows.count }
 
@@ -36,7 +38,7 @@ struct Batch: Sendable {
     /// of its own would have them judged for each part, and so stays whole.
     func parts(of size: Int) -> [Batch] {
         guard columns.values.allSatisfy({ $0.values.isShared || $0.values.count == 0 }) else { return [self] }
-        return rows.pages(of: size).map { Batch(origin: origin, columns: columns, rows: $0) }
+        return rows.pages(of: size).map { Batch(origin: origin, columns: columns, rows: $0, weights: weights) }
     }
 
     mutating func keep(where attribute: Attribute, isIn range: Range<Int>) {

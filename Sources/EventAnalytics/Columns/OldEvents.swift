@@ -14,7 +14,8 @@ extension Stripe {
         let query = query.after(first - 1).through(first + tuning.stripe - 1)
         guard try upcasts.concern(query, in: view) else {
             return try read(attributes, matching: query) {
-                try take(Batch(origin: start + $0.origin - first, columns: $0.columns, rows: $0.rows))
+                try take(
+                    Batch(origin: start + $0.origin - first, columns: $0.columns, rows: $0.rows, weights: $0.weights))
             }
         }
         var scan = view.scan(upcasts.widening(query))

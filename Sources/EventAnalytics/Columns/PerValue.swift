@@ -45,13 +45,13 @@ final class ValueFlags: Sendable {
         func rows(among rows: Rows, with mask: UInt8 = 1) -> Rows {
             if ofAny & mask == 0 { return Rows(0..<0) }
             if ofAll & mask != 0 { return rows }
-            return column.rows(among: rows) { min(flags[$0] & mask, 1) }
+            return column.rows(among: rows) { [flags] in flags[$0] & mask == 0 ? 0 : 1 }
         }
 
         /// Those that have none of the flags.
         func rows(among rows: Rows, without mask: UInt8) -> Rows {
             if ofAny & mask == 0 { return rows }
-            return column.rows(among: rows) { min(flags[$0] & mask, 1) ^ 1 }
+            return column.rows(among: rows) { [flags] in flags[$0] & mask == 0 ? 1 : 0 }
         }
 
         func firstRow(among rows: Rows, with mask: UInt8 = 1) -> Int? {

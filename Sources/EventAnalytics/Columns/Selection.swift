@@ -14,6 +14,8 @@ final class Selection: Sendable {
         var tests: [FieldTest] = []
         /// Only these types, unless it is empty.
         var types: [String] = []
+        /// Set if all that matters is how many events have each value of this field. Batches may then have `weights`.
+        var counted: Field?
     }
 
     /// Each thread holds a stripe's columns, so their number bounds the memory.
@@ -50,7 +52,7 @@ final class Selection: Sendable {
         let tests = analysis.filter.tests
         let tested = (tests + needs.tests).map(\.field)
         let attributes = needs.attributes.union((needs.required + tested).map(Attribute.field))
-        saved.willNeed(attributes.union([.span]))
+        saved.willNeed(attributes.union([.span] + [needs.counted].compactMap { $0.map(Attribute.tally) }))
         defer { saved.saveDictionaries() }
 
         if query.namesTypes || attributes.contains(where: \.isChangedByUpcasts) { try warnOfOldEvents(among: query) }
@@ -64,7 +66,7 @@ final class Selection: Sendable {
         _ = try stripes.mapInParallel(threads: Self.threadCount) { first in
             let stripe = Stripe(
                 view: analysis.view, saved: saved, tuning: analysis.tuning, first: first,
-                readsAhead: stripes.count <= 3, types: types
+                readsAhead: stripes.count <= 3, types: types, counted: tests.isEmpty ? needs.counted : nil
             )
             try stripe.read(attributes.isEmpty ? [.isInput] : attributes, matching: query, after: upcasts) { batch in
                 testedFields.see(batch)

@@ -18,10 +18,12 @@ struct Stripe {
     let readsAhead: Bool
     /// Flags the types that the query admits.
     let types: ValueFlags
+    /// Set if the question only counts the values of this field.
+    let counted: Field?
 
     /// The last position, as far as the view shows.
-    private var last: Int { min(first + tuning.stripe - 1, view.position) }
-    private var rowCount: Int { last - first + 1 }
+    var last: Int { min(first + tuning.stripe - 1, view.position) }
+    var rowCount: Int { last - first + 1 }
 
     /// `query` runs forward and has no limit.
     func read(_ attributes: Set<Attribute>, matching query: Query, _ take: (Batch) throws -> Void) throws {
@@ -29,7 +31,7 @@ struct Stripe {
         let batch: Batch?
         do {
             if let times = query.columnFilters?.times, try !mayHold(times, wanted: query) { return }
-            batch = try wholeBatch(of: attributes, matching: query)
+            batch = try tallied(matching: query) { try wholeBatch(of: attributes, matching: query) }
         } catch let error as EventStoreError where error.kind == .damaged {
             // The damage may lie in events that the question is not about.
             batch = nil
@@ -89,9 +91,13 @@ struct Stripe {
         return columns
     }
 
+    /// Whether a file that has this many rows lacks enough to be written again.
+    func isWorthSaving(after savedRows: Int) -> Bool {
+        rowCount - savedRows >= tuning.rowsWorthSaving || rowCount == tuning.stripe
+    }
+
     private func save(_ column: StoredColumn, of attribute: Attribute, earlierRows: Int) {
-        guard rowCount - earlierRows >= tuning.rowsWorthSaving || rowCount == tuning.stripe else { return }
-        saved.save(column, of: attribute, from: first)
+        if isWorthSaving(after: earlierRows) { saved.save(column, of: attribute, from: first) }
     }
 
     private func rows(of run: EventRun) -> Rows {

@@ -20,8 +20,8 @@ extension Analysis {
             counters.inputs = batch[.isInput].rows(among: batch.rows, within: 1..<2).count
             try totals.withOwn { totals in
                 totals.counters.merge(counters)
-                totals.types.count(try types.numbers(of: batch))
-                totals.days.count(try days.numbers(of: batch))
+                totals.types.count(batch, by: try types.numbers(of: batch))
+                totals.days.count(batch, by: try days.numbers(of: batch))
             }
         }
         var counters = Counters()

@@ -70,6 +70,7 @@ struct GroupPlan: Sendable {
         let tuning = selection.analysis.tuning
         var needs = Selection.Needs(parts: parts)
         needs.required += [unique, measure].compactMap { $0 }
+        if parts.count == 1, unique == nil, measure == nil, case .field(let field) = parts[0] { needs.counted = field }
         let amounts = measure.map { Amounts(of: $0, decimalMark: decimalMark) }
         let unread = measure.map { UnreadNumbers(measuring: $0, selection.analysis) }
         let identifies = unique.map(ValueFlags.identifying)
@@ -91,7 +92,7 @@ struct GroupPlan: Sendable {
                 guard valueSlice.index == 0 else { return }
                 unread?.see(all)
                 totals.withOwn { totals in
-                    totals.count(numbers)
+                    totals.count(batch, by: numbers)
                     if let amounts {
                         totals.measure(batch, by: numbers.all, amounts, keepingEach: !percentiles.isEmpty)
                     }

@@ -55,10 +55,14 @@ struct GroupTotals: Sendable {
     private static var prefetchDistance: Int { 16 }
 
     /// - Parameter groups: The group of each event.
-    mutating func count(_ groups: KeyNumbers) {
+    mutating func count(_ batch: Batch, by groups: KeyNumbers) {
         counts.extend(to: groups.limit, with: 0)
         counts.withUnsafeMutableBufferPointer { counts in
-            for group in groups.all { counts[Int(group)] &+= 1 }
+            if let weights = batch.weights {
+                for (event, group) in groups.all.enumerated() { counts[Int(group)] += weights[batch.rows[event]] }
+            } else {
+                for group in groups.all { counts[Int(group)] &+= 1 }
+            }
         }
     }
 

@@ -120,7 +120,8 @@ final class ServerBox<Base: Server>: AnyServer {
 
     @inline(never)
     private func send(_ answer: Base.Event, answering cause: Message, ordinal: Int) throws -> Message {
-        let (encoded, role) = try codec.encodeForLog(answer)
+        let (encoded, report) = try codec.encodeForLog(answer)
+        let role: Role = report == nil ? .derived : .report
         let stream = try streams.resolve(answer.eventStream, of: encoded.type)
         let message = Message(
             NewEvent(
@@ -129,6 +130,7 @@ final class ServerBox<Base: Server>: AnyServer {
             ordinal: ordinal, origin: cause.origin)
         // Servers hear any other answer as it decodes from its JSON, since that is what a rebuild will hear.
         guard role == .report else { return message }
+        message.report = report
         message.decodings.add(Decoded(answer))
         message.encodeReport = { [codec] in try codec.encode(answer).data }
         return message

@@ -10,9 +10,9 @@ final class EventCodec<Event: DomainEvent>: Sendable {
     func encode(_ event: Event) throws -> Encoded { try direct?.encode(event) ?? schema.encode(event) }
 
     /// The event as it is recorded, which for a report is only a summary.
-    func encodeForLog(_ event: Event) throws -> (encoded: Encoded, role: Role) {
-        guard let report = try event.report() else { return (try encode(event), .derived) }
-        return ((try direct?.storedType(of: event) ?? encode(event).type, report.json, 1), .report)
+    func encodeForLog(_ event: Event) throws -> (encoded: Encoded, report: Report?) {
+        guard let report = try event.report() else { return (try encode(event), nil) }
+        return ((try direct?.storedType(of: event) ?? encode(event).type, report.json, 1), report)
     }
 
     /// Returns nil for a type that is not one of `Event`'s.

@@ -35,6 +35,8 @@ package final class Message {
     @exclusivity(unchecked) var version: Int
     @exclusivity(unchecked) var decodings = Decodings()
 
+    package internal(set) var report: Report?
+
     /// Encodes a report in full, for a listener whose event type is not the sender's.
     var encodeReport: (() throws -> JSON)?
 

@@ -57,26 +57,40 @@ package enum CloudEvent {
     private static func writeAttributes(
         _ members: [Row.Member], wasCloudEvent: Bool, payload: Bytes?, to output: inout ByteBuffer
     ) {
-        var taken: Set = ["id", "source", "type", "time", "data"]
-        if !wasCloudEvent { taken.formUnion(["position", "datacontenttype", "tags", "metadata"]) }
-        if payload != nil { taken.insert("data_base64") }
+        func isOurs(_ attribute: Attribute?, named name: Bytes) -> Bool {
+            switch attribute {
+            case .id, .source, .type, .time, .data: true
+            case .datacontenttype: !wasCloudEvent
+            case .dataBase64: payload != nil
+            case nil: !wasCloudEvent && (name.spells("position") || name.spells("tags") || name.spells("metadata"))
+            default: false
+            }
+        }
         // Under a content type other than JSON, the data must be a string. Without one, it is JSON.
         let needsJSON = payload.map { ![.string, .null].contains(JSONSlice(validated: $0).kind) } ?? false
         var attributes: [Row.Member] = []
         var rest: [Row.Member] = []
+        var taken = NameTable()
         for member in members {
-            let name = member.key.string ?? ""
             let value = member.value
-            let fits =
-                fault(ofAttribute: name, value) == nil && (value.kind != .string || value.withText(isAllowedText))
-                && !(needsJSON && name == "datacontenttype" && value.string.map(declaresJSON) == false)
-            if fits, taken.insert(name).inserted { attributes.append(member) } else { rest.append(member) }
+            let fits = member.key.withText { name in
+                let attribute = Attribute(named: name)
+                guard !isOurs(attribute, named: name), fault(of: attribute, named: name, value) == nil else {
+                    return false
+                }
+                if value.kind == .string, !value.withText(isAllowedText) { return false }
+                if needsJSON, attribute == .datacontenttype, value.string.map(declaresJSON) == false { return false }
+                return taken.intern(name) == attributes.count
+            }
+            if fits { attributes.append(member) } else { rest.append(member) }
         }
         if !rest.isEmpty, let rival = attributes.firstIndex(where: { $0.key.hasText("metadata") }) {
             rest.append(attributes.remove(at: rival))
         }
         for (key, value) in attributes {
-            output.append(utf8: ",\"\(key.string ?? "")\":")
+            output.append(literal: #",""#)
+            key.withText { output.append($0) }
+            output.append(literal: #"":"#)
             output.append(value.bytes)
         }
         guard !rest.isEmpty else { return }
@@ -120,7 +134,7 @@ package enum CloudEvent {
             return output.append(stream)
         }
         for byte in stream {
-            if byte.isLetter || byte.isDigit || "-._~/".utf8.contains(byte) {
+            if byte.isLetter || byte.isDigit || byte.isOne(of: "-._~/") {
                 output.append(byte)
             } else {
                 output.append(utf8: (byte < 16 ? "%0" : "%") + String(byte, radix: 16, uppercase: true))

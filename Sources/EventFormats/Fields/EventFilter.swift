@@ -18,7 +18,11 @@ package struct EventFilter: Sendable {
     /// Whether an event that the query found passes the tests. Throws if one of them cannot tell.
     @inline(__always)
     package func admits(_ event: RecordedEvent, scratch: inout ByteBuffer) throws -> Bool {
-        try tests.allSatisfy { try $0.matches(event, scratch: &scratch) }
+        // By their addresses, the tests are not copied for each event.
+        try tests.withUnsafeBufferPointer { tests in
+            for index in tests.indices where try !tests[index].matches(event, scratch: &scratch) { return false }
+            return true
+        }
     }
 }
 

@@ -29,6 +29,8 @@ package struct FieldTest: Sendable {
     package var decimalMark: DecimalMark?
     private let accepted: [Order]
     private let operand: Operand
+    /// The data of an event that passes holds this text, unless it spells some of it with escapes.
+    private var requiredText: [UInt8] = []
 
     package init(anyOfTypes types: [String], orStarting starts: [String]) {
         field = Field(root: .type)
@@ -61,6 +63,9 @@ package struct FieldTest: Sendable {
         } else {
             operand = text.withUnsafeBytes { Self.operand(unquoted: $0, ranks: Self.ranks(relation.orders)) }
         }
+        guard field.root == .data, accepted == [.equal] else { return }
+        if case .text(let text) = operand { requiredText = text }
+        if case .pattern(let pattern) = operand { requiredText = pattern.requiredText }
     }
 
     private static func operand(unquoted text: Bytes, ranks: Bool) -> Operand {
@@ -102,6 +107,10 @@ package struct FieldTest: Sendable {
 
     /// Throws at a value that it has a doubt about.
     package func matches(_ event: RecordedEvent, scratch: inout ByteBuffer) throws -> Bool {
+        // Looking for a text in all the data is several times quicker than finding the field.
+        if !event.dataBytes.holds(requiredText), event.dataBytes.firstIndex(ofByte: UInt8(ascii: "\\")) == nil {
+            return false
+        }
         let value = field.value(in: event, scratch: &scratch)
         if let value, let doubt = doubt(about: value) {
             throw doubt.refusal(field: field, example: value.text.text, mark: decimalMark)

@@ -68,19 +68,37 @@ struct TagReader {
 
 extension Row {
     /// Checks a CloudEvent and sorts it anew: `source` is the stream, and the other attributes will be metadata.
-    mutating func rearrangeAsCloudEvent(_ keys: KeyMap) throws {
-        let event = try whole()
-        try CloudEvent.check(event)
-        clear()
-        data = event.member("data") ?? JSONSlice(validated: Bytes(start: ("null" as StaticString).utf8Start, count: 4))
-        let attributes: [String: EnvelopeKey] = ["type": .type, "source": .stream, "id": .id, "time": .time]
-        // A payload of null is stored as no payload is, so it also stays among the attributes, to be printed again.
-        for member in event.members where !member.key.hasText("data") || member.value.kind == .null {
-            if let key = attributes[member.key.string ?? ""], !keys.isOrdinary(key) {
-                self[key] = member.value
-            } else {
-                others.append(member)
+    mutating func rearrangeAsCloudEvent(_ keys: KeyMap, check: inout CloudEvent.Check) throws {
+        // These are attributes like any other here, and go back to their places among the rest. A payload of null is stored
+        // as no payload is, so it stays among them too, to be printed again.
+        let hasNullData = data?.kind == .null
+        if stream != nil || tags != nil || metadata != nil || hasNullData {
+            let attributes = EnvelopeKey.stream.bit | EnvelopeKey.tags.bit | EnvelopeKey.metadata.bit
+            try scan(bytes, ordinary: keys.ordinary | attributes | (hasNullData ? EnvelopeKey.data.bit : 0))
+        }
+        func see(_ name: StaticString, _ value: JSONSlice?) {
+            if let value { _ = check.see(Bytes(start: name.utf8Start, count: name.utf8CodeUnitCount), value) }
+        }
+        see("id", id)
+        see("type", type)
+        see("time", time)
+        see("data", data)
+
+        var keptCount = 0
+        for index in others.indices {
+            let member = others[index]
+            switch member.key.withText({ check.see($0, member.value) }) {
+            case .source where !keys.isOrdinary(.stream):
+                stream = member.value
+            case .data where member.value.kind != .null:
+                data = member.value
+            default:
+                others[keptCount] = member
+                keptCount += 1
             }
         }
+        others.removeLast(others.count - keptCount)
+        try check.finish()
+        data = data ?? JSONSlice(validated: Bytes(start: ("null" as StaticString).utf8Start, count: 4))
     }
 }

@@ -16,6 +16,7 @@ struct RowMapper: ~Copyable {
     private let mapsTime: Bool
     private let mapsType: Bool
     private var copies = CopiedCascades()
+    private var cloudEventCheck = CloudEvent.Check()
     private var paths: MappedPaths
     private var tags: TagReader
     private var times: TimeColumn
@@ -67,7 +68,7 @@ struct RowMapper: ~Copyable {
         rowCount += 1
         if !row.others.isEmpty || options.format == .cloudEvents {
             if isCloudEvent(row) {
-                try row.rearrangeAsCloudEvent(keys)
+                try row.rearrangeAsCloudEvent(keys, check: &cloudEventCheck)
             } else if !readsTable && CopiedCascades.isOwnOutput(row) {
                 try copies.add(row, line: line, to: batch)
                 return false

@@ -62,5 +62,12 @@ extension UInt8 {
     var isSpace: Bool { isBlank || isLineBreak }
     var isDigit: Bool { self &- 0x30 < 10 }
     var isLetter: Bool { (self | 0x20) &- 0x61 < 26 }
+    /// With a literal, the compiler turns this into one test of a bit.
+    @inline(__always) func isOne(of characters: StaticString) -> Bool {
+        var isFound = false
+        for index in 0..<characters.utf8CodeUnitCount { isFound = isFound || characters.utf8Start[index] == self }
+        return isFound
+    }
+
     var lowercased: UInt8 { self &- 0x41 < 26 ? self | 0x20 : self }
 }

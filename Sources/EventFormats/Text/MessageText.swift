@@ -15,9 +15,9 @@ extension String {
 extension Int {
     /// "15,214".
     package var grouped: String {
-        var digits = Array(String(magnitude))
-        for index in stride(from: digits.count - 3, to: 0, by: -3) { digits.insert(",", at: index) }
-        return (self < 0 ? "-" : "") + String(digits)
+        guard magnitude >= 1000 else { return String(self) }
+        // The remainder's leading 1 keeps its zeros.
+        return "\((self / 1000).grouped),\(String(magnitude % 1000 + 1000).dropFirst())"
     }
 
     /// "1 event", "2,000 events".

@@ -10,18 +10,27 @@ final class Censor {
         let reason: Redaction.Kept.Reason
     }
 
+    /// Most events list the same keys again.
+    private struct Sighting: Hashable {
+        let path: [String]
+        let reason: Redaction.Kept.Reason
+        let value: String?
+    }
+
     let standIns: StandIns
     private var survey: TypeSurvey
     private var names: FieldNames
     private var listed: [Listing: Set<String>] = [:]
+    private var seen: Set<Sighting> = []
 
     /// The numbers and times of named fields, counted in the order in which they came.
     private var serials: [String: Int] = [:]
 
     /// The servers' filters, as text in which each name stands after its length.
-    private let filters: String
+    private let filters: [UInt8]
 
     private let entityPrefixes: [String]
+    private var heardPrefixes: [String: String?] = [:]
 
     /// The streams of entities. A state may hold their names, which must then change as the streams do.
     private var entityStreams: Set<String> = []
@@ -35,7 +44,7 @@ final class Censor {
         self.standIns = standIns
         self.names = names
         survey = TypeSurvey(standIns)
-        filters = servers.servers.map(\.filter.fingerprint).joined()
+        filters = servers.servers.flatMap(\.filter.fingerprint.utf8)
         entityPrefixes = servers.streams.prefixes
         for word in names.words { standIns.keep(word, as: .named) }
     }
@@ -132,9 +141,14 @@ final class Censor {
     }
 
     private func list(_ site: JSONSite, as reason: Redaction.Kept.Reason) {
+        let hasValue = reason != .shape && reason != .time && reason != .number
+        guard
+            seen.insert(
+                Sighting(path: site.path, reason: reason, value: hasValue || reason == .shape ? site.text : nil)
+            ).inserted
+        else { return }
         let field = standIns.fieldName(of: site.path)
-        let values = [.shape, .time, .number].contains(reason) ? [] : [site.text]
-        listed[Listing(field: field, reason: reason), default: []].formUnion(values)
+        listed[Listing(field: field, reason: reason), default: []].formUnion(hasValue ? [site.text] : [])
         for part in reason == .shape ? standIns.remains(of: site.text) : [] {
             listed[Listing(field: field, reason: .type), default: []].insert(part)
         }
@@ -157,9 +171,7 @@ final class Censor {
 
     /// A server that hears the streams with some prefix must still hear this one.
     func replace(stream: String) -> String {
-        let starts = stream.indices.map { String(stream[...$0]) }
-        let prefix = starts.last { entityPrefixes.contains($0) || isInAFilter($0) }
-        guard let prefix, !standIns.stays(stream), !standIns.isLinked(stream) else {
+        guard let prefix = heardPrefix(of: stream), !standIns.stays(stream), !standIns.isLinked(stream) else {
             return replace(name: stream, at: "stream")
         }
         list(JSONSite(kind: .string, path: ["stream"], text: prefix), as: .filter)
@@ -170,6 +182,15 @@ final class Censor {
         }
         guard !replacedNumbers.contains(rest) else { return prefix + String(serial(of: rest)) }
         return prefix + standIn(forNumberAt: JSONSite(kind: .number, path: ["stream"], text: rest))
+    }
+
+    private func heardPrefix(of stream: String) -> String? {
+        if let known = heardPrefixes[stream] { return known }
+        let prefix = stream.indices.map { String(stream[...$0]) }.last {
+            entityPrefixes.contains($0) || isInAFilter($0)
+        }
+        heardPrefixes[stream] = .some(prefix)
+        return prefix
     }
 
     func meet(tag: String) {
@@ -195,7 +216,10 @@ final class Censor {
     }
 
     private func isInAFilter(_ name: String) -> Bool {
-        ["(", ","].contains { filters.firstRange(of: "\($0)\(name.utf8.count):\(name)") != nil }
+        filters.withUnsafeBytes { filters in
+            name.withBytes(filters.holds)
+                && ["(", ","].contains { "\($0)\(name.utf8.count):\(name)".withBytes(filters.holds) }
+        }
     }
 
     private static func session(in tag: String) -> String { String(tag.dropFirst(ServerSet.sessionTagPrefix.count)) }

@@ -15,6 +15,8 @@ enum Disguise: CaseIterable {
 
     /// A shape with fewer letters and digits than this could be another value of the same enum by chance.
     private static let fewestChanges = 4
+    private static let consonants = Array("bdfghklmnprstvwz".utf8)
+    private static let vowels = Array("aeiou".utf8)
 
     /// Whether the disguise may be tried on a type that refuses a word.
     func suits(_ text: String) -> Bool {
@@ -57,9 +59,11 @@ enum Disguise: CaseIterable {
         guard !text.isUUID else {
             return text.matchingCase(of: withUnsafeBytes(of: (dice.next(), dice.next())) { DerivedID.uuid(from: $0) })
         }
-        let consonants = Array("bdfghklmnprstvwz")
-        let vowels = Array("aeiou")
-        let word = String((0..<4).flatMap { _ in [dice.pick(consonants), dice.pick(vowels)] })
+        let word = String(unsafeUninitializedCapacity: 8) { word in
+            for index in 0..<8 { word[index] = dice.pick(index.isMultiple(of: 2) ? consonants : vowels) }
+            return 8
+        }
+        guard text.utf8.contains(where: { $0 == UInt8(ascii: ":") || $0 == UInt8(ascii: "@") }) else { return word }
         if let scheme = ["https://", "http://"].first(where: text.hasPrefix) { return "\(scheme)\(word).example/" }
         let parts = text.split(separator: "@", omittingEmptySubsequences: false)
         let isAddress = parts.count == 2 && parts[1].contains(".") && !text.contains(where: \.isWhitespace)
@@ -68,13 +72,27 @@ enum Disguise: CaseIterable {
 }
 
 extension String {
-    var isBlank: Bool { unicodeScalars.allSatisfy(\.properties.isWhitespace) }
+    var isBlank: Bool { unicodeScalars.allSatisfy(\.isSpace) }
 
     var isUUID: Bool {
         utf8.count == 36
-            && unicodeScalars.enumerated().allSatisfy { index, scalar in
-                [8, 13, 18, 23].contains(index) ? scalar == "-" : scalar.properties.isASCIIHexDigit
+            && withBytes { bytes in
+                bytes.indices.allSatisfy {
+                    $0 == 8 || $0 == 13 || $0 == 18 || $0 == 23
+                        ? bytes[$0] == UInt8(ascii: "-") : bytes[$0].isHexadecimal
+                }
             }
+    }
+
+    /// This UUID in one case.
+    func uuid(inLowerCase isLower: Bool) -> String {
+        String(unsafeUninitializedCapacity: utf8.count) { copy in
+            let count = copy.initialize(fromContentsOf: utf8)
+            for index in 0..<count where copy[index] >= 0x41 {
+                copy[index] = isLower ? copy[index] | 0x20 : copy[index] & ~0x20
+            }
+            return count
+        }
     }
 
     /// Whether it is an RFC 3339 time, or the date of one.
@@ -84,14 +102,21 @@ extension String {
 
     /// `uuid` in the case of this one. Foundation writes upper case, so that is the case of one without letters.
     func matchingCase(of uuid: String) -> String {
-        contains(where: \.isLowercase) ? uuid.lowercased() : uuid.uppercased()
+        uuid.uuid(inLowerCase: utf8.contains { $0 >= UInt8(ascii: "a") })
     }
 }
 
+extension UInt8 {
+    fileprivate var isHexadecimal: Bool { self &- 0x30 < 10 || (self | 0x20) &- 0x61 < 6 }
+}
+
 extension Unicode.Scalar {
+    /// Looking up a scalar's properties takes long, so this leaves out the letters of the most common scripts.
+    fileprivate var isSpace: Bool { !(0x21..<0x85 ~= value || 0xA1..<0x1680 ~= value) && properties.isWhitespace }
+
     /// White space, and all of ASCII but its letters and digits.
     fileprivate var isPunctuation: Bool {
-        properties.isWhitespace || isASCII && !properties.isAlphabetic && !properties.isASCIIHexDigit
+        isSpace || isASCII && !properties.isAlphabetic && !properties.isASCIIHexDigit
     }
 
     /// The scalars that may take this one's place. They have its length in UTF-8.

@@ -31,6 +31,7 @@ package struct FieldNames {
     }
 
     private mutating func match(_ names: [[String]], _ path: [String]) -> Bool {
+        guard !names.isEmpty else { return false }
         let found = names.filter { name in path.indices.contains { path[$0...].starts(with: name) } }
         matched.formUnion(found)
         return !found.isEmpty

@@ -68,14 +68,20 @@ struct RedactionSearch {
         return redaction
     }
 
-    /// It is tried in a child process first, since stand-ins can make servers trap that never did.
+    /// It is made in a child process, since stand-ins can make servers trap that never did.
     private func attempt(_ concessions: Concessions) throws -> Redaction {
         if ChildProcess.isAvailable {
-            let trial = try ChildProcess.run { notes in
-                _ = try redactor.redact(conceding: concessions) { notes.beginStep(at: 0) }
+            let trial = try ChildProcess.runForResult { notes in
+                let beat = { notes.beginStep(at: 0) }
+                let packed = try redactor.redact(conceding: concessions, beat: beat).packed(beat: beat)
+                try notes.send(result: packed.bytes)
                 return true
             }
-            if case .trapped(let message) = trial.ending { throw Trap(message: message) }
+            switch trial.ending {
+            case .returned: return try Redaction(packed: trial.result)
+            case .trapped(let message): throw Trap(message: message)
+            case .threw: break
+            }
         }
         do {
             return try redactor.redact(conceding: concessions)

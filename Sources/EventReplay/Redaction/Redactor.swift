@@ -89,7 +89,7 @@ struct Redactor {
         }
         let eventTimes = Redaction.Kept(field: "time", reason: .time, values: [])
         return Redaction(
-            session: try stage.record(redacted, endsFatally: endsFatally), kept: censor.kept + [eventTimes],
+            session: try stage.record(redacted, endsFatally: endsFatally, beat: beat), kept: censor.kept + [eventTimes],
             unmatchedNames: censor.unmatchedNames, firstChangedInput: firstChangedInput)
     }
 
@@ -223,27 +223,35 @@ extension StandIns {
             var misses = 0
             while misses < 4 {
                 let id = oldContext.newID(number)
-                if hasMet(id) { link(id, to: newContext.newID(number)) }
+                let isMet = hasMet(id)
+                if isMet { link(id, to: newContext.newID(number)) }
                 number += 1
-                misses = hasMet(id) ? 0 : misses + 1
+                misses = isMet ? 0 : misses + 1
             }
         }
         for (old, new) in zip(original.responses, played.responses) where old.type == new.type {
-            link(old.data, to: new.data)
+            old.data.withSlice { old in new.data.withSlice { link(old, to: $0) } }
             link(old.stream, to: new.stream)
             if let old = WorkID(of: old), let new = WorkID(of: new) { link(old.key, to: new.key) }
         }
     }
 
-    private func link(_ old: JSON, to new: JSON) {
-        if let old = old.string, let new = new.string {
-            link(old, to: new)
-        } else if old.double != nil, new.double != nil {
-            numbers.link(old.description, to: new.description)
-        } else if let old = old.array, let new = new.array {
-            for (old, new) in zip(old, new) { link(old, to: new) }
-        } else if let old = old.object, let new = new.object {
-            for (key, old) in old.sorted(by: { $0.key < $1.key }) { new[key].map { link(old, to: $0) } }
+    private func link(_ old: JSONSlice, to new: JSONSlice) {
+        guard old.kind == new.kind else { return }
+        switch old.kind {
+        case .string: link(old.string ?? "", to: new.string ?? "")
+        case .number: numbers.link(old.bytes.text, to: new.bytes.text)
+        case .array: for (old, new) in zip(old.elements, new.elements) { link(old, to: new) }
+        case .object:
+            // Both are mostly of one type, and so have the same keys in the same order.
+            let isAligned = old.members.elementsEqual(new.members) { $0.key.bytes.elementsEqual($1.key.bytes) }
+            if isAligned {
+                for (old, new) in zip(old.members, new.members) { link(old.value, to: new.value) }
+            } else {
+                let byKey = Dictionary(new.members.map { ($0.key.string, $0.value) }) { _, last in last }
+                for (key, old) in old.members { byKey[key.string].map { link(old, to: $0) } }
+            }
+        case .null, .bool: break
         }
     }
 }

@@ -13,7 +13,7 @@ extension Session {
     /// Equal texts and numbers get equal stand-ins, which are random and differ from call to call. Blank texts, zeros, times
     /// and whatever the Swift types need stay. It holds the session in memory.
     ///
-    /// The servers run in a child process first, in case a stand-in traps them. A crashed session is kept crashing as
+    /// The servers run in a child process, in case a stand-in traps them. A crashed session is kept crashing as
     /// in ``redacted(on:keeping:replacing:preserving:)``. On iOS, which has no child processes, its fatal input is not run.
     ///
     /// - Parameters:
@@ -33,7 +33,7 @@ extension Session {
     /// Redacts the session up to a fault, and says in ``Redaction/failureSurvived`` whether it still ends in that.
     ///
     /// If the fault is lost with the usual stand-ins, it keeps the fewest fields' numbers, or each text's length and punctuation. The
-    /// servers run in a child process first.
+    /// servers run in a child process.
     public func redacted(
         on servers: [any Server], keeping: [String] = [], replacing: [String] = [], preserving fault: SessionFault
     ) throws -> Redaction {

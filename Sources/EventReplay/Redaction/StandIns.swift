@@ -106,5 +106,5 @@ final class StandIns {
     }
 
     /// A UUID is the same in either case, and an app often holds it in both.
-    private static func identity(of text: String) -> String { text.isUUID ? text.lowercased() : text }
+    private static func identity(of text: String) -> String { text.isUUID ? text.uuid(inLowerCase: true) : text }
 }

@@ -43,7 +43,9 @@ struct CascadeComparison {
 
     private func difference(_ old: RecordedEvent, _ new: Message) throws -> JSONChange? {
         let before = try fields(of: old, as: current(old, like: new))
-        let after = fields(of: new.record, as: nil)
+        let former = new.report?.former?().json
+        let after = fields(
+            of: new.record, as: former == old.data ? (new.event.type, old.data, new.event.schemaVersion) : nil)
         for (before, after) in zip(before, after) {
             if let change = JSONChange.first(from: before.value, to: after.value) { return change.inside(before.name) }
         }

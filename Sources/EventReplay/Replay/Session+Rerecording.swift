@@ -10,10 +10,19 @@ extension Session {
     /// The header comes before the events and tells of their end, so this plays them once now and once for each use.
     package func rerecorded(on servers: [any Server], plan: Replayer.Plan) throws -> Session {
         let plan = Replayer.Plan(compares: false, through: plan.through, skipped: plan.skipped)
+        return try Session(header: rerecord(on: servers, plan: plan) { _ in }) {
+            try PlayedSteps(self, on: servers, plan: plan)
+        }
+    }
+
+    /// Gives `take` each turn, and returns the new recording's header.
+    func rerecord(on servers: [any Server], plan: Replayer.Plan, take: (Replayer.Turn) -> Void) throws -> SessionHeader
+    {
         let replayer = try Replayer(self, on: servers, plan: plan)
         let start = try replayer.servers.states()
         var renewed = SessionHeader(name: header.name, stream: header.stream)
         while let turn = try replayer.nextTurn() {
+            take(turn)
             let step = turn.recorded
             if turn.treatment == .applied,
                 step.first.role == .input && step.hasErasedEvent || step.first.role.isFromServer
@@ -24,7 +33,7 @@ extension Session {
         let fresh = try ServerSet(servers, stream: header.stream).states()
         renewed.servers = RecordedServer.list(fresh: fresh, start: start, end: try replayer.servers.states())
         renewed.events = replayer.result.events
-        return Session(header: renewed) { try PlayedSteps(self, on: servers, plan: plan) }
+        return renewed
     }
 }
 

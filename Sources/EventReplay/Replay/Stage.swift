@@ -55,12 +55,16 @@ struct Stage {
 
     /// A session of these inputs, with the cascades that the servers give them.
     ///
-    /// - Parameter endsFatally: Whether the last input must not be run. The session then ends as a crashed one does.
-    func record(_ steps: [Step], endsFatally: Bool) throws -> Session {
+    /// - Parameters:
+    ///   - endsFatally: Whether the last input must not be run. The session then ends as a crashed one does.
+    ///   - beat: It is called at every step.
+    func record(_ steps: [Step], endsFatally: Bool, beat: () -> Void = {}) throws -> Session {
         let survived = Session(header: header, steps: endsFatally ? steps.dropLast() : steps)
-        let recording = try survived.rerecorded(on: given)
-        var header = recording.header
-        var played = try recording.steps()
+        var played: [Step] = []
+        var header = try survived.rerecord(on: given, plan: .init(compares: false)) { turn in
+            beat()
+            if turn.treatment != .skipped { played.append(turn.played) }
+        }
         if endsFatally, let fatal = steps.last {
             var event = NewEvent(copying: fatal.first)
             if fatal.isBare { event.lineage = .input }

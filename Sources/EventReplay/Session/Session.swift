@@ -46,8 +46,7 @@ public struct Session: Sendable {
         header.write(to: &file.buffer)
         let steps = try open()
         while let step = try steps.next() {
-            file.writeLine(step.first)
-            for response in step.responses { file.writeLine(response) }
+            step.write(to: &file.buffer)
             try file.flushIfFull()
         }
         try file.finish()
@@ -85,9 +84,12 @@ public struct Session: Sendable {
     }
 }
 
-extension FileSink {
-    fileprivate func writeLine(_ event: RecordedEvent) {
-        EventLine.write(event, to: &buffer)
-        buffer.append(literal: "\n")
+extension Step {
+    /// Appends its lines of a session file.
+    func write(to text: inout ByteBuffer) {
+        for event in events {
+            EventLine.write(event, to: &text)
+            text.append(literal: "\n")
+        }
     }
 }

@@ -119,29 +119,23 @@ package struct Column {
         Int(truncatingIfNeeded: base &+ scale &* Int64(truncatingIfNeeded: word(at: index) & mask))
     }
 
-    /// The numbers at these indices, which all fit 32 bits. It is twice as fast as reading each.
-    package func smallNumbers(at indices: Range<Int>) -> [UInt32] {
-        Array(unsafeUninitializedCapacity: indices.count) { numbers, filled in
-            var index = indices.lowerBound
-            func put(_ number: UInt64) {
-                numbers.initializeElement(at: index &- indices.lowerBound, to: UInt32(truncatingIfNeeded: number))
-                index &+= 1
-            }
-            // One word holds several numbers.
-            @inline(__always) func unpack(atOnce count: Int) {
-                while index &+ count <= indices.upperBound {
-                    var word = word(at: index)
-                    for _ in 0..<count {
-                        put((word & mask) &+ UInt64(truncatingIfNeeded: base))
-                        word &>>= UInt64(truncatingIfNeeded: width)
-                    }
+    /// Gives `body` each index with its number. Small numbers come several from one word, twice as fast as one by one.
+    @inlinable @inline(__always)
+    package func forEachNumber(at indices: Range<Int>, _ body: (_ index: Int, _ number: Int) -> Void) {
+        var index = indices.lowerBound
+        @inline(__always) func unpack(atOnce count: Int) {
+            while index &+ count <= indices.upperBound {
+                var word = word(at: index)
+                for lane in 0..<count {
+                    body(index &+ lane, Int(truncatingIfNeeded: base) &+ Int(truncatingIfNeeded: word & mask))
+                    word &>>= UInt64(truncatingIfNeeded: width)
                 }
+                index &+= count
             }
-            if scale == 1, width <= 14 { unpack(atOnce: 4) }
-            if scale == 1, width <= 28 { unpack(atOnce: 2) }
-            while index < indices.upperBound { put(UInt64(truncatingIfNeeded: self[index])) }
-            filled = indices.count
         }
+        if scale == 1, width <= 14 { unpack(atOnce: 4) }
+        if scale == 1, width <= 28 { unpack(atOnce: 2) }
+        for rest in index..<indices.upperBound { body(rest, self[rest]) }
     }
 
     /// At least 56 bits, starting with those of this number.

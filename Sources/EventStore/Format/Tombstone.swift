@@ -20,6 +20,9 @@ struct Tombstone {
         let hash: UInt64
         let check: UInt32
 
+        /// What a ``KeyFilter`` knows it by.
+        var short: UInt32 { UInt32(hash >> 32) }
+
         static func < (left: Key, right: Key) -> Bool { (left.hash, left.check) < (right.hash, right.check) }
     }
 
@@ -57,37 +60,61 @@ struct Tombstone {
             for tombstone in tombstones {
                 body.append(littleEndian: tombstone.key.hash)
                 body.append(littleEndian: tombstone.key.check)
-                for number in [tombstone.version, tombstone.position] {
-                    body.append(littleEndian: UInt32(truncatingIfNeeded: number))
-                    body.append(littleEndian: UInt16(number >> 32))
-                }
+                body.append(littleEndian: UInt32(truncatingIfNeeded: tombstone.version))
+                body.append(littleEndian: UInt16(tombstone.version >> 32))
+                body.append(littleEndian: UInt32(truncatingIfNeeded: tombstone.position))
+                body.append(littleEndian: UInt16(tombstone.position >> 32))
             }
         }
     }
 
     /// Nil if the frame is not intact.
     static func all(in frame: Frame) -> [Tombstone]? {
-        frame.parseBody { reader in
-            func number() throws -> Int {
-                let number = try reader.u32() + Int(reader.read() as UInt16) << 32
-                guard number <= Limits.position else { throw Malformed() }
-                return number
-            }
-            var found: [Tombstone] = []
-            repeat {
-                let key = Key(hash: try reader.read(), check: try reader.read())
-                guard found.last.map({ $0.key < key }) ?? true else { throw Malformed() }
-                found.append(Tombstone(key: key, version: try number(), position: try number()))
-            } while !reader.rest.isEmpty
-            return found
+        guard let page = TombstonePage(frame), let found = try? (0..<page.count).map(page.tombstone) else { return nil }
+        return zip(found, found.dropFirst()).allSatisfy { $0.key < $1.key } ? found : nil
+    }
+}
+
+/// A frame of tombstones that has passed its checksum. They are read in place, since a search needs only a few.
+struct TombstonePage: Sendable {
+    let count: Int
+    private let frame: Frame
+
+    init?(_ frame: Frame) {
+        guard let size = frame.parseBody({ $0.rest.count }), size > 0, size.isMultiple(of: Tombstone.size) else {
+            return nil
         }
+        count = size / Tombstone.size
+        self.frame = frame
+    }
+
+    func key(at index: Int) -> Tombstone.Key {
+        let stored = frame.envelope.part(from: index * Tombstone.size, count: Tombstone.size)
+        return Tombstone.Key(
+            hash: UInt64(littleEndian: stored.loadUnaligned(as: UInt64.self)),
+            check: UInt32(littleEndian: stored.loadUnaligned(fromByteOffset: 8, as: UInt32.self)))
+    }
+
+    func tombstone(at index: Int) throws -> Tombstone {
+        var reader = ByteReader(frame.envelope.part(from: index * Tombstone.size, count: Tombstone.size))
+        func number() throws -> Int {
+            let number = try reader.u32() + Int(reader.read() as UInt16) << 32
+            guard number <= Limits.position else { throw Malformed() }
+            return number
+        }
+        let key = Tombstone.Key(hash: try reader.read(), check: try reader.read())
+        return try withExtendedLifetime(frame) { Tombstone(key: key, version: try number(), position: try number()) }
     }
 }
 
 extension Tombstone.Key {
+    static func hash(of subject: Tombstone.Subject, _ name: Bytes, store: LogID) -> UInt64 {
+        XXHash.hash(name, seed: store.low &+ subject.rawValue)
+    }
+
     init(_ subject: Tombstone.Subject, _ name: Bytes, store: LogID) {
         self.init(
-            hash: XXHash.hash(name, seed: store.low &+ subject.rawValue),
+            hash: Self.hash(of: subject, name, store: store),
             check: XXHash.checksum(name, seed: store.high &+ subject.rawValue))
     }
 }

@@ -2,11 +2,16 @@
 final class TombstonePages: Sendable {
     private struct State {
         var segment: Segment?
-        var loaded: [Int: [Tombstone]] = [:]
+        var loaded: [Int: TombstonePage] = [:]
+        /// Searches that found nothing.
+        var misses = 0
+        var filter: KeyFilter?
     }
 
     /// 12 MB of tombstones.
     private static var loadedLimit: Int { 512 }
+    /// After this many misses for each page, a filter would have paid for itself. A load of new streams has nothing else.
+    private static var missesPerPage: Int { 4 }
     /// Every page of a file but its last is full, so each one's place follows from its number.
     static var fullPageBytes: Int { FrameHeader.size + Tombstone.perFrame * Tombstone.size }
 
@@ -40,28 +45,51 @@ final class TombstonePages: Sendable {
 
     func segment() throws -> Segment { try state.withLock { try segment(&$0) } }
 
-    func page(_ number: Int) throws -> [Tombstone] { try read(number, from: segment()) }
+    func page(_ number: Int) throws -> [Tombstone] { try read(number, from: segment(), as: Tombstone.all) }
 
-    /// Keys are hashes, so they are spread evenly, and the first guess at a page is right or next to it.
     func find(_ key: Tombstone.Key) throws -> Tombstone? {
         try state.withLock { state in
-            var candidates = 0..<count
-            var number = Int(key.hash.multipliedFullWidth(by: UInt64(count)).high)
-            while candidates.contains(number) {
-                let page = try load(number, &state)
-                if key < page[0].key {
-                    candidates = candidates.lowerBound..<number
-                    number -= 1
-                } else if key > page[page.count - 1].key {
-                    candidates = number + 1..<candidates.upperBound
-                    number += 1
-                } else {
-                    let found = page[page.indices.partitionPoint { page[$0].key >= key }]
-                    return found.key == key ? found : nil
-                }
-            }
+            guard count > 0, state.filter?.mayHold(key.short) != false else { return nil }
+            if let found = try search(for: key, &state) { return found }
+            state.misses += 1
+            // A damaged page fails only the searches that need it, so it leaves no filter and is not tried again.
+            if state.misses == count * Self.missesPerPage { state.filter = try? makeFilter(from: segment(&state)) }
             return nil
         }
+    }
+
+    /// It reads every page.
+    func filter() throws -> KeyFilter { try makeFilter(from: segment()) }
+
+    private func makeFilter(from segment: Segment) throws -> KeyFilter {
+        let filter = KeyFilter(capacity: count * Tombstone.perFrame)
+        for number in 0..<count {
+            let page = try read(number, from: segment, as: TombstonePage.init)
+            for index in 0..<page.count { filter.insert(page.key(at: index).short) }
+        }
+        return filter
+    }
+
+    /// Keys are hashes, so they are spread evenly, and the first guess at a page is right or next to it.
+    private func search(for key: Tombstone.Key, _ state: inout State) throws -> Tombstone? {
+        var candidates = 0..<count
+        var number = Int(key.hash.multipliedFullWidth(by: UInt64(count)).high)
+        while candidates.contains(number) {
+            let page = try load(number, &state)
+            if key < page.key(at: 0) {
+                candidates = candidates.lowerBound..<number
+                number -= 1
+            } else if key > page.key(at: page.count - 1) {
+                candidates = number + 1..<candidates.upperBound
+                number += 1
+            } else {
+                let index = (0..<page.count).partitionPoint { page.key(at: $0) >= key }
+                guard index < page.count, page.key(at: index) == key else { return nil }
+                guard let found = try? page.tombstone(at: index) else { throw Self.damage(in: try segment(&state)) }
+                return found
+            }
+        }
+        return nil
     }
 
     private func segment(_ state: inout State) throws -> Segment {
@@ -70,21 +98,23 @@ final class TombstonePages: Sendable {
         return segment
     }
 
-    private func load(_ number: Int, _ state: inout State) throws -> [Tombstone] {
+    private func load(_ number: Int, _ state: inout State) throws -> TombstonePage {
         if let known = state.loaded[number] { return known }
-        let page = try read(number, from: segment(&state))
-        if state.loaded.count >= Self.loadedLimit { state.loaded = [:] }
-        state.loaded[number] = page
+        let page = try read(number, from: segment(&state), as: TombstonePage.init)
+        // Searches fall on all pages alike, so the first ones serve as well as any.
+        if state.loaded.count < Self.loadedLimit { state.loaded[number] = page }
         return page
     }
 
-    private func read(_ number: Int, from segment: Segment) throws -> [Tombstone] {
+    private func read<Page>(_ number: Int, from segment: Segment, as parse: (Frame) -> Page?) throws -> Page {
         let start = offset(number)
         var window = segment.window(limit: start + Self.fullPageBytes)
         window.expect(Self.fullPageBytes)
-        guard let page = try window.frame(at: start).flatMap(Tombstone.all(in:)) else {
-            throw EventStoreError(Damage(file: segment.name, from: 1, through: 0, "fails a checksum"))
-        }
+        guard let page = try window.frame(at: start).flatMap(parse) else { throw Self.damage(in: segment) }
         return page
+    }
+
+    private static func damage(in segment: Segment) -> EventStoreError {
+        EventStoreError(Damage(file: segment.name, from: 1, through: 0, "fails a checksum"))
     }
 }

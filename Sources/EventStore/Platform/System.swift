@@ -84,6 +84,10 @@ enum System {
         es_prefetch(bytes.baseAddress, bytes.count)
     }
 
+    static func holds(_ text: UnsafeRawBufferPointer, _ piece: UnsafeRawBufferPointer) -> Bool {
+        es_holds(text.baseAddress, text.count, piece.baseAddress, piece.count)
+    }
+
     static func find(_ byte: UInt8, from start: UnsafeRawPointer, count: Int) -> Int? {
         memchr(start, Int32(byte), count).map { UnsafeRawPointer($0) - start }
     }

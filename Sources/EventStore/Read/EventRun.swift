@@ -23,7 +23,7 @@ package struct EventRun: RandomAccessCollection, Sendable {
     /// Nil if the events come from a copy.
     private var block: Block? { if case .block(let block) = storage { block } else { nil } }
 
-    var isCopied: Bool { if case .loose = storage { true } else { false } }
+    package var isCopied: Bool { if case .loose = storage { true } else { false } }
 
     /// Each event's `time`, in microseconds.
     package var times: [Int] { block.map { numbers(in: $0.envelope.times) } ?? map { Int($0.time.microseconds) } }

@@ -18,8 +18,6 @@ package struct Scan: Sendable {
     private static var readyLimit: Int { 64 }
     /// And up to this many jobs. Each visit costs it two changes of thread, which take a good part of one job's time.
     private static var jobsAtOnce: Int { jobsAhead }
-    /// A stream with a smaller share than one in this many of the events that were unpacked for it is scattered.
-    private static var scatteredShare: Int { 4 }
 
     private let view: LogView
     private let unpacker: Unpacker
@@ -162,8 +160,9 @@ package struct Scan: Sendable {
     private mutating func noteIfDetour(_ run: EventRun) {
         guard !unpacker.filter.query.streams.isEmpty, !run.isCopied else { return }
         matchedCount += run.count
-        guard matchedCount * Self.scatteredShare <= examinedCount else { return }
-        view.context.caches.copies.countDetour(at: run[0].position, in: view.log, maySave: view.maySaveCaches)
+        let copies = view.context.caches.copies
+        guard matchedCount * copies.settings.scatteredShare <= examinedCount else { return }
+        copies.countDetour(at: run[0].position, in: view.log, maySave: view.maySaveCaches)
     }
 
     private var isLong: Bool { readsAhead && bytesRead >= jobBytes }

@@ -76,21 +76,37 @@ extension LogSummary {
         if try log.isOvertaken() { throw EventStoreError.overtaken }
     }
 
-    /// A stream is known by its first event, unless that may be gone. Then their names have to be told apart.
+    /// A stream is known by its first event. Only the streams that may have lost that have their names told apart.
     private static func counts(in view: LogView) throws -> (events: Int, streams: Int) {
         let hasEveryEvent = try view.hasEveryEvent
+        let mayLackEvents = hasEveryEvent ? { _ in false } : try streamsThatMayLackEvents(in: view.log)
         var names = NameTable()
         var events = 0
         var firstEvents = 0
         var scan = view.scan(.all, payloads: false)
         while let run = try scan.next() {
             events += run.count
-            if hasEveryEvent {
-                firstEvents += run.count { $0.version == 1 }
-            } else {
-                run.forEachEvent { names.intern($0.streamBytes) }
+            run.forEachEvent { event in
+                if !hasEveryEvent, mayLackEvents(event.streamBytes) {
+                    names.intern(event.streamBytes)
+                } else if event.version == 1 {
+                    firstEvents += 1
+                }
             }
         }
-        return (events, hasEveryEvent ? firstEvents : names.count)
+        return (events, firstEvents + names.count)
+    }
+
+    /// Each stream that has had events retracted has a tombstone. What a repair lost has none, and a prune forgets repairs.
+    private static func streamsThatMayLackEvents(in log: LogReader) throws -> (_ name: Bytes) -> Bool {
+        guard let prologue = try log.prologue(), prologue.hasEveryTombstone, !log.epoch.isUnfinished,
+            try log.prunedThrough() == 0, try !log.alterations().contains(where: \.isRepair),
+            let filters = try? (prologue.filedPages + [prologue.ownPages]).map({ try $0.filter() })
+        else { return { _ in true } }
+        let store = log.storeID
+        return { name in
+            let key = Tombstone.Key(hash: Tombstone.Key.hash(of: .stream, name, store: store), check: 0).short
+            return filters.contains { $0.mayHold(key) }
+        }
     }
 }

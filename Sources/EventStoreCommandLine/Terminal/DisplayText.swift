@@ -1,3 +1,4 @@
+import EventStore
 import EventStoreToolPlatform
 
 extension String {
@@ -33,7 +34,7 @@ extension String {
 
     /// How many terminal cells the text takes.
     package var displayWidth: Int {
-        utf8.allSatisfy { $0 < 0x80 } ? utf8.count : reduce(0) { $0 + $1.displayWidth }
+        withBytes(\.plainWidth) ?? reduce(0) { $0 + $1.displayWidth }
     }
 
     /// The text, or as much as fits with an ellipsis.
@@ -62,7 +63,53 @@ extension Character {
     }
 }
 
+extension Bytes {
+    /// How many terminal cells the text takes. Nil if it needs escaping, or if some of its scalars may join into one emoji.
+    var plainWidth: Int? {
+        // Without a branch, the compiler can use vector instructions.
+        guard reduce(0, { $0 | ($1 &- 0x20 < 0x5F ? 0 : 1 as UInt8) }) != 0 else { return count }
+        return ScalarWidths.ofThread.value.width(of: self)
+    }
+}
+
+/// Remembers each scalar's width. Looking one up in the system's tables takes fifty times as long.
+private final class ScalarWidths {
+    static let ofThread = ThreadLocal { ScalarWidths() }
+    private static var unknown: UInt8 { .max }
+    private static var notPlain: UInt8 { .max - 1 }
+
+    /// By scalar value, as far as any has occurred.
+    @exclusivity(unchecked) private var widths: [UInt8] = []
+
+    func width(of text: Bytes) -> Int? {
+        var total = 0
+        var offset = 0
+        while offset < text.count {
+            let value = Int(text.nextScalar(at: &offset))
+            let width = value < widths.count && widths[value] != Self.unknown ? widths[value] : learn(value)
+            guard width != Self.notPlain else { return nil }
+            total &+= Int(width)
+        }
+        return total
+    }
+
+    @inline(never) private func learn(_ value: Int) -> UInt8 {
+        if value >= widths.count { widths += repeatElement(Self.unknown, count: value + 1 - widths.count) }
+        let plain = Unicode.Scalar(value).flatMap { $0.steersTerminal || $0.mayJoinEmoji ? nil : $0 }
+        widths[value] = plain.map { UInt8(Character($0).displayWidth) } ?? Self.notPlain
+        return widths[value]
+    }
+}
+
 extension Unicode.Scalar {
+    /// The joiner, the selector that asks for a picture, the halves of flags, and the skin tones.
+    fileprivate var mayJoinEmoji: Bool {
+        switch value {
+        case 0x200D, 0xFE0F, 0x1F1E6...0x1F1FF, 0x1F3FB...0x1F3FF: true
+        default: false
+        }
+    }
+
     fileprivate var steersTerminal: Bool {
         switch value {
         case ..<0x20, 0x7F...0x9F, 0x2028...0x202E, 0x2066...0x2069: true

@@ -33,7 +33,10 @@ package final class Output {
     }
 
     package func table(_ table: Table) throws {
-        for text in table.lines(style: style, columns: columns) { try line(text) }
+        try table.forEachLine(style: style, columns: columns) { line in
+            buffer.append(line)
+            try endLine()
+        }
     }
 
     package func endLine() throws {

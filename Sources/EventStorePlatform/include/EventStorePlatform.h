@@ -83,6 +83,9 @@ static inline void es_prefetch(const void *memory, size_t size) {
     for (size_t offset = 0; offset < size; offset += 64) __builtin_prefetch((const char *)memory + offset);
 }
 
+/// `memmem`, which glibc declares only on request.
+bool es_holds(const void *text, size_t size, const void *piece, size_t piece_size);
+
 /// Makes a key for a thread-local value, which is passed to `release` when its thread ends.
 int es_make_thread_key(pthread_key_t *key, void (*release)(void *value));
 

@@ -11,6 +11,8 @@ typedef struct {
     long place;
     /// Zero until the child has finished.
     long answer;
+    /// How many bytes at the end of its output are its result.
+    long result_size;
 } replay_notes;
 
 typedef struct {

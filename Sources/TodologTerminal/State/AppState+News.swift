@@ -30,7 +30,7 @@ extension AppState {
             if !isFlooded { list.take(row) }
             if !row.deleted { deletedIDs.removeAll { $0.utf8.elementsEqual(row.id.utf8) } }
         case .responseTodoViewModels(let rows):
-            list.take(rows)
+            list.take(rows.items)
             hasLoaded = true
             isFlooded = false
         default: return

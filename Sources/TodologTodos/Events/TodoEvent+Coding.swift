@@ -16,11 +16,11 @@ extension TodoEvent: DirectlyCodedEvent {
         self =
             switch kind {
             case .requestReadTodos: .requestReadTodos
-            case .responseTodos: .responseTodos(try Array(data))
+            case .responseTodos: .responseTodos(try TodoList(data))
             case .requestWriteTodo: .requestWriteTodo(try TodoChange(data))
             case .responseTodo: .responseTodo(try Outcome(data))
             case .requestTodoViewModels: .requestTodoViewModels
-            case .responseTodoViewModels: .responseTodoViewModels(try Array(data))
+            case .responseTodoViewModels: .responseTodoViewModels(try TodoList(data))
             case .requestToggleCompleteTodoViewModel: .requestToggleCompleteTodoViewModel(try TodoReference(data))
             case .requestDeleteTodoViewModel: .requestDeleteTodoViewModel(try TodoReference(data))
             case .responseTodoViewModel: .responseTodoViewModel(try Outcome(data))

@@ -7,13 +7,13 @@ import EventStore
 package indirect enum TodoEvent: DomainEvent, Equatable {
     // Between the servers.
     case requestReadTodos
-    case responseTodos([Todo])
+    case responseTodos(TodoList<Todo>)
     case requestWriteTodo(TodoChange)
     case responseTodo(Outcome<Todo>)
 
     // The list screen.
     case requestTodoViewModels
-    case responseTodoViewModels([TodoViewModel])
+    case responseTodoViewModels(TodoList<TodoViewModel>)
     case requestToggleCompleteTodoViewModel(TodoReference)
     case requestDeleteTodoViewModel(TodoReference)
     case responseTodoViewModel(Outcome<TodoViewModel>)
@@ -109,21 +109,9 @@ extension TodoEvent: SubjectNamingEvent {
 extension TodoEvent: ReportingEvent {
     package func report() -> Report? {
         switch self {
-        case .responseTodos(let todos): Self.report(of: todos)
-        case .responseTodoViewModels(let rows): Self.report(of: rows)
+        case .responseTodos(let todos): todos.report
+        case .responseTodoViewModels(let rows): rows.report
         default: nil
         }
-    }
-
-    /// Chains the items' hashes, so that the list's JSON never exists as a whole.
-    private static func report(of items: [some TodoData]) -> Report {
-        var buffer = ByteBuffer()
-        var digest: UInt64 = 0
-        for item in items {
-            buffer.truncate()
-            item.write(to: &buffer)
-            digest = XXHash.hash(buffer.bytes, seed: digest)
-        }
-        return Report(count: items.count, digest: digest)
     }
 }

@@ -11,6 +11,8 @@ package struct TodoTable: Sendable {
         var textStart: Int
         var createdAt: Int64
         var completedAt: Int64
+        /// Of all that the list shows.
+        var digest: UInt64 = 0
         var idHash: UInt32
         var idBytes: UInt32
         var titleBytes: UInt32
@@ -32,6 +34,10 @@ package struct TodoTable: Sendable {
 
     /// A hash table with linear probing, at most half full. A slot holds a row's index plus 1, or 0.
     private var slots = [UInt32](repeating: 0, count: 16)
+
+    /// How many todos are not deleted, and the sum of their digests.
+    private(set) var listedCount = 0
+    private(set) var listedDigest: UInt64 = 0
 
     package init() {}
 
@@ -85,6 +91,8 @@ package struct TodoTable: Sendable {
             idBytes: UInt32(todo.id.utf8.count), titleBytes: UInt32(todo.title.utf8.count),
             subtitleBytes: UInt32(todo.subtitle.utf8.count), highPriority: todo.priority == .high ? 1 : 0,
             deleted: todo.deleted ? 1 : 0)
+        row.digest = Self.digest(of: todo, in: row)
+        addToList(row, times: 1)
         guard slots[slot] != 0 else {
             appendText(of: todo)
             rows.append(row)
@@ -94,6 +102,7 @@ package struct TodoTable: Sendable {
         }
         let index = Int(slots[slot]) - 1
         let old = rows[index]
+        addToList(old, times: -1)
         if holds(todo.title, at: old.titleRange), holds(todo.subtitle, at: old.subtitleRange) {
             row.textStart = old.textStart
         } else {
@@ -107,9 +116,24 @@ package struct TodoTable: Sendable {
     /// Takes a todo out, as if it had never been written.
     package mutating func remove(_ id: String) {
         guard let index = index(of: id) else { return }
-        rows.remove(at: index)
+        addToList(rows.remove(at: index), times: -1)
         compactText()
         rebuildSlots()
+    }
+
+    private mutating func addToList(_ row: Row, times: Int) {
+        guard row.deleted == 0 else { return }
+        listedCount += times
+        listedDigest &+= row.digest &* UInt64(truncatingIfNeeded: times)
+    }
+
+    /// Logs and session files hold sums of these, so it must never change.
+    private static func digest(of todo: Todo, in row: Row) -> UInt64 {
+        var digest = XXHash.hash(UInt64(bitPattern: row.createdAt), seed: UInt64(row.highPriority))
+        digest = XXHash.hash(UInt64(bitPattern: row.completedAt), seed: digest)
+        digest = todo.id.withBytes { XXHash.hash($0, seed: digest) }
+        digest = todo.title.withBytes { XXHash.hash($0, seed: digest) }
+        return todo.subtitle.withBytes { XXHash.hash($0, seed: digest) }
     }
 
     private mutating func appendText(of todo: Todo) {
@@ -201,6 +225,7 @@ package struct TodoTable: Sendable {
                 throw malformed
             }
             unusedTextBytes -= row.textRange.count
+            addToList(row, times: 1)
         }
         rebuildSlots()
     }

@@ -15,7 +15,7 @@ package struct ModelServer: TodoKeeper {
 
     package func respond(to event: TodoEvent, _ context: Context) -> [TodoEvent] {
         switch event {
-        case .requestReadTodos: [.responseTodos(todos.list())]
+        case .requestReadTodos: [.responseTodos(TodoList(of: todos))]
         case .requestWriteTodo(let change): [.responseTodo(write(change, context))]
         default: []
         }

@@ -18,7 +18,7 @@ package struct ViewModelServer: TodoKeeper {
         case .requestTodoViewModels:
             [.requestReadTodos]
         case .responseTodos(let todos):
-            [.responseTodoViewModels(todos.map { TodoViewModel($0) })]
+            [.responseTodoViewModels(TodoList(showing: todos))]
         case .responseTodo(let outcome):
             [.responseTodoViewModel(outcome.map { TodoViewModel($0) })]
         case .requestToggleCompleteTodoViewModel(let row):

@@ -35,19 +35,18 @@ extension Command {
             throw Failure("--format csv cannot be used with --json")
         }
         _ = try FilterOptions.filter(from: arguments)
-        let filter = try FilterOptions.filter(from: arguments, in: call.store(for: .reading))
+        let store = try call.store(for: .reading)
+        let filter = try FilterOptions.filter(from: arguments, in: store)
         let zone = try arguments.zone()
-        let namesFirstPosition = arguments.has(FilterOptions.after)
-        let app = call.app
-        let (report, beginning, end) = try call.withLog(for: .reading, "Counting") { log, _ in
-            try await log.withView { view in
+        // It starts no task, since the threads for that would take a tenth of a short question's time.
+        let (report, beginning, end) = try Progress.show("Counting") { _ in
+            try store.read { view in
                 var analysis = Analysis(of: view, filter: filter, zone: zone)
                 analysis.alias = question.alias
-                analysis.namesFirstPosition = namesFirstPosition
+                analysis.namesFirstPosition = arguments.has(FilterOptions.after)
                 analysis.onWarning = { Console.warn($0.message + $0.hint) }
-                return (
-                    try question.answer(from: analysis, of: view, app: app), try analysis.beginning(), view.position
-                )
+                let report = try question.answer(from: analysis, of: view, app: call.app)
+                return (report, try analysis.beginning(), view.position)
             }
         }
 

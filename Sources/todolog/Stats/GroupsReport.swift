@@ -137,6 +137,7 @@ struct GroupsReport: StatsReport {
         let zeros = names.map { ["count", "unique", "sum", "skipped"].contains($0) ? "0" : "" }
         let cells = rows.map { key, group in
             guard let group else { return key + zeros }
+            guard names.count > 1 else { return key + CollectionOfOne(group.count.grouped) }
             return key
                 + zip(names, figures(of: group)).map { Self.text(ofFigure: $0 == "mean" ? Self.shortened($1) : $1) }
         }
@@ -145,8 +146,9 @@ struct GroupsReport: StatsReport {
 
     /// The digits as they are, with commas between the thousands.
     private static func text(ofFigure figure: JSON) -> String {
-        guard figure != .null else { return "" }
         let text = figure.description
+        guard text != "null" else { return "" }
+        guard text.utf8.prefix(while: { $0 != UInt8(ascii: ".") }).count > 3 else { return text }
         let whole = text.prefix { $0 != "." }
         guard let number = Int(whole), number.magnitude >= 1000 else { return text }
         return number.grouped + text.dropFirst(whole.count)

@@ -42,8 +42,14 @@ struct TextGrid {
         let own = columns.enumerated().map { $0 < textColumns ? Table.Column.shrinking($1) : .number($1) }
         var table = Table(own + [.bar])
         let longest = bars.max() ?? 0
+        // Many rows have few lengths between them.
+        var drawn: [Int: String] = [0: ""]
         for (index, row) in rows.enumerated() {
-            table.add(row + [bars.isEmpty ? "" : Table.bar(bars[index], of: longest, width: 24)])
+            for cell in row { cell.withBytes { table.add(cell: $0) } }
+            let length = bars.isEmpty ? 0 : bars[index]
+            let bar = drawn[length] ?? Table.bar(length, of: longest, width: 24)
+            drawn[length] = bar
+            bar.withBytes { table.add(cell: $0) }
         }
         return table
     }
@@ -118,7 +124,10 @@ extension Array {
         func number(_ value: JSON) -> JSONNumber? {
             (value.string ?? value.description).withBytes { JSONNumber(saturating: $0) }
         }
-        guard contains(where: { key($0).contains { $0.string != nil && number($0) != nil } }) else { return self }
+        func isNumericString(_ value: JSON) -> Bool {
+            value.withSlice { $0.kind == .string && $0.withText { JSONNumber(saturating: $0) != nil } }
+        }
+        guard contains(where: { key($0).contains(where: isNumericString) }) else { return self }
         let ranked = map { item in
             (
                 item: item,

@@ -62,6 +62,9 @@ package final class SimulatedProcess: FileSystem, @unchecked Sendable {
     ) throws -> Store {
         var options = Store.Options(segmentBytes: segmentBytes, create: create)
         options.retention = retention
+        // A few reads of a stream have copies made of it.
+        options.copying = CopySettings(
+            stretch: 32, freshEvents: 0, scatteredShare: 1, eventsPerDetour: 16, detoursBeforeLooking: 1)
         options.tombstonePagesInSegment = tombstonePagesInSegment ?? options.tombstonePagesInSegment
         (options.files, options.worksInBackground, options.lockTimeout) = (self, false, .zero)
         options.onDiagnostic = onDiagnostic

@@ -54,6 +54,22 @@ extension Simulation {
         }
     }
 
+    /// Reads streams again and again, which has copies of them made and then used.
+    func reread(_ store: Store, as program: Program) throws {
+        for _ in 0..<dice.within(2...6) {
+            let selection = Selection.stream(dice.pick(Selection.streams))
+            try answer(from: store, as: program) { view, moment in
+                var scan = view.scan(selection.query)
+                var found: [RecordedEvent] = []
+                while let run = try program.surviving(scan.next()) {
+                    found += run
+                    if run.isCopied { tally.count(.copiedRead) }
+                }
+                try model.check(found, are: selection, in: view, at: moment)
+            }
+        }
+    }
+
     /// Hands events out run by run, while others go on. It may fail only if a prune has taken the events that are next.
     func stream(_ store: Store, as program: Program) throws {
         let selection = Selection.random(&dice)

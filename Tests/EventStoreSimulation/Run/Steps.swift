@@ -3,7 +3,7 @@ import EventStore
 /// Something that a program does with the store. A new step needs a case here, and a line in `perform`.
 enum Step: CaseIterable {
     case append, conditionalAppend, appendUnlessSeen, groupAppend, sendToBus, retry
-    case follow, stream, query, project, projectEntity, analyse, consume, mirror, alarms
+    case follow, stream, query, reread, project, projectEntity, analyse, consume, mirror, alarms
     case erase, forget, prune, retract, upgrade
     case compact, rebuild, verify, repair, backup, exit
 
@@ -30,6 +30,7 @@ extension Simulation {
         case .stream: try stream(store, as: program)
         case .alarms: if !isShared { try useAlarms(as: program) }
         case .query: try query(store, as: program)
+        case .reread: try reread(store, as: program)
         case .project: try project(store, as: program)
         case .projectEntity: try projectEntity(store, as: program)
         case .analyse: try analyse(store, as: program)

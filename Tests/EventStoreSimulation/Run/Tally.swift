@@ -16,6 +16,7 @@ package enum Feat: String, CaseIterable, Sendable {
     case entityState = "entities that started from a base state"
     case mirroredRemoval = "removals that reached a copy"
     case repeatedRead = "reads that were overtaken and ran again"
+    case copiedRead = "chunks that were read from copies by stream"
     case heldPrune = "prunes that a read model held back"
     case archive = "archives that were read back"
     case tombstoneFile = "prunes that left tombstones in a file"

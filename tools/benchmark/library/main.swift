@@ -5,6 +5,8 @@ let arguments = Array(CommandLine.arguments.dropFirst())
 let figures =
     switch arguments.first {
     case "read": try await measureReading(path: arguments[1], streamsFile: arguments[2])
+    case "latency": try await measureLatency(path: arguments[1], streamsFile: arguments[2])
+    case "calls": try await measureCalls(folder: arguments[1], count: Int(arguments[2]) ?? 0)
     case "decode": try await measureDecoding(log: .open(at: arguments[1]))
     case "lookups": try await measureLookups(path: arguments[1], count: Int(arguments[2]) ?? 0)
     case "tasks": try await measureTasks(folder: arguments[1])

@@ -24,6 +24,12 @@ struct ColumnBuilder: ~Copyable {
         }
     }
 
+    /// Starts with numbers that go with a dictionary.
+    init(shared: [Int]) {
+        numbers = shared
+        sharedRows = shared.count
+    }
+
     var rowCount: Int { numbers.count }
     /// The size of the distinct values.
     var valueBytes: Int { values.bytes.count }
@@ -58,9 +64,11 @@ struct ColumnBuilder: ~Copyable {
     ///   - dictionary: Where its values go, if they are to be shared.
     consuming func finish(rows count: Int, in dictionary: FieldDictionary? = nil) -> StoredColumn {
         var mark: FieldDictionary.Mark?
-        if let dictionary, sharedRows > 0 || isWorthSharing(in: dictionary) {
+        if sharedRows > 0, values.count == 0 {
+            mark = dictionary?.latestMark
+        } else if let dictionary, sharedRows > 0 || isWorthSharing(in: dictionary) {
             let added = dictionary.add(values)
-            for row in sharedRows..<rowCount where !added.codes.isEmpty { numbers[row] = added.codes[numbers[row]] }
+            for row in sharedRows..<rowCount { numbers[row] = added.codes[numbers[row]] }
             mark = added.mark
         }
         skip(to: count, filling: numbers.last ?? 0)

@@ -47,7 +47,7 @@ final class FieldDictionary: Sendable {
         }
     }
 
-    var isEmpty: Bool { state.withLock { $0.marks.isEmpty } }
+    var isEmpty: Bool { latestMark == nil }
 
     /// Nil unless it has passed through the mark.
     func values(since mark: Mark) -> ValueList? { state.withLock { $0.marks.contains(mark) ? $0.values : nil } }
@@ -56,6 +56,9 @@ final class FieldDictionary: Sendable {
     func hasRoom(for added: borrowing NameTable) -> Bool {
         state.withLock { $0.byteCount } + added.bytes.count + added.count * Self.bytesPerValue <= byteLimit
     }
+
+    /// A column of any codes that it has given may name this.
+    var latestMark: Mark? { state.withLock { $0.marks.last } }
 
     /// Gives each value a code, and returns those with the mark that a column of them must name.
     func add(_ added: borrowing NameTable) -> (codes: [Int], mark: Mark) {

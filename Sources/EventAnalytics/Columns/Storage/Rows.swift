@@ -25,8 +25,6 @@ struct Rows: Sendable {
         self.picks = picks
     }
 
-    /// Nil if some rows between the first and the last are left out.
-    var unbroken: Range<Int>? { picks == nil ? range : nil }
     var count: Int { range.count }
     var isEmpty: Bool { range.isEmpty }
 
@@ -46,11 +44,13 @@ struct Rows: Sendable {
         stride(from: 0, to: count, by: size).map { part($0..<min($0 + size, count)) }
     }
 
-    @inline(__always) func map<Value: BitwiseCopyable>(_ transform: (Int) -> Value) -> [Value] {
+    /// One element for each row's number in a column.
+    @inline(__always) func map<Value: BitwiseCopyable>(_ column: Column, _ transform: (Int) -> Value) -> [Value] {
         Array(unsafeUninitializedCapacity: count) { values, filled in
+            let room = values
             var next = 0
-            forEach { row in
-                values.initializeElement(at: next, to: transform(row))
+            forEachNumber(in: column) { _, number in
+                room.initializeElement(at: next, to: transform(number))
                 next &+= 1
             }
             filled = next
@@ -58,17 +58,31 @@ struct Rows: Sendable {
     }
 
     /// - Parameter isKept: Returns 1 or 0. As a `Bool`, the compiler would branch on it.
-    @inline(__always) func filter(_ isKept: (Int) -> UInt8) -> Rows {
+    @inline(__always) func filter(_ isKept: (_ row: Int) -> UInt8) -> Rows {
+        picking { offer in forEach { offer($0, isKept($0)) } }
+    }
+
+    /// The same by each row's number in a column.
+    @inline(__always) func filter(_ column: Column, _ isKept: (_ number: Int) -> UInt8) -> Rows {
+        picking { offer in forEachNumber(in: column) { offer($0, isKept($1)) } }
+    }
+
+    @inline(__always) private func picking(_ offerEach: ((_ row: Int, _ isKept: UInt8) -> Void) -> Void) -> Rows {
         let kept = [UInt32](unsafeUninitializedCapacity: count) { kept, filled in
+            let room = kept
             var next = 0
             // Every row is written and only some are counted, which leaves no branch for the processor to guess.
-            forEach { row in
-                kept.initializeElement(at: next, to: UInt32(truncatingIfNeeded: row))
-                next &+= Int(isKept(row) & 1)
+            offerEach { row, isKept in
+                room.initializeElement(at: next, to: UInt32(truncatingIfNeeded: row))
+                next &+= Int(isKept & 1)
             }
             filled = next
         }
         return kept.count == count ? self : Rows(picks: kept)
+    }
+
+    @inline(__always) private func forEachNumber(in column: Column, _ body: (_ row: Int, _ number: Int) -> Void) {
+        if picks == nil { column.forEachNumber(at: range, body) } else { forEach { body($0, column[$0]) } }
     }
 
     /// All but some of these same rows.

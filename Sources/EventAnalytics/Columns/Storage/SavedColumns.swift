@@ -22,6 +22,7 @@ final class SavedColumns: Sendable {
 
     /// Nil for an attribute that is a number, and for ids, which are all different.
     func dictionary(of attribute: Attribute) -> FieldDictionary? {
+        if case .tally(let field) = attribute { return dictionary(of: .field(field)) }
         guard case .field(let field) = attribute, field.root != .id else { return nil }
         return dictionaries.withLock { known in
             if let dictionary = known[attribute] { return dictionary }

@@ -58,12 +58,10 @@ final class StoredColumn: @unchecked Sendable {
 
     func number(at row: Int) -> Int { reading(Rows(row..<row + 1)) { $0[row] } }
 
-    func numbers(at rows: Rows) -> [Int] { reading(rows) { numbers in rows.map { numbers[$0] } } }
+    func numbers(at rows: Rows) -> [Int] { reading(rows) { rows.map($0) { $0 } } }
 
     func codes(at rows: Rows) -> [UInt32] {
-        reading(rows) { codes in
-            rows.unbroken.map(codes.smallNumbers) ?? rows.map { UInt32(truncatingIfNeeded: codes[$0]) }
-        }
+        reading(rows) { rows.map($0) { UInt32(truncatingIfNeeded: $0) } }
     }
 
     /// Those of `rows` that hold an event.
@@ -80,7 +78,7 @@ final class StoredColumn: @unchecked Sendable {
         let lowest = range.lowerBound
         let span = UInt(bitPattern: range.upperBound &- range.lowerBound)
         return reading(rows) { numbers in
-            guard isRising else { return rows.filter { UInt(bitPattern: numbers[$0] &- lowest) < span ? 1 : 0 } }
+            guard isRising else { return rows.filter(numbers) { UInt(bitPattern: $0 &- lowest) < span ? 1 : 0 } }
             let start = (0..<rows.count).partitionPoint { numbers[rows[$0]] >= range.lowerBound }
             return rows.part(start..<(start..<rows.count).partitionPoint { numbers[rows[$0]] >= range.upperBound })
         }
@@ -88,7 +86,7 @@ final class StoredColumn: @unchecked Sendable {
 
     /// - Parameter isKept: Returns 1 or 0 for a code.
     @inline(__always) func rows(among rows: Rows, where isKept: (_ code: Int) -> UInt8) -> Rows {
-        reading(rows) { codes in rows.filter { isKept(codes[$0]) } }
+        reading(rows) { rows.filter($0, isKept) }
     }
 
     /// The numbers are read without bounds checks, so the rows are checked here, once.

@@ -80,7 +80,7 @@ final class RunSearch: @unchecked Sendable {
         while let page = try reader.nextPage() {
             for entry in page { made.insert(IndexKeys.key(of: entry)) }
         }
-        filter = consume made
+        filter = made
     }
 
     /// Keys are hashes, so they are spread evenly enough to guess a place, and a few guesses beat bisecting. Only a key

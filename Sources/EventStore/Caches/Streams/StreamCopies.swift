@@ -31,11 +31,12 @@ final class StreamCopies: Cache {
 
     /// More than this to sort in makes no read quicker.
     private static var sortingBytes: Int { 64 << 20 }
-    /// The copies may take this many times the log's own size.
+    /// The copies may always take this much, and beyond it a number of times the log's own size.
+    private static var leastAllowance: Int { 16 << 20 }
     private static var timesTheLog: Int { 2 }
 
     private let files: CacheFiles
-    private let settings: CopySettings
+    let settings: CopySettings
     private let blocks: BlockCache
     private let diagnostics: Diagnostics
     private let state = Guarded(State())
@@ -206,30 +207,10 @@ final class StreamCopies: Cache {
 
     /// How large a file may be that replaces the one of this name. It leaves half of the disk's free room to the log.
     private func room(for name: String) throws -> Int {
-        let usual = max(settings.leastAllowance, try Self.timesTheLog * Segment.byteCount(in: files.store))
+        let usual = max(Self.leastAllowance, try Self.timesTheLog * Segment.byteCount(in: files.store))
         let allowed = try files.allowance(usual: usual) - files.byteCount() + files.folder.size(of: name)
         return min(allowed, try files.folder.files.room(in: files.folder.path) / 2)
     }
-}
-
-/// When a handle copies events by stream. No answer depends on it, and tests lower it to reach with few events what takes
-/// millions.
-package struct CopySettings: Sendable {
-    /// The positions that one copy covers.
-    package var stretch = 1 << 18
-    /// Detours to this many of the newest events do not count. An app that reads what it has just written gains nothing
-    /// from a copy, which is behind as soon as it is made.
-    package var freshEvents = 1 << 14
-    /// One detour takes about as long as copying this many events.
-    package var eventsPerDetour = 8
-    /// Opening a copy takes about as long as this many detours. A process that reads one short stream never pays for it.
-    package var detoursBeforeLooking = 16
-    /// What all copies may take however small the log is.
-    package var leastAllowance = 16 << 20
-    /// A simulation needs the work to run on the thread that caused it.
-    var usesThread = true
-
-    package init() {}
 }
 
 extension LogReader {

@@ -24,14 +24,24 @@ extension Bytes {
 
     func equals(_ other: [UInt8]) -> Bool { other.withUnsafeBytes { sameBytes(self, $0) } }
 
-    /// Whether `piece`, which is not empty, occurs anywhere in these bytes.
-    func holds(_ piece: Bytes) -> Bool {
-        var rest = self
-        while let start = rest.offset(of: piece[0]), start + piece.count <= rest.count {
-            if rest.part(from: start, count: piece.count).hasSameBytes(as: piece) { return true }
-            rest = rest.part(from: start + 1)
+    /// Whether `piece` occurs anywhere in these bytes.
+    package func holds(_ piece: Bytes) -> Bool { piece.isEmpty || count >= piece.count && System.holds(self, piece) }
+
+    package func holds(_ piece: [UInt8]) -> Bool { piece.withUnsafeBytes { holds($0) } }
+
+    /// The value of the UTF-8 character at `offset`, which moves past it. Other bytes give some value too.
+    @inlinable @inline(__always) package func nextScalar(at offset: inout Int) -> UInt32 {
+        let lead = UInt32(self[offset])
+        offset &+= 1
+        guard lead >= 0xC0 else { return lead }
+        let following = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3
+        let end = Swift.min(offset &+ following, count)
+        var value = lead & 0x3F &>> UInt32(following)
+        while offset < end {
+            value = value &<< 6 | UInt32(self[offset] & 0x3F)
+            offset &+= 1
         }
-        return false
+        return value
     }
 
     func offset(of byte: UInt8) -> Int? {

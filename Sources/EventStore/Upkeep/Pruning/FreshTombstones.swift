@@ -3,12 +3,6 @@
 /// It needs bounded memory. If the events have more names than fit, it deals with one range of hashes at a time, and reads
 /// their envelopes again for the next.
 struct FreshTombstones {
-    /// Those with hashes up to a ceiling, in order.
-    struct Batch {
-        let tombstones: [Tombstone]
-        let ceiling: UInt64
-    }
-
     let log: LogReader
     let going: Range<Int>
     /// A retraction leaves only streams' versions behind. For all else, its events never came.
@@ -17,21 +11,19 @@ struct FreshTombstones {
     var watchedStreams: [[UInt8]] = []
     /// How the tags begin that get no tombstone.
     var unkeptTags: [String] = []
-    /// This many take about 100 MB.
-    var namesInMemory = 1 << 20
+    /// This many take about 150 MB.
+    var namesInMemory = 3 << 20
 
-    func batch(from floor: UInt64) throws -> Batch {
-        var found: [Tombstone.Key: Tombstone] = [:]
-        var ceiling = UInt64.max
+    /// Those from this pile on, as far as they fit.
+    func batch(from firstPile: Int) throws -> TombstonePiles {
+        var found = TombstonePiles(from: firstPile, limit: namesInMemory)
+        let store = log.storeID
         func add(_ subject: Tombstone.Subject, _ name: Bytes, version: Int = 0, position: Int) {
-            let key = Tombstone.Key(subject, name, store: log.storeID)
-            guard (floor...ceiling).contains(key.hash) else { return }
-            let tombstone = Tombstone(key: key, version: version, position: isPruning ? position : 0)
-            found[key, default: tombstone].merge(tombstone)
+            guard found.wants(hash: Tombstone.Key.hash(of: subject, name, store: store)) else { return }
+            let key = Tombstone.Key(subject, name, store: store)
+            found.add(Tombstone(key: key, version: version, position: isPruning ? position : 0))
         }
-        for tombstone in try ofSubjects() where (floor...ceiling).contains(tombstone.key.hash) {
-            found[tombstone.key, default: tombstone].merge(tombstone)
-        }
+        for tombstone in try ofSubjects() { found.add(tombstone) }
         let cut = going.upperBound - 1
         for stream in watchedStreams { stream.withUnsafeBytes { add(.watchedStream, $0, position: cut) } }
         for prefix in unkeptTags { prefix.withBytes { add(.unkeptTags, $0, position: cut) } }
@@ -47,17 +39,15 @@ struct FreshTombstones {
                     subject, name, version: subject == .stream ? block.version(at: row) : 0, position: block.first + row
                 )
             }
-            while found.count > namesInMemory {
-                ceiling = floor + (ceiling - floor) / 2
-                found = found.filter { $0.key.hash <= ceiling }
-            }
             next = block.last + 1
+            found.keepWithinLimit(at: Double(min(next, going.upperBound) - going.lowerBound) / Double(going.count))
         }
-        return Batch(tombstones: found.values.sorted { $0.key < $1.key }, ceiling: ceiling)
+        found.sort()
+        return found
     }
 
     /// All that a prune keeps if it forgets names, of the log's tombstones too.
-    func lastingBatch() throws -> Batch {
+    func lastingBatch() throws -> TombstonePiles {
         var found = try ofSubjects()
         if log.active.segment.header.features.contains(.blanking), let prologue = try log.prologue() {
             for pages in prologue.filedPages + [prologue.ownPages] {
@@ -66,7 +56,10 @@ struct FreshTombstones {
                 }
             }
         }
-        return Batch(tombstones: found.sorted { $0.key < $1.key }, ceiling: .max)
+        var piles = TombstonePiles(limit: .max)
+        for tombstone in found { piles.add(tombstone) }
+        piles.sort()
+        return piles
     }
 
     /// The intents among the events go with them, so these say whom the log had forgotten or readmitted.

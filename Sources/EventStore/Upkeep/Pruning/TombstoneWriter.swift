@@ -24,7 +24,7 @@ struct TombstoneWriter {
     let keptFiles: [TombstoneFile]
 
     private let fresh: FreshTombstones
-    private let firstBatch: FreshTombstones.Batch
+    private let firstBatch: TombstonePiles
     private let merged: [TombstonePages]
 
     init(adding fresh: FreshTombstones, merging: Merging) throws {
@@ -33,8 +33,7 @@ struct TombstoneWriter {
         let prologue = isForgetting ? nil : try fresh.log.prologue()
         firstBatch = try isForgetting ? fresh.lastingBatch() : fresh.batch(from: 0)
 
-        // Hashes are spread evenly, so the first batch tells how many there are in all.
-        let freshCount = firstBatch.tombstones.count * Int(UInt64.max / max(firstBatch.ceiling, 1))
+        let freshCount = firstBatch.estimatedTotal
         var pageCount = (prologue?.ownPages.count ?? 0) + (freshCount + Tombstone.perFrame - 1) / Tombstone.perFrame
         var files = prologue?.filedPages ?? []
         var merged = prologue.map { [$0.ownPages] } ?? []
@@ -80,12 +79,15 @@ struct TombstoneWriter {
     }
 
     private func freshSource() -> SortedSource<Tombstone> {
-        var ceiling = firstBatch.ceiling
-        return SortedSource(current: firstBatch.tombstones[...]) { [fresh] in
-            guard ceiling < .max else { return nil }
-            let batch = try fresh.batch(from: ceiling + 1)
-            ceiling = batch.ceiling
-            return batch.tombstones
+        var end = firstBatch.numbers.upperBound
+        var piles = Array(firstBatch.all.reversed())
+        return SortedSource { [fresh] in
+            if piles.isEmpty, TombstonePiles.allPiles.contains(end) {
+                let batch = try fresh.batch(from: end)
+                end = batch.numbers.upperBound
+                piles = batch.all.reversed()
+            }
+            return piles.popLast()
         }
     }
 }

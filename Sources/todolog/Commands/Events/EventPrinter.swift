@@ -20,18 +20,21 @@ final class EventPrinter {
     /// Formatting is most of the work of a long read, so runs wait here to be shared among the cores.
     private var waiting: [EventRun] = []
     private lazy var pages = (0..<32).map { _ in Page() }
-    private lazy var table = Table(
-        columns.isEmpty
-            ? [.number("POSITION"), .dim("TIME"), .shrinking("STREAM"), "TYPE", .shrinking("TAGS"), .shrinking("DATA")]
-            : columns.map {
-                $0.isCount ? .number($0.name) : $0.field == nil ? Table.Column($0.name) : .shrinking($0.name)
-            })
+    private var table: Table
 
     init(_ format: Format, columns: [EventColumn], filter: EventFilter, limit: Int, to output: Output) {
         self.format = format
         self.columns = columns
         lines = Lines(
             format: format == .csv ? .csv : format == .cloudevents ? .cloudEvents : .jsonLines, columns: columns)
+        let chosen = columns.map { column -> Table.Column in
+            column.isCount
+                ? .number(column.name) : column.field == nil ? Table.Column(column.name) : .shrinking(column.name)
+        }
+        let usual: [Table.Column] = [
+            .number("POSITION"), .dim("TIME"), .shrinking("STREAM"), "TYPE", .shrinking("TAGS"), .shrinking("DATA"),
+        ]
+        table = Table(columns.isEmpty ? usual : chosen)
         self.filter = filter
         self.limit = limit
         self.output = output
@@ -101,13 +104,25 @@ final class EventPrinter {
     }
 
     private func addRow(_ event: RecordedEvent) throws {
+        func add(_ write: (inout ByteBuffer) -> Void) {
+            scratch.truncate()
+            write(&scratch)
+            table.add(cell: scratch.bytes)
+        }
         if columns.isEmpty {
-            table.add([
-                String(event.position), event.time.description, event.stream, event.type,
-                event.tags.joined(separator: ","), event.isErased ? "(erased)" : event.data.description,
-            ])
+            add { $0.append(decimal: event.position) }
+            add(event.time.write)
+            add { $0.append(event.streamBytes) }
+            add { $0.append(event.typeBytes) }
+            add { tags in
+                for index in 0..<event.tagCount {
+                    if index > 0 { tags.append(literal: ",") }
+                    tags.append(event.tagBytes(at: index))
+                }
+            }
+            add { event.isErased ? $0.append(literal: "(erased)") : $0.append(event.dataBytes) }
         } else {
-            table.add(columns.map { String(decoding: $0.text(in: event, scratch: &scratch), as: UTF8.self) })
+            for column in columns { table.add(cell: column.text(in: event, scratch: &scratch)) }
         }
         // Columns are aligned a part at a time, which bounds the memory.
         if table.rowCount == 1000 { try printRows() }

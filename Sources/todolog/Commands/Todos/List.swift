@@ -58,7 +58,9 @@ private struct Listing {
             guard try bus.todos().count > 0 else { return try print([], from: TodoTable()) }
             var answer: [Todo]?
             do {
-                if case .responseTodos(let todos) = try bus.send(.requestReadTodos, tags: tags).first { answer = todos }
+                if case .responseTodos(let todos) = try bus.send(.requestReadTodos, tags: tags).first {
+                    answer = todos.items
+                }
             } catch let error as EventStoreError where Failure(error).code == .unavailable {
                 // Read-only media and full disks keep nobody from their list.
                 Console.warn("this look at the list is not recorded: \(error.message)")

@@ -1,11 +1,15 @@
 import EventStore
-import EventStoreToolPlatform
 
-/// A POSIX extended regular expression over UTF-8 text, from the C library.
+/// A POSIX extended regular expression over UTF-8 text.
+///
+/// The C library checks it, and says which characters each bracket takes. Its own search takes time by the square of a text's
+/// length, and is ten times slower outside ASCII. So a ``PatternAutomaton`` searches, unless the pattern is beyond one.
 final class TextPattern: Sendable {
     private let source: String
-    /// glibc locks an expression while it matches, so each thread borrows a copy.
-    private let idle = Guarded<[Compiled]>([])
+    /// Nil if the C library has to search.
+    private let program: PatternProgram?
+    /// A search changes its searcher, so each thread borrows one.
+    private let idle = Guarded<[any PatternSearcher]>([])
 
     init(_ source: String) throws {
         if let escape = Self.foreignEscape(in: source) {
@@ -16,17 +20,23 @@ final class TextPattern: Sendable {
                 """)
         }
         self.source = source
-        let first = try Compiled(source)
-        idle.withLock { $0.append(first) }
+        _ = try SystemPattern(source)
+        program = PatternSyntax(source).flatMap(PatternProgram.init)
     }
+
+    /// Every match holds this.
+    var requiredText: [UInt8] { program?.requiredText ?? [] }
 
     /// Whether the pattern matches anywhere in `text`.
     func occurs(in text: Bytes) -> Bool {
-        guard let copy = idle.withLock({ $0.popLast() }) ?? (try? Compiled(source)) else {
-            preconditionFailure("out of memory")
-        }
-        defer { idle.withLock { $0.append(copy) } }
-        return copy.occurs(in: text)
+        if let program, !text.holds(program.requiredText) { return false }
+        let searcher = idle.withLock { $0.popLast() } ?? makeSearcher()
+        defer { idle.withLock { $0.append(searcher) } }
+        return searcher.occurs(in: text)
+    }
+
+    private func makeSearcher() -> any PatternSearcher {
+        if let program { PatternAutomaton(program) } else { SystemPattern(checked: source) }
     }
 
     /// The C library reads Perl's `\d` as a plain `d`, and `[\w]` as two characters, with no complaint.
@@ -48,21 +58,7 @@ final class TextPattern: Sendable {
     }
 }
 
-/// Sendable because it has one borrower at a time.
-private final class Compiled: @unchecked Sendable {
-    private let expression: OpaquePointer
-
-    init(_ source: String) throws {
-        var reason = [UInt8](repeating: 0, count: 200)
-        // Some systems refuse an empty expression.
-        guard let expression = formats_pattern_compile(source.isEmpty ? "^" : source, &reason, reason.count) else {
-            let cause = String(decoding: reason.prefix { $0 != 0 }, as: UTF8.self)
-            throw EventStoreError.invalid("'\(source)' is not a POSIX extended regular expression: \(cause)")
-        }
-        self.expression = expression
-    }
-
-    deinit { formats_pattern_free(expression) }
-
-    func occurs(in text: Bytes) -> Bool { formats_pattern_occurs(expression, text.baseAddress, text.count) }
+/// It is for one thread at a time.
+protocol PatternSearcher: AnyObject, Sendable {
+    func occurs(in text: Bytes) -> Bool
 }
