@@ -64,11 +64,20 @@ extension Context {
     /// Returns a UUID that follows from the id of the event being answered.
     ///
     /// The same `number` gives the same UUID, so pass another for each further thing that one answer creates.
-    public func newID(_ number: Int = 0) -> String {
+    public func newID(_ number: Int = 0) -> String { withSource(ofNewID: number, DerivedID.uuid) }
+
+    /// The number that its last twelve digits spell.
+    package func endingOfNewID(_ number: Int) -> UInt64 {
+        withSource(ofNewID: number, DerivedID.secondHalf) & (1 << 48 - 1)
+    }
+
+    @inline(__always) private func withSource<Result>(ofNewID number: Int, _ body: (Bytes, _ seed: UInt64) -> Result)
+        -> Result
+    {
         // Recorded sessions hold these ids, so the derivation can never change.
         let seed = UInt64(truncatingIfNeeded: number) &* 2
         // An id is unique only within its stream, and the inputs of one bus may be in many.
-        return (entityStream.map { "\($0)\0\(id)" } ?? id).withBytes { DerivedID.uuid(from: $0, seed: seed) }
+        return (entityStream.map { "\($0)\0\(id)" } ?? id).withBytes { body($0, seed) }
     }
 }
 
@@ -77,7 +86,7 @@ package enum DerivedID {
     /// A version 8 UUID, which RFC 9562 leaves to the application, made of two hashes of `content`.
     package static func uuid(from content: Bytes, seed: UInt64 = 0) -> String {
         let high = XXHash.hash(content, seed: seed) & ~0xF000 | 0x8000
-        let low = XXHash.hash(content, seed: seed &+ 1) >> 2 | 1 << 63
+        let low = secondHalf(from: content, seed: seed)
         return String(unsafeUninitializedCapacity: 36) { text in
             var length = 0
             for digit in 0..<32 {
@@ -91,5 +100,9 @@ package enum DerivedID {
             }
             return length
         }
+    }
+
+    fileprivate static func secondHalf(from content: Bytes, seed: UInt64) -> UInt64 {
+        XXHash.hash(content, seed: seed &+ 1) >> 2 | 1 << 63
     }
 }

@@ -1,8 +1,8 @@
-import EventStore
 import EventStoreTestSupport
 import Testing
 
 @testable import EventAnalytics
+@testable import EventStore
 
 /// Answers are the same whether columns are saved, stale, damaged or absent.
 @Suite struct ColumnTests {
@@ -121,6 +121,35 @@ import Testing
         _ = try restored.countries()
         for name in try disk.columns() { try restored.write(disk.read("snapshots/\(name)"), to: "snapshots/\(name)") }
         #expect(try restored.countries() == ["DE": 50, "FR": 50])
+    }
+
+    /// As when two processes add to a dictionary at once, and one's columns stay with the other's dictionary.
+    @Test func columnsAreNotReadWithADictionaryThatGrewAnotherWay() throws {
+        let disk = try Disk(countries: Array(repeating: "DE", count: 64))
+        _ = try disk.countries()
+        try disk.append(countries: Array(repeating: "US", count: 64) + Array(repeating: "FR", count: 64))
+        let snapshots = disk.store.folder.snapshots
+        let shared = try snapshots.list().map { (name: $0, bytes: try disk.read("snapshots/\($0)")) }
+        func restore(_ files: [(name: String, bytes: [UInt8])]) throws {
+            for (name, bytes) in files {
+                let draft = try snapshots.draft(name)
+                try bytes.withUnsafeBytes(draft.append)
+                try draft.publish()
+            }
+        }
+        func ask(after position: Int) throws {
+            var analysis = try Analysis(
+                of: Disk(in: disk.files).store.view(), matching: .all.after(position).through(position + 64))
+            analysis.tuning = Self.small
+            _ = try analysis.groups(by: ["data.country"])
+        }
+
+        // The code 1 goes to FR, and then, from the same start, to US.
+        try ask(after: 128)
+        #expect(try snapshots.list().count > shared.count)
+        try restore(shared)
+        try ask(after: 64)
+        #expect(try disk.countries() == ["DE": 64, "US": 64, "FR": 64])
     }
 
     @Test func theOldestColumnsMakeRoom() throws {

@@ -10,19 +10,21 @@ package struct EventFilter: Sendable {
         didSet { for index in tests.indices { tests[index].decimalMark = decimalMark } }
     }
 
+    private let requiredText: [UInt8]
+
     package init(query: Query = .all, tests: [FieldTest] = []) {
         self.query = query
         self.tests = tests.filter(\.doubts.isEmpty) + tests.filter { !$0.doubts.isEmpty }
+        requiredText = tests.map(\.requiredText).max { $0.count < $1.count } ?? []
     }
 
     /// Whether an event that the query found passes the tests. Throws if one of them cannot tell.
     @inline(__always)
     package func admits(_ event: RecordedEvent, scratch: inout ByteBuffer) throws -> Bool {
-        // By their addresses, the tests are not copied for each event.
-        try tests.withUnsafeBufferPointer { tests in
-            for index in tests.indices where try !tests[index].matches(event, scratch: &scratch) { return false }
-            return true
-        }
+        // Looking for a text in all the data is several times quicker than finding a field.
+        let data = event.dataBytes
+        guard data.holds(requiredText) || data.firstIndex(ofByte: UInt8(ascii: "\\")) != nil else { return false }
+        return try tests.allSatisfy { try $0.matches(event, scratch: &scratch) }
     }
 }
 

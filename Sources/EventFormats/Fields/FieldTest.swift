@@ -30,7 +30,7 @@ package struct FieldTest: Sendable {
     private let accepted: [Order]
     private let operand: Operand
     /// The data of an event that passes holds this text, unless it spells some of it with escapes.
-    private var requiredText: [UInt8] = []
+    private(set) var requiredText: [UInt8] = []
 
     package init(anyOfTypes types: [String], orStarting starts: [String]) {
         field = Field(root: .type)
@@ -107,10 +107,6 @@ package struct FieldTest: Sendable {
 
     /// Throws at a value that it has a doubt about.
     package func matches(_ event: RecordedEvent, scratch: inout ByteBuffer) throws -> Bool {
-        // Looking for a text in all the data is several times quicker than finding the field.
-        if !event.dataBytes.holds(requiredText), event.dataBytes.firstIndex(ofByte: UInt8(ascii: "\\")) == nil {
-            return false
-        }
         let value = field.value(in: event, scratch: &scratch)
         if let value, let doubt = doubt(about: value) {
             throw doubt.refusal(field: field, example: value.text.text, mark: decimalMark)

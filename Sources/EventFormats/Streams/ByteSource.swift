@@ -15,10 +15,14 @@ package final class MemorySource: ByteSource {
     private let step: Int
 
     /// A small `step` hands the bytes out piecemeal, as a pipe may.
-    package init(_ bytes: some Sequence<UInt8>, name: String, step: Int = .max) {
+    package init(_ bytes: ArraySlice<UInt8>, name: String, step: Int = .max) {
         self.name = name
         self.step = step
-        rest = ArraySlice(bytes)
+        rest = bytes
+    }
+
+    package convenience init(_ bytes: [UInt8], name: String, step: Int = .max) {
+        self.init(bytes[...], name: name, step: step)
     }
 
     package func read(into space: UnsafeMutableRawBufferPointer) -> Int {

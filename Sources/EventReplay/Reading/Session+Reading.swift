@@ -27,12 +27,14 @@ extension Session {
         }
     }
 
-    /// Reads all of a session file that is in memory.
+    /// For a session file that is in memory.
     init(text: ArraySlice<UInt8>, named name: String) throws {
         let header = try Self.header(of: LineReader(MemorySource(text, name: name)), stream: nil)
-        var steps: [Step] = []
-        try RecordedLines(LineReader(MemorySource(text, name: name)), promised: header.events).read { steps.append($0) }
-        self.init(header: header, steps: steps)
+        self.init(header: header) {
+            ReadAhead(checksToEnd: false) { emit in
+                try RecordedLines(LineReader(MemorySource(text, name: name)), promised: header.events).read(emit)
+            }
+        }
     }
 
     /// Tells the three kinds of file apart by their first line.

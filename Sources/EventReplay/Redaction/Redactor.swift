@@ -65,6 +65,7 @@ struct Redactor {
         let stage = try Stage(replaceHeader(of: start, with: censor), servers: servers)
         let feed = Feed()
         let replayer = stage.replayer(for: feed, plan: .init(compares: false))
+        var recording = try Rerecording(replayer, of: stage.header)
         var redacted: [Step] = []
         var firstChangedInput: Int?
         let endsFatally = header.fatalPosition != nil && steps.last?.first.position == header.fatalPosition
@@ -76,8 +77,7 @@ struct Redactor {
                 guard let version = olderStreams.removeValue(forKey: stream) else { continue }
                 replayer.assume(version, of: censor.replace(stream: stream))
             }
-            guard !endsFatally || redacted.count < steps.count - 1, let played = try replayer.nextTurn()?.played else {
-                redacted += [feed.step].compactMap(\.self)
+            guard !endsFatally || redacted.count < steps.count - 1, let played = try recording.nextTurn()?.played else {
                 break
             }
             redacted.append(played)
@@ -89,7 +89,8 @@ struct Redactor {
         }
         let eventTimes = Redaction.Kept(field: "time", reason: .time, values: [])
         return Redaction(
-            session: try stage.record(redacted, endsFatally: endsFatally, beat: beat), kept: censor.kept + [eventTimes],
+            session: try stage.session(of: redacted, in: recording, endingWith: endsFatally ? feed.step : nil),
+            kept: censor.kept + [eventTimes],
             unmatchedNames: censor.unmatchedNames, firstChangedInput: firstChangedInput)
     }
 
@@ -222,9 +223,8 @@ extension StandIns {
             var number = 0
             var misses = 0
             while misses < 4 {
-                let id = oldContext.newID(number)
-                let isMet = hasMet(id)
-                if isMet { link(id, to: newContext.newID(number)) }
+                let isMet = uuidEndings.contains(oldContext.endingOfNewID(number)) && hasMet(oldContext.newID(number))
+                if isMet { link(oldContext.newID(number), to: newContext.newID(number)) }
                 number += 1
                 misses = isMet ? 0 : misses + 1
             }

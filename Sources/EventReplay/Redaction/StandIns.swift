@@ -24,6 +24,8 @@ final class StandIns {
     private let keepsShapes: Bool
 
     private var met: Set<String> = []
+    /// The last twelve digits of the UUIDs among them. They rule out an id before it has been spelled.
+    private(set) var uuidEndings: Set<UInt64> = []
     private var kept: [String: Reason] = [:]
     private var disguises: [String: Disguise] = [:]
     private var given: [String: String] = [:]
@@ -39,8 +41,9 @@ final class StandIns {
     // MARK: The survey
 
     func meet(_ text: String) {
-        guard met.insert(Self.identity(of: text)).inserted, text.isTime else { return }
-        keep(text, as: .time)
+        guard met.insert(Self.identity(of: text)).inserted else { return }
+        if text.isUUID, let ending = UInt64(text.suffix(12), radix: 16) { uuidEndings.insert(ending) }
+        if text.isTime { keep(text, as: .time) }
     }
 
     func hasMet(_ text: String) -> Bool { met.contains(Self.identity(of: text)) }

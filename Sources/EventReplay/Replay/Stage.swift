@@ -55,17 +55,20 @@ struct Stage {
 
     /// A session of these inputs, with the cascades that the servers give them.
     ///
-    /// - Parameters:
-    ///   - endsFatally: Whether the last input must not be run. The session then ends as a crashed one does.
-    ///   - beat: It is called at every step.
-    func record(_ steps: [Step], endsFatally: Bool, beat: () -> Void = {}) throws -> Session {
+    /// - Parameter endsFatally: Whether the last input must not be run. The session then ends as a crashed one does.
+    func record(_ steps: [Step], endsFatally: Bool) throws -> Session {
         let survived = Session(header: header, steps: endsFatally ? steps.dropLast() : steps)
+        var recording = try Rerecording(Replayer(survived, on: given, plan: .init(compares: false)), of: header)
         var played: [Step] = []
-        var header = try survived.rerecord(on: given, plan: .init(compares: false)) { turn in
-            beat()
-            if turn.treatment != .skipped { played.append(turn.played) }
-        }
-        if endsFatally, let fatal = steps.last {
+        while let turn = try recording.nextTurn() { played.append(turn.played) }
+        return try session(of: played, in: recording, endingWith: endsFatally ? steps.last : nil)
+    }
+
+    /// - Parameter fatal: An input that has not been run, since it crashes the servers.
+    func session(of steps: [Step], in recording: Rerecording, endingWith fatal: Step?) throws -> Session {
+        var header = try recording.header(for: given)
+        var played = steps
+        if let fatal {
             var event = NewEvent(copying: fatal.first)
             if fatal.isBare { event.lineage = .input }
             let position = max(fatal.first.position, (played.last?.last.position ?? 0) + 1)

@@ -27,8 +27,7 @@ package final class TableKeeper<Tables: TableProjection> {
     private(set) var lastReadPosition = 0
 
     /// Opens or makes the file at `path`, or else a database in memory.
-    /// - Parameter pageBytes: The size of a new file's pages, if not SQLite's usual one.
-    package init(_ tables: Tables, of store: Store, at path: String?, pageBytes: Int? = nil) throws {
+    package init(_ tables: Tables, of store: Store, at path: String?) throws {
         self.tables = tables
         self.store = store
         let given = tables.filter
@@ -40,7 +39,6 @@ package final class TableKeeper<Tables: TableProjection> {
         let abilities = try ScratchTables(tables).abilities()
 
         connection = try Connection(path: path, named: path ?? "The database", lockTimeout: store.lockTimeout)
-        if let pageBytes { try connection.run(script: "pragma page_size = \(pageBytes)") }
         try connection.useWriteAheadLog()
         // A power cut may take whole transactions back. They take their checkpoint along, and are done again.
         try connection.run(

@@ -40,8 +40,7 @@ private enum Mirror {
         let table = EventTable(
             events: try FilterOptions.filter(from: call.arguments, in: store),
             settings: try FilterOptions.description(of: call.arguments))
-        // SQLite moves a page with one system call, and those are most of what a copy or a `VACUUM` costs.
-        let keeper = try TableKeeper(table, of: store, at: path, pageBytes: 32 << 10)
+        let keeper = try TableKeeper(table, of: store, at: path)
         let position = try follows ? follow(store, with: keeper, through: table.filter.upperPosition) : catchUp(keeper)
         if call.wantsJSON {
             try call.output.line(json: ["position": JSON(position)])
