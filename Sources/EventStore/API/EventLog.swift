@@ -19,8 +19,10 @@ public final class EventLog: Sendable {
             set { store.segmentBytes = newValue }
         }
 
-        /// The most memory that is kept to speed up reading streams and tags. By default 64 MiB, which serves about a
-        /// million events. It starts to fill once such a read comes back to a block, and 0 turns it off.
+        /// The most memory that is kept to speed up reading streams and tags. By default 64 MiB.
+        ///
+        /// It holds blocks that such reads come back to, and the directories of the copies by stream that the log makes on
+        /// disk once reads have found its streams scattered. With 0 there are neither.
         public var cacheBytes: Int {
             get { store.cacheBytes }
             set { store.cacheBytes = newValue }
@@ -89,7 +91,7 @@ public final class EventLog: Sendable {
         EventLog(Store.inMemory(options: options.store))
     }
 
-    /// Waits for indexing and repacking in the background. The log stays usable.
+    /// Waits for indexing, repacking and copying by stream in the background. The log stays usable.
     ///
     /// No event depends on this: a program that exits without it leaves that work to the next one.
     public func finishBackgroundWork() async {

@@ -44,16 +44,16 @@ final class Envelope: @unchecked Sendable {
 
     /// Checks and unpacks a frame's envelope.
     ///
-    /// - Parameter slabs: Where to put an envelope that is to be kept for many reads. That needs the frame's payload too,
+    /// - Parameter isKept: Whether it is to be kept for many reads. That needs the frame's payload too,
     ///   and throws unless it is cut into slices.
-    init(_ frame: borrowing Frame, keptIn slabs: Slabs? = nil) throws(Malformed) {
+    init(_ frame: borrowing Frame, isKept: Bool = false) throws(Malformed) {
         let header = frame.header
         let count = header.count
         guard header.kind == .events, count <= Self.eventLimit, header.payload.rawCount < Offsets.limit,
             header.envelope.matches(frame.envelope)
         else { throw Malformed() }
         let rawCount = header.envelope.rawCount
-        let unpacked = slabs?.take(rawCount + Column.padding) ?? Allocation(rawCount + Column.padding)
+        let unpacked = Allocation(rawCount + Column.padding)
         try Codec.unpack(frame.envelope, into: unpacked.bytes.part(from: 0, count: rawCount))
         var reader = ByteReader(Bytes(unpacked.bytes).part(from: 0, count: rawCount))
         let moments = Int(Timestamp.range.lowerBound.microseconds)..<Int(Timestamp.range.upperBound.microseconds) + 1
@@ -86,7 +86,7 @@ final class Envelope: @unchecked Sendable {
         dataCounts = try Column(&reader, count: count, within: 0..<Limits.eventBytes + 1)
         metadataCounts = try Column(&reader, count: count, within: 0..<Limits.eventBytes + 1)
         slices = try Slices(&reader, events: count)
-        guard slabs == nil || slices.areSeveral(addingUpTo: header.payload) else { throw Malformed() }
+        guard !isKept || slices.areSeveral(addingUpTo: header.payload) else { throw Malformed() }
         searchedColumns = fromStreams.part(from: 0, count: fromStreams.count - reader.rest.count)
         times = try Column(&reader, count: count, within: moments)
         versions = try Column(&reader, count: count, within: 1..<large)
@@ -106,16 +106,16 @@ final class Envelope: @unchecked Sendable {
             throw Malformed()
         }
         // A plain block that is read once needs no copy of its names. A kept one has its lead and its hints after them.
-        let spellsNames = packedNames != nil || slabs != nil
-        let (leadCount, hintsCount) = slabs == nil ? (0, 0) : (slices.leadCount, StreamHints.size(for: streamCount))
+        let spellsNames = packedNames != nil || isKept
+        let (leadCount, hintsCount) = isKept ? (slices.leadCount, StreamHints.size(for: streamCount)) : (0, 0)
         let spelledCount = spellsNames ? namesCount + leadCount + hintsCount + PackedNames.overrun : 0
-        let spelled = slabs?.take(spelledCount) ?? Allocation(spelledCount)
+        let spelled = Allocation(spelledCount)
         try packedNames?.spell(from: &reader, into: spelled.bytes)
         let textStart = packedNames == nil ? 0 : nameStarts.end
         guard textStart + reader.rest.count == namesCount else { throw Malformed() }
         if spellsNames { spelled.bytes.part(from: textStart, count: reader.rest.count).copyMemory(from: reader.rest) }
         names = spellsNames ? Bytes(spelled.bytes).part(from: 0, count: namesCount) : reader.rest
-        if slabs != nil {
+        if isKept {
             try slices.unpackLead(from: frame.payload, into: spelled.bytes, after: namesCount)
             dictionary = Bytes(spelled.bytes).part(from: 0, count: namesCount + leadCount)
             let room = spelled.bytes.part(from: namesCount + leadCount, count: hintsCount)

@@ -99,7 +99,7 @@ struct SliceTests {
             let isWhole = (try? Block(whole: forged)) != nil
             let block = try? Block(envelopeOf: forged)
             let isReadable = (try? block?.unpackPayload(of: forged, picks: Picks(40..<41))) != nil
-            _ = try? Envelope(forged, keptIn: Slabs(byteLimit: 1 << 20))
+            _ = try? Envelope(forged, isKept: true)
             #expect(isReadable || !isWhole)
             if !isWhole { refused += 1 }
         }

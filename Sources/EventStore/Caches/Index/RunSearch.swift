@@ -109,10 +109,7 @@ final class RunSearch: @unchecked Sendable {
     /// New memory costs as much as several reads. So a page is kept once it is read again, and only after the searches
     /// have cost as much as reading the whole run twice.
     @inline(__always) private func page(_ number: Int) throws -> IndexPage {
-        if let stored = kept[number] {
-            System.prefetch(stored)
-            return try run.page(number, in: stored)
-        }
+        if let stored = kept[number] { return try run.page(number, in: stored) }
         let isReadAgain = firstEntries[number] != 0 && recentPages(with: number) == nil
         let pages = try pages(around: number)
         if isReadAgain, work.all > 2 * Self.readCost * run.pageCount / Self.pagesPerRead { kept.add(pages) }

@@ -18,10 +18,10 @@ struct KeptBlock: Sendable {
     let searchedMemory: Envelope.SearchedMemory
 
     /// Nil if it is damaged, which a plain read then reports; or if it is large and all in one piece.
-    fileprivate init?(_ frame: Frame, payloadOffset: Int, slabs: Slabs) {
+    fileprivate init?(_ frame: Frame, payloadOffset: Int) {
         let isSmall = frame.header.payload.rawCount <= Self.wholeLimit
         whole = isSmall ? try? Block(whole: frame) : nil
-        guard let envelope = isSmall ? whole?.envelope : try? Envelope(frame, keptIn: slabs) else { return nil }
+        guard let envelope = isSmall ? whole?.envelope : try? Envelope(frame, isKept: true) else { return nil }
         self.envelope = envelope
         self.payloadOffset = payloadOffset
         signature = Signature(streamsAndTagsOf: envelope)
@@ -71,7 +71,7 @@ final class BlockCache: Sendable {
         /// has room and a quarter of the reads are repeats. Reads all over a far larger log then do not churn it.
         func keepIfWanted(_ frame: Frame, payloadOffset: Int) -> KeptBlock? {
             guard cache.state.withLock({ $0.isCurrent(at: epoch) && $0.wants(frame.header) }),
-                let kept = KeptBlock(frame, payloadOffset: payloadOffset, slabs: cache.slabs)
+                let kept = KeptBlock(frame, payloadOffset: payloadOffset)
             else { return nil }
             cache.state.withLock { if $0.isCurrent(at: epoch) { $0.insert(kept) } }
             return kept
@@ -79,13 +79,11 @@ final class BlockCache: Sendable {
     }
 
     private let state: Guarded<KeptBlocks>
-    private let slabs: Slabs
     let byteLimit: Int
 
     init(byteLimit: Int) {
         state = Guarded(KeptBlocks(byteLimit: byteLimit))
         self.byteLimit = byteLimit
-        slabs = Slabs(byteLimit: byteLimit)
     }
 
     var byteCount: Int { state.withLock { $0.byteCount } }
@@ -101,10 +99,7 @@ final class BlockCache: Sendable {
     /// Leaves this much of its memory to another cache.
     func leave(_ bytes: Int) { state.withLock { $0.resize(to: byteLimit - bytes) } }
 
-    func removeAll() {
-        state.withLock { $0.removeAll() }
-        slabs.removeAll()
-    }
+    func removeAll() { state.withLock { $0.removeAll() } }
 }
 
 /// Two of 256 bits for each of some names. It rules most small blocks out without a look at them.
@@ -181,7 +176,7 @@ private struct KeptBlocks {
     private var byteLimit: Int
     private(set) var byteCount = 0
     private(set) var pages: [Int: Page] = [:]
-    /// The blocks' first positions, oldest first. Going in this order frees whole slabs.
+    /// The blocks' first positions, oldest first.
     private var order: ArraySlice<Int> = []
     /// The header checksums of frames that were read lately.
     private var sighted: Set<UInt32> = []
