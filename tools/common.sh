@@ -68,6 +68,11 @@ build_optimised() {
         # shellcheck disable=SC2016
         sed 's/-L${libdir}//' "$(pkg-config --variable=pcfiledir "$name")/$name.pc" >"$folder/$name.pc"
     done
+    # The Swift runtime searches all exported symbols as it starts, and nothing needs any.
+    if [[ -d $folder ]]; then
+        echo '{ local: *; };' >"$folder/exports"
+        flags+=(-Xlinker "--version-script=$folder/exports")
+    fi
     swift build --package-path "$root" -c release --static-swift-stdlib --disable-local-rpath "${flags[@]}" "$@" </dev/null >&2
 }
 

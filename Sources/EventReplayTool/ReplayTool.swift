@@ -56,7 +56,7 @@ public struct ReplayTool: Sendable {
         var program = Program(
             name: name, version: servers.map { "\(type(of: $0).name)/\(type(of: $0).version)" }.joined(separator: " "),
             summary: "Replays, shrinks, redacts and explores sessions. Without a command, it replays.",
-            groups: [("Commands", commands)], globalOptions: [.store, .stream])
+            groups: [.init("Commands", commands)], globalOptions: [.store, .stream])
         program.defaultCommand = "replay"
         program.main()
     }

@@ -2,7 +2,16 @@ import EventStoreToolPlatform
 
 /// A command-line program: its table of commands, and the way from the words of a command line to an exit code.
 package struct Program: Sendable {
-    package typealias Group = (title: String, commands: [Command])
+    /// Its commands are made only once they are needed. Making all would be a tenth of what a short command takes.
+    package struct Group: Sendable {
+        let title: String
+        let commands: @Sendable () -> [Command]
+
+        package init(_ title: String, _ commands: @autoclosure @escaping @Sendable () -> [Command]) {
+            self.title = title
+            self.commands = commands
+        }
+    }
 
     let name: String
     package let version: String
@@ -30,7 +39,14 @@ package struct Program: Sendable {
         self.globalOptions = globalOptions + [.json, .help]
     }
 
-    var commands: [Command] { groups.flatMap(\.commands) }
+    var commands: [Command] { groups.flatMap { $0.commands() } }
+
+    func command(named name: String) -> Command? {
+        for group in groups {
+            if let command = group.commands().first(where: { $0.name == name }) { return command }
+        }
+        return nil
+    }
 
     func options(of command: Command) -> [Option] { command.options + globalOptions }
 

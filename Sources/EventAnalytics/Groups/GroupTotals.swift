@@ -73,9 +73,9 @@ struct GroupTotals: Sendable {
         let byCode = amounts.amounts(in: values)
         measures.extend(to: counts.count, with: MeasureTotals())
         measures.withUnsafeMutableBufferPointer { measures in
-            for (event, code) in codes.enumerated() {
-                let group = groups[event]
-                if measures.count > Self.groupsInCache, event + Self.prefetchDistance < codes.count {
+            let prefetches = measures.count > Self.groupsInCache
+            for (event, (code, group)) in zip(codes, groups).enumerated() {
+                if prefetches, event + Self.prefetchDistance < groups.count {
                     measures.prefetch(Int(groups[event + Self.prefetchDistance]))
                 }
                 switch byCode[Int(code)] {

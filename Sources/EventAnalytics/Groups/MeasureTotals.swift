@@ -26,10 +26,11 @@ struct MeasureTotals: Sendable {
 
     @inline(__always) mutating func add(_ number: Everyday) {
         wholes &+= Int128(number.whole)
-        fractions &+= Int128(number.fraction)
+        if number.fraction != 0 { fractions &+= Int128(number.fraction) }
+        count &+= 1
+        guard number.whole <= least.whole || number.whole >= greatest.whole else { return }
         if number < least { least = number }
         if greatest < number { greatest = number }
-        count &+= 1
     }
 
     @inline(never) mutating func add(_ number: JSONNumber) {

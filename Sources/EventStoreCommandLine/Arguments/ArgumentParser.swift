@@ -19,7 +19,7 @@ struct ArgumentParser {
     func parse(_ words: [String]) throws -> Request {
         var words = words
         guard let index = indexOfCommand(in: words) else { return try requestWithoutCommand(words) }
-        let isNamed = words[index] == "help" || commands.contains { $0.name == words[index] }
+        let isNamed = words[index] == "help" || program.command(named: words[index]) != nil
         let name = (isNamed ? nil : program.defaultCommand) ?? words.remove(at: index)
         if name == "help" {
             return .help(
@@ -52,7 +52,7 @@ struct ArgumentParser {
     }
 
     private func command(named name: String) throws -> Command {
-        if let command = commands.first(where: { $0.name == program.aliases[name, default: name] }) { return command }
+        if let command = program.command(named: program.aliases[name, default: name]) { return command }
         let hint = Suggestion.closest(to: name, among: commands.map(\.name)).map { "did you mean '\($0)'?" }
         throw Failure("there is no command '\(name)'; \(hint ?? overviewHint)")
     }

@@ -11,9 +11,9 @@ struct Help {
     private var overview: [String] {
         let column = program.commands.map(\.name.count).max() ?? 0
         let groups = program.groups.map { group in
-            section(group.title, definitions(group.commands.map { ($0.name, $0.summary) }, column: column))
+            section(group.title, definitions(group.commands().map { ($0.name, $0.summary) }, column: column))
         }
-        let examples = program.groups.dropLast().compactMap { $0.commands.first?.examples.first }
+        let examples = program.groups.dropLast().compactMap { $0.commands().first?.examples.first }
         return [program.summary]
             + [
                 section(

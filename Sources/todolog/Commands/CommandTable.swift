@@ -6,8 +6,9 @@ extension Program {
         name: "todolog", version: "0.1.0",
         summary: "An event store: append events, read them back, replay sessions and count what happened.",
         groups: [
-            ("Events", events), ("Todos", todos), ("Sessions", recordings), ("Analytics", analytics),
-            ("Upkeep", upkeep), ("Shell", [.completions]),
+            Group("Events", events), Group("Analytics", analytics), Group("Todos", todos),
+            Group("Sessions", recordings),
+            Group("Upkeep", upkeep), Group("Shell", [.completions]),
         ],
         globalOptions: [.store, .cluster], aliases: ["ls": "list"])
 

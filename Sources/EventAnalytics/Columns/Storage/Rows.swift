@@ -67,6 +67,15 @@ struct Rows: Sendable {
         picking { offer in forEachNumber(in: column) { offer($0, isKept($1)) } }
     }
 
+    /// The same for numbers that are codes, and so lie below a limit.
+    @inline(__always) func filter(_ column: Column, below limit: Int, _ isKept: (_ code: Int) -> UInt8) -> Rows {
+        guard picks == nil, column.canPick(among: count) else { return filter(column, isKept) }
+        let kept = [UInt32](unsafeUninitializedCapacity: count) { room, filled in
+            filled = column.pick(at: range, into: room, limit: limit, isKept: isKept)
+        }
+        return kept.count == count ? self : Rows(picks: kept)
+    }
+
     @inline(__always) private func picking(_ offerEach: ((_ row: Int, _ isKept: UInt8) -> Void) -> Void) -> Rows {
         let kept = [UInt32](unsafeUninitializedCapacity: count) { kept, filled in
             let room = kept

@@ -86,7 +86,7 @@ final class StoredColumn: @unchecked Sendable {
 
     /// - Parameter isKept: Returns 1 or 0 for a code.
     @inline(__always) func rows(among rows: Rows, where isKept: (_ code: Int) -> UInt8) -> Rows {
-        reading(rows) { rows.filter($0, isKept) }
+        reading(rows) { rows.filter($0, below: values.count, isKept) }
     }
 
     /// The numbers are read without bounds checks, so the rows are checked here, once.
