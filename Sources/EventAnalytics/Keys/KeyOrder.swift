@@ -6,6 +6,7 @@ enum KeyOrder {
     /// The indices of the keys, in this order.
     static func sort(_ keys: [Bytes]) -> [Int] {
         var spellings = NameList()
+        spellings.bytes = ByteBuffer(capacity: keys.reduce(0) { $0 + $1.count + 16 })
         for key in keys {
             spell(key, to: &spellings.bytes)
             spellings.endName()
@@ -28,10 +29,13 @@ enum KeyOrder {
                 return spell(number, to: &output)
             }
             // UTF-8 has no byte 0xFF, so each can move up by one and leave 0 to end the text.
-            for byte in value.text { output.append(byte &+ 1) }
+            output.append(atMost: value.text.count) { room in
+                for index in value.text.indices { room[index] = value.text[index] &+ 1 }
+                return value.text.count
+            }
             output.append(0)
         }
-        for _ in 0..<8 + (-output.count & 7) { output.append(0) }
+        output.append(zeros: 8 + (-output.count & 7))
     }
 
     /// The sign, the number of digits before the point, and the digits. A negative number has those two inverted.

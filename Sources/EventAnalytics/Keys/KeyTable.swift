@@ -81,9 +81,13 @@ final class KeyTable: Sendable {
     /// Lends `body` these keys, as ``ValueKey`` spells them.
     func withKeys<Result>(_ numbers: some Sequence<Int>, _ body: ([Bytes]) throws -> Result) rethrows -> Result {
         var keys = NameList()
-        for number in numbers {
-            write(number, throughPart: parts.count - 1, to: &keys.bytes)
-            keys.endName()
+        if tables.count == 1 {
+            tables[0].write(Array(numbers), to: &keys)
+        } else {
+            for number in numbers {
+                write(number, throughPart: parts.count - 1, to: &keys.bytes)
+                keys.endName()
+            }
         }
         return try keys.withNames(body)
     }

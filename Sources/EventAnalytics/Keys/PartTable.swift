@@ -13,6 +13,17 @@ protocol PartTable: Sendable {
     func hashes(of batch: Batch) -> [UInt32]
     /// Appends the value as ``ValueKey`` spells it.
     func write(_ number: Int, to key: inout ByteBuffer)
+    /// Adds a key for each of these numbers.
+    func write(_ numbers: [Int], to keys: inout NameList)
+}
+
+extension PartTable {
+    func write(_ numbers: [Int], to keys: inout NameList) {
+        for number in numbers {
+            write(number, to: &keys.bytes)
+            keys.endName()
+        }
+    }
 }
 
 /// Has 1 for an event that passes a test, and otherwise 0.

@@ -22,6 +22,7 @@ final class ValueTable: PartTable {
     private static var bytesPerKey: Int { 32 }
 
     private let field: Field
+    private let asNames: Bool
     private let aliases: Aliases?
     private let spell: Speller
     private let state = Guarded(State())
@@ -31,6 +32,7 @@ final class ValueTable: PartTable {
     /// - Parameter borrowLimit: The most values that it may borrow. No event need have those.
     init(_ field: Field, asNames: Bool, aliases: Aliases? = nil, borrowLimit: Int) {
         self.field = field
+        self.asNames = asNames
         self.aliases = aliases
         spell = { ValueKey.write($0, asName: asNames, to: &$1) }
         fieldHashes = Self.hashes(spelledBy: spell)
@@ -77,6 +79,21 @@ final class ValueTable: PartTable {
         state.withLock { state in
             guard let values = state.borrowed?.values else { return key.append(state.keys[number]) }
             spell(values[number], &key)
+        }
+    }
+
+    func write(_ numbers: [Int], to keys: inout NameList) {
+        state.withLock { state in
+            let values = state.borrowed?.values
+            let asNames = asNames
+            for number in numbers {
+                if let values {
+                    ValueKey.write(values[number], asName: asNames, to: &keys.bytes)
+                } else {
+                    keys.bytes.append(state.keys[number])
+                }
+                keys.endName()
+            }
         }
     }
 

@@ -119,6 +119,13 @@ package struct Column {
         Int(truncatingIfNeeded: base &+ scale &* Int64(truncatingIfNeeded: word(at: index) & mask))
     }
 
+    /// Whether each number is stored as it is, as most codes are.
+    @inlinable package var isPlain: Bool { base == 0 && scale == 1 }
+
+    @inlinable @inline(__always) package subscript(plain index: Int) -> Int {
+        Int(truncatingIfNeeded: word(at: index) & mask)
+    }
+
     /// Gives `body` each index with its number. Small numbers come several from one word, twice as fast as one by one.
     @inlinable @inline(__always)
     package func forEachNumber(at indices: Range<Int>, _ body: (_ index: Int, _ number: Int) -> Void) {

@@ -28,7 +28,7 @@ package final class Output {
     }
 
     package func line(json: JSON) throws {
-        json.bytes.withUnsafeBytes { buffer.append($0) }
+        try json.bytes.withUnsafeBytes { $0.count < Self.longText ? buffer.append($0) : try lines($0) }
         try endLine()
     }
 
@@ -54,9 +54,11 @@ package final class Output {
         try send(buffer.bytes)
     }
 
+    private static var longText: Int { 1 << 15 }
+
     /// Prints whole lines. A long text goes out without a copy.
     package func lines(_ text: Bytes) throws {
-        guard text.count >= 1 << 15 else {
+        guard text.count >= Self.longText else {
             buffer.append(text)
             return try flushIfFull()
         }

@@ -22,7 +22,7 @@ struct GroupsReport: StatsReport {
 
     /// There may be millions of rows, so they are written in place. Their members are in alphabetical order.
     var json: JSON {
-        JSON { output in
+        JSON(expecting: 64 * groups.count) { output in
             output.append(literal: #"{"rows":["#)
             for (index, group) in groups.enumerated() {
                 output.append(literal: index == 0 ? #"{"count":"# : #",{"count":"#)

@@ -91,7 +91,9 @@ struct Rows: Sendable {
     }
 
     @inline(__always) private func forEachNumber(in column: Column, _ body: (_ row: Int, _ number: Int) -> Void) {
-        if picks == nil { column.forEachNumber(at: range, body) } else { forEach { body($0, column[$0]) } }
+        guard picks != nil else { return column.forEachNumber(at: range, body) }
+        guard column.isPlain else { return forEach { body($0, column[$0]) } }
+        forEach { body($0, column[plain: $0]) }
     }
 
     /// All but some of these same rows.

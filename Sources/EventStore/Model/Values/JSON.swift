@@ -18,8 +18,8 @@ public struct JSON: Sendable {
     }
 
     /// Takes the valid, compact JSON that `write` appends.
-    package init(writing write: (inout ByteBuffer) throws -> Void) rethrows {
-        var output = ByteBuffer()
+    package init(expecting byteCount: Int = 256, writing write: (inout ByteBuffer) throws -> Void) rethrows {
+        var output = ByteBuffer(capacity: byteCount)
         try write(&output)
         bytes = output.copyBytes()
     }
