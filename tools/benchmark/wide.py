@@ -279,7 +279,7 @@ def run(bench: Bench) -> bool:
 def measure(bench: Bench, site: Site) -> Figures:
     def one_round() -> Figures:
         calls = figures(bench.library, "calls", bench.empty("calls"), site.count)
-        return {job.name: site.time(job) for job in JOBS} | dict(sorted(calls.items()))
+        return {job.name: site.time(job) for job in JOBS} | {f"In Swift: {name}": calls[name] for name in sorted(calls)}
 
     return bench.medians(one_round)
 

@@ -73,15 +73,23 @@ package enum CSV {
     private static func write(text: Bytes, to output: inout ByteBuffer) {
         let quote = UInt8(ascii: "\"")
         // A semicolon or a tab splits cells in some spreadsheets, and what follows it could be a formula.
-        let needsQuotes = text.contains {
-            $0 < 0x20 || $0 == quote || $0 == UInt8(ascii: ",") || $0 == UInt8(ascii: ";")
+        // Most cells need none, so it goes through all bytes without a branch.
+        var found: UInt8 = 0
+        for byte in text {
+            found |=
+                (byte < 0x20 ? 1 : 0) | (byte == quote ? 1 : 0) | (byte == UInt8(ascii: ",") ? 1 : 0)
+                | (byte == UInt8(ascii: ";") ? 1 : 0)
         }
+        let needsQuotes = found != 0
         if needsQuotes { output.append(quote) }
         if needsGuard(text) { output.append(literal: "'") }
-        for byte in text {
-            output.append(byte)
-            if byte == quote { output.append(quote) }
+        var rest = text
+        while needsQuotes, let place = rest.firstIndex(ofByte: quote) {
+            output.append(Bytes(rebasing: rest[...place]))
+            output.append(quote)
+            rest = Bytes(rebasing: rest[(place + 1)...])
         }
+        output.append(rest)
         if needsQuotes { output.append(quote) }
     }
 }

@@ -3,6 +3,8 @@ import EventStoreBase
 /// Records that are put aside and then taken back in order. When they outgrow memory, they go to a nameless file.
 package struct Spool: ~Copyable {
     private static let memoryBytes = 8 << 20
+    /// Once there is a file, records go to it while they are still in a core's cache.
+    private static let writeBytes = 256 << 10
 
     private var buffer = ByteBuffer()
     private var file: Descriptor?
@@ -17,7 +19,10 @@ package struct Spool: ~Copyable {
         buffer.append(littleEndian: key)
         buffer.append(littleEndian: record.count)
         buffer.append(record)
-        if buffer.count >= Self.memoryBytes { try spill() }
+        guard let file else { return buffer.count >= Self.memoryBytes ? try spill() : () }
+        guard buffer.count >= Self.writeBytes else { return }
+        try file.write(buffer.bytes)
+        buffer.truncate()
     }
 
     /// Moves what it holds in memory to the file.
