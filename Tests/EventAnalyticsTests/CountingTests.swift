@@ -17,16 +17,18 @@ import Testing
         #expect(median.doubled == sorted[(count - 1) / 2] + sorted[count / 2])
     }
 
-    @Test(arguments: [2, 3, 5, 16, 17, 64, 65]) func aFilterOfManySmallCodesKeepsTheRightRows(limit: Int) throws {
+    @Test(arguments: [2, 3, 5, 16, 17, 64, 150, 20_000]) func aFilterOfManySmallCodesKeepsTheRightRows(limit: Int)
+        throws
+    {
         var dice = SeededGenerator(seed: UInt64(limit))
-        let codes = (0..<20_000).map { _ in Int.random(in: limit / 3..<limit, using: &dice) }
+        let codes = (0..<140_000).map { _ in Int.random(in: limit / 3..<limit, using: &dice) }
         let isKept = (0..<limit).map { $0 == limit - 1 ? 1 : UInt8.random(in: 0...1, using: &dice) }
         var stored = ByteBuffer()
         Column.write(codes, to: &stored)
         stored.append(zeros: Column.padding)
         var reader = ByteReader(stored.bytes)
         let column = try Column(&reader, count: codes.count, within: 0..<limit)
-        for range in [codes.indices, 7..<19_001] {
+        for range in [codes.indices, 7..<139_001] {
             let rows = Rows(range).filter(column, below: limit) { isKept[$0] }
             #expect((0..<rows.count).map { rows[$0] } == range.filter { isKept[codes[$0]] == 1 })
         }

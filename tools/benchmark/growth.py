@@ -104,7 +104,11 @@ def run_shapes(bench: Bench) -> None:
         found = of_shape(bench, list(lines()))
         reads = [rate(found[work]) for work in ("scan", "uncopied stream", "stream")]
         rows.append([name, rate(found["bulk"]), f"{found['bytes']:.1f}", *reads])
-    show("Shapes of events", ["events", "bulk append", "bytes an event", "scan", "one stream, no copies", "with copies"], rows)
+    show(
+        "Shapes of events",
+        ["events", "bulk append", "bytes an event", "scan", "one stream, no copies", "with copies"],
+        rows,
+    )
 
 
 def of_shape(bench: Bench, lines: list[str]) -> Figures:

@@ -26,5 +26,7 @@ def run(bench: Bench) -> None:
 
     found = bench.medians(one_round)
     columns = [(call, rank) for call in CALLS for rank in RANKS]
-    rows = [[name, *(duration(found[f"{key} {call} {rank}"]) for call, rank in columns)] for key, name in MEANWHILE.items()]
+    rows = [
+        [name, *(duration(found[f"{key} {call} {rank}"]) for call, rank in columns)] for key, name in MEANWHILE.items()
+    ]
     show("Latency", ["meanwhile", *(f"{call}, {RANKS[rank]}" for call, rank in columns)], rows)

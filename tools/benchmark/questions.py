@@ -197,9 +197,7 @@ def run(bench: Bench) -> bool:
     for question in MAIN:
         ask(question.arguments)
     added = size(store / "snapshots") / count
-    print(
-        f"\nThe first six questions leave {added:.1f} bytes of columns an event, of at most {COLUMN_BYTES_CEILING}."
-    )
+    print(f"\nThe first six questions leave {added:.1f} bytes of columns an event, of at most {COLUMN_BYTES_CEILING}.")
     return holds and added <= COLUMN_BYTES_CEILING
 
 

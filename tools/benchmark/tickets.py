@@ -1,7 +1,7 @@
 """A workload that is unlike the others: a help desk's messages. usage: tickets.py COUNT [SEED]
 
-Its text is in several scripts, its ids are no UUIDs, and its times are out of order. It has tags, metadata, arrays, fields
-that most events lack, and numbers that nearly all differ.
+Its text is in several scripts, its ids are no UUIDs, and its times are out of order. It has tags, metadata, arrays,
+fields that most events lack, and numbers that nearly all differ.
 """
 
 import datetime

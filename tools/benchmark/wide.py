@@ -1,7 +1,7 @@
 """Every command, format and public call, at a usual size and at ten times that, on shapes that nothing was tuned to.
 
-It looks for work that grows faster than its input, or that takes far longer than the like. The times are CPU times, so that
-neither the disk nor a second core hides any.
+It looks for work that grows faster than its input, or that takes far longer than the like. The times are CPU times,
+so that neither the disk nor a second core hides any.
 """
 
 import http.server
@@ -24,7 +24,7 @@ GROWTH_CEILING = 15
 
 
 class Job(NamedTuple):
-    """In a command, STORE is a store of tickets and TODOS one of todos. Any other file is among those that `prepare` made."""
+    """In a command, STORE is a store of tickets and TODOS one of todos. `prepare` makes those and the other files."""
 
     name: str
     command: str
@@ -136,7 +136,11 @@ UPKEEP = [
     changing("`prune --archive`", PRUNE_HALF + " --archive new"),
     changing("`prune --keep-bytes`", "prune --keep-bytes HALF0 --forget-names --yes --store STORE"),
     changing("`prune` of unique names", "prune --through ALL --yes --store names"),
-    changing("`append` of new names after that", "append more.jsonl --store names", "prune --through ALL --yes --store names"),
+    changing(
+        "`append` of new names after that",
+        "append more.jsonl --store names",
+        "prune --through ALL --yes --store names",
+    ),
     Job("`consumers`, with ten times the consumers", "consumers --store watched"),
     changing("`prune`, with ten times the consumers", "prune --through 1 --yes --store watched"),
 ]
@@ -219,7 +223,8 @@ class Site:
             self.write(name, ({"type": "t", "stream": f"s-{n}", "tags": [f"g:{n}"]} for n in numbers))
         self.run("append names.jsonl --batch 10000 --store names")
         text = "a lot of words and no fault " * 40 * self.size
-        self.write("long.jsonl", ({"type": "t", "data": {"text": "error " + text + chr(97 + n % 26)}} for n in range(2000)))
+        texts = ("error " + text + chr(97 + n % 26) for n in range(2000))
+        self.write("long.jsonl", ({"type": "t", "data": {"text": text}} for text in texts))
         self.run("append long.jsonl --store long")
         self.run("append tickets.jsonl --store watched")
         for n in range(200 * self.size):
