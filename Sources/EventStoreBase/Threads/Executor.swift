@@ -34,8 +34,11 @@ package enum Executor {
     ) async throws -> Value {
         try Task.checkCancellation()
         return try await withUnsafeCurrentTask { current in
+            // The thread lets go of its job only after the task has gone on, and the task of an `async let` is freed when it
+            // ends, whoever still refers to it. So the job gives the task up before it resumes it.
             nonisolated(unsafe) let task = current
-            return try await run(on: lane) { try Cancellation.working(for: task, work) }
+            let lent = Guarded(task)
+            return try await run(on: lane) { try Cancellation.working(for: lent.withLock { $0.take() }, work) }
         }
     }
 
