@@ -154,7 +154,8 @@ final class StreamCopies: Cache {
         var isCopied = false
         diagnostics.attempt("Copying the events from position \(first) by stream") {
             let log = try given.latest()
-            guard log.epoch == given.epoch else { return }
+            // The log may end earlier by now, as when its last segment has been harmed.
+            guard log.epoch == given.epoch, log.position >= first else { return }
             let last = min(first + settings.stretch - 1, log.position)
             if look(at: first, for: log, mayEvict: true) < last {
                 do {
