@@ -12,7 +12,7 @@ extension Analysis {
 
     /// Nil if no pruned event can have matched the query, so that the answers lack nothing.
     public func beginning() throws -> Beginning? {
-        let query = upcasts.widening(filter.query)
+        let query = try upcasts.widening(filter.query)
         guard try view.mayHavePruned(query), let time = try view.wholeSince, query.since < time.microseconds else {
             return nil
         }

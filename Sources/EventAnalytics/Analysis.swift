@@ -1,7 +1,7 @@
 import EventFormats
 import EventStore
 
-/// Exact answers about a selection of events: counts, groups, funnels, retention, visits, paths and fields.
+/// Exact answers about a selection of events: counts, groups, funnels, lists of actors, retention, visits, paths and fields.
 ///
 /// ```swift
 /// let steps = try await log.withView { view in
@@ -52,7 +52,8 @@ public struct Analysis: Sendable {
     /// the alias is an actor of its own.
     public var alias: String?
 
-    /// Swift types whose former names, upcasts and splits apply. By default events count as they are stored.
+    /// Swift types whose former names, upcasts and splits apply. By default only the renames that the log
+    /// remembers do.
     ///
     /// ```swift
     /// analysis.domainEvents = [Account.self]
@@ -61,6 +62,12 @@ public struct Analysis: Sendable {
     /// An old event then has the type and the data that today's code would store. No column is kept of that, so the
     /// parts of the log that hold old events are read and decoded for each question.
     public var domainEvents: [any DomainEvent.Type] = []
+
+    /// Lets a step name a type that the log has never had, which then gets a warning.
+    ///
+    /// By default that is the error `.invalidInput` in lists of actors and in retention, since a mistyped step would list the
+    /// wrong people. A funnel shows such a step as 0, so there it is always a warning.
+    public var allowsUnknownSteps = false
 
     /// Hears of whatever makes an answer doubtful, on the thread that asked. If it is nil, as by default, each becomes
     /// a diagnostic of the log.
@@ -73,17 +80,7 @@ public struct Analysis: Sendable {
     package let zone: Zone
     var filter: EventFilter
 
-    var upcasts: Upcasts { Upcasts(of: domainEvents) }
-
-    /// The times that the question is known to cover, as far as it names them. One that names only its start runs until now.
-    package var timeRange: (first: Timestamp?, last: Timestamp?) {
-        let query = filter.query
-        guard query.lowerPosition == 0, query.upperPosition == .max, query.since > .min || query.until < .max else {
-            return (nil, nil)
-        }
-        let first = query.since > .min ? Timestamp(microseconds: query.since) : nil
-        return (first, min(Timestamp(microseconds: query.until - 1), .now))
-    }
+    var upcasts: Upcasts { get throws { try Upcasts(of: domainEvents, in: view) } }
 
     /// Selects events.
     ///

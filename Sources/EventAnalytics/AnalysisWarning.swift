@@ -7,11 +7,11 @@ public struct AnalysisWarning: Hashable, Sendable, CustomStringConvertible {
 
         /// A test is on a field that none of the events has.
         public static let unknownField = Kind(description: "unknownField")
-        /// Events of a former name or schema version were counted as they are stored. See ``Analysis/domainEvents``.
+        /// Old events were counted as they are stored, or a test names a type by a former name. See ``Analysis/domainEvents``.
         public static let oldEvents = Kind(description: "oldEvents")
-        /// No selected event fills a step of a funnel, or starts a path.
+        /// No selected event fills a step, or starts a path.
         public static let emptyStep = Kind(description: "emptyStep")
-        /// Events fill a step of a funnel, but none of them has an actor. See ``Analysis/alias``.
+        /// Events fill a step, but none of them has an actor. See ``Analysis/alias``.
         public static let stepWithoutActors = Kind(description: "stepWithoutActors")
         /// Actors are streams, and some events were loaded without one. They are left out.
         public static let defaultStream = Kind(description: "defaultStream")
@@ -23,6 +23,8 @@ public struct AnalysisWarning: Hashable, Sendable, CustomStringConvertible {
     public let kind: Kind
     /// The explanation for people. Its wording may change.
     public let message: String
+    /// Whether it is about a step whose type the log has never had.
+    package var isOfUnknownStep = false
 
     /// The same as `message`.
     public var description: String { message }

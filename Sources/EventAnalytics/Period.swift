@@ -3,7 +3,7 @@ import EventStore
 
 /// A length of calendar time to group by.
 public struct Period: Hashable, Sendable, CustomStringConvertible {
-    private enum Unit: String { case hour, day, week, month }
+    private enum Unit: String { case hour, day, week, month, year, weekday }
 
     private let unit: Unit
 
@@ -15,15 +15,28 @@ public struct Period: Hashable, Sendable, CustomStringConvertible {
     public static let week = Period(.week)
     /// A month, spelled `2026-03`.
     public static let month = Period(.month)
+    /// A year, spelled `2026`.
+    public static let year = Period(.year)
+
+    package static let all = [hour, day, week, month, year]
+
+    /// It comes round again, so it is only ever a key to group by. Its numbers run from 0 for Monday.
+    static let weekday = Period(.weekday)
+    private static let weekdayNames = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+
+    /// A weekday's name as a key that sorts from Monday.
+    package static func weekdayNumber(of name: JSON) -> JSON {
+        JSON(integerLiteral: weekdayNames.firstIndex { $0 == name.string } ?? 0)
+    }
 
     private init(_ unit: Unit) { self.unit = unit }
 
     package init?(named name: String) {
-        guard let unit = Unit(rawValue: name) else { return nil }
+        guard let unit = Unit(rawValue: name), unit != .weekday else { return nil }
         self.unit = unit
     }
 
-    /// `hour`, `day`, `week` or `month`.
+    /// `hour`, `day`, `week`, `month` or `year`.
     public var description: String { unit.rawValue }
 
     /// 1970 began on a Thursday.
@@ -38,6 +51,8 @@ public struct Period: Hashable, Sendable, CustomStringConvertible {
         case .month:
             let date = CivilDate(daysSince1970: zone.localDay(at: time))
             return date.year * 12 + date.month - 1
+        case .year: return CivilDate(daysSince1970: zone.localDay(at: time)).year
+        case .weekday: return ((zone.localDay(at: time) + Self.daysFromMondayTo1970) % 7 + 7) % 7
         }
     }
 
@@ -53,7 +68,7 @@ public struct Period: Hashable, Sendable, CustomStringConvertible {
 
     /// The number of the period that is spelled so.
     package func number(of label: String) -> Int? {
-        let rest = unit == .hour ? ":00:00Z" : unit == .month ? "-01T00:00:00Z" : "T00:00:00Z"
+        let rest = "0000-01-01T00:00:00Z".dropFirst(label.count)
         return (try? Timestamp(parsing: label + rest)).map { number(at: $0, in: .utc) }
     }
 
@@ -71,6 +86,10 @@ public struct Period: Hashable, Sendable, CustomStringConvertible {
             let year = number.dividedRoundingDown(by: 12)
             CivilDate(year: year, month: number - year * 12 + 1, day: 1)?.write(to: &text)
             text.truncate(to: text.count - "-01".count)
+        case .year:
+            CivilDate(year: number, month: 1, day: 1)?.write(to: &text)
+            text.truncate(to: text.count - "-01-01".count)
+        case .weekday: return Self.weekdayNames[number]
         }
         return text.copyString()
     }

@@ -48,6 +48,7 @@ package struct Failure: Error {
         case .force: "Add --force to prune regardless."
         case .decimalMark: "Say how they are written with --decimal-mark , or --decimal-mark ."
         case .actor: "Name the user's field with --actor, or load the events with --map stream=COLUMN."
+        case .allowUnknownSteps: "If such events are yet to come, add --allow-unknown-steps."
         case .sayCascades: "Add --cascades or --no-cascades."
         case .forceFields: "If you know that it does, add --force."
         case .smallerCommits: "Use --batch."

@@ -50,6 +50,11 @@ package struct Program: Sendable {
 
     func options(of command: Command) -> [Option] { command.options + globalOptions }
 
+    /// Reads the words that follow a command's name, as a file may hold them.
+    package func arguments(_ words: [String], of command: Command) throws -> Arguments {
+        try ArgumentParser(program: self).arguments(words, of: command)
+    }
+
     /// Sets the process up, runs its command line and exits.
     package func main() -> Never {
         process_reserve_standard_descriptors()

@@ -12,6 +12,7 @@ from typing import Any
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+SCREENS = [(width, theme) for width in (375, 1280) for theme in ("light", "dark")]
 SHIFT = 8
 TIMEOUT_SECONDS = 120
 
@@ -105,6 +106,16 @@ class Browser:
         point = {"x": box["x"] + box["width"] * across, "y": box["y"] + box["height"] / 2}
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **point)
+
+    def overflowing(self, selector: str) -> Any:
+        """The texts of those elements that are wider inside than out, or that reach past the window."""
+        wide = "node.scrollWidth > node.clientWidth + 1 || node.getBoundingClientRect().right > innerWidth"
+        nodes = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        return self.evaluate(f"{nodes}.filter((node) => {wide}).map((node) => node.textContent.slice(0, 80))")
+
+    def brightness(self, style: str) -> Any:
+        """From 0 to 255, of one of the body's colours."""
+        return self.evaluate(f"Math.max(...getComputedStyle(document.body).{style}.match(/[0-9]+/g).map(Number))")
 
     def screenshot(self, path: Path) -> None:
         self.evaluate("0")

@@ -2,11 +2,8 @@
 
 import csv
 import re
-import shutil
-import subprocess
-import unittest
 
-from support import TIMEOUT_SECONDS, CommandTest
+from support import CommandTest
 
 HOSTILE = "</script><img src=x onerror=\"document.title='broken'\">"
 
@@ -53,7 +50,7 @@ class Answers(ShopTest):
     def test_measure(self):
         [row] = self.answer("stats", "--by", "month", "--unique", "stream", "--measure", "data.total")["rows"]
         figures = {"count": 5, "unique": 3, "sum": 0.3, "min": 0.1, "max": 0.2, "mean": 0.15, "skipped": 3}
-        self.assertEqual(row, {"key": ["2026-03"], **figures})
+        self.assertEqual(row, {"key": ["2026-03"], "sumPerUnique": 0.1, **figures})
 
     def test_funnel_for_people(self):
         text = self.todolog("stats", "funnel", "signup", "purchase", "--window", "7d").stdout
@@ -93,6 +90,23 @@ class Answers(ShopTest):
         rows = self.table("retention", "--by", "stream")
         self.assertEqual(rows[0], ["stream", "period", "actors", "week 0", "week 1", "week 2"])
         self.assertEqual(rows[3], ["cy", "2026-03-09", "1", "1", "0", ""])
+
+    def test_lists_of_actors(self):
+        self.assertEqual(self.todolog("stats", "actors", "--did", "purchase").stdout, "ann\nbob\n")
+        dropped = ["stats", "funnel", "signup", "purchase", "--window", "7d", "--dropped", 1]
+        self.assertEqual(self.answer(*dropped), {"count": 2, "actors": ["bob", "cy"]})
+        table = self.todolog(*dropped, "--by", "week", "--format", "csv").stdout
+        self.assertEqual(table.split(), ["week,actor", "2026-03-02,bob", "2026-03-09,cy"])
+
+    def test_change_and_sum_for_each_in_a_spreadsheet(self):
+        question = ["--by", "week", "--change", "--measure", "data.total", "--actor", "stream", "--until", "2026-03-18"]
+        rows = csv.DictReader(self.todolog("stats", *question, "--format", "csv").stdout.splitlines())
+        found = [(row["sumPerUnique"], row["change"][:5], row["partial"]) for row in rows]
+        self.assertEqual(found, [("0.05", "", "false"), ("0", "-0.66", "false"), ("0.2", "0", "true")])
+
+    def test_weekdays_stay_in_order_beside_years(self):
+        rows = self.todolog("stats", "--by", "year,weekday").stdout.splitlines()[1:]
+        self.assertEqual([row.split()[1] for row in rows], ["Monday", "Tuesday", "Wednesday"])
 
     def test_visits_paths_and_fields(self):
         visits = {"visits": 4, "actors": 3, "medianSeconds": 0, "medianEvents": 1}
@@ -159,23 +173,19 @@ class Answers(ShopTest):
             (["--measure", "data.total", "--percentiles", "101"], "0 to 100"),
             (["retention", "--alias", "data.total"], "--actor"),
             (["paths", "signup"], "--from"),
+            (["actors", "--did", "signup", "--not", "purchse"], "did you mean purchase?"),
+            (["funnel", "signup", "purchase", "--dropped", "3"], "no step 3"),
+            (["--by", "type", "--change"], "one period"),
+            (["--by", "week", "--change", "--top", "1"], "--top"),
             (["funnel", "signup[total>1]", "purchase"], "data.total"),
         ]:
             with self.subTest(words):
                 self.assertIn(hint, self.complaint("stats", *words))
 
 
-@unittest.skipUnless(shutil.which("chromium"), "needs Chromium")
 class Page(ShopTest):
     def render(self, *words):
-        """The page's body once its script has run."""
-        page = self.folder / "page.html"
-        self.todolog("stats", *words, "--html", page)
-        browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={self.folder / 'browser'}"]
-        dom = subprocess.check_output(
-            [*browser, "--dump-dom", page.as_uri()], stderr=subprocess.DEVNULL, text=True, timeout=TIMEOUT_SECONDS
-        )
-        return re.sub(r"<(script|style)\b.*?</\1>", "", dom, flags=re.DOTALL)
+        return self.todolog("stats", *words, "--html", "-").stdout
 
     def test_summary_draws_a_column_a_day_and_shows_markup_as_text(self):
         self.append([event("ann", HOSTILE, "2026-03-02T10:00:00Z")])
@@ -187,13 +197,18 @@ class Page(ShopTest):
     def test_groups_are_lines_over_time(self):
         dom = self.render("--by", "week,type", "--unique", "stream")
         self.assertIn("2026-03-02 · signup · 2", dom)
-        self.assertEqual(dom.count("<path"), 4)
+        self.assertEqual(dom.count('<path class="line"'), 4)
+        self.assertIn("<h1>Users by week and type</h1>", dom)
 
     def test_each_other_question_has_a_chart(self):
         for words, drawn in [
-            (["--by", "week", "--measure", "data.total", "--percentiles", "95"], "2026-03-16 · p95 · 0.2"),
-            (["funnel", "signup", "purchase", "--by", "week"], "2026-03-02 · 2 actors"),
-            (["retention", "--by", "stream"], "bob · +2 · 100.0%"),
+            (["--by", "week", "--measure", "data.total", "--percentiles", "50,95"], "2026-03-16 · p95 · 0.2"),
+            (["--measure", "data.total", "--unique", "stream"], "<b>0.1</b>total for each user"),
+            (["--by", "week", "--change", "--until", "2026-03-18"], "2026-03-16 (partial) · 1"),
+            (["actors", "--not", "purchase"], "<li>cy</li>"),
+            (["funnel", "signup", "purchase", "--dropped", "1"], "Users who got to signup but not to purchase"),
+            (["funnel", "signup", "purchase", "--by", "week"], "2026-03-02 · 2"),
+            (["retention", "--by", "stream"], "+2 · bob · 100%"),
             (["visits"], "Visits by length"),
             (["paths"], "signup → purchase · 2"),
             (["fields"], "Events that have each field"),

@@ -25,7 +25,7 @@ import Testing
             _ = try disk.store.append(EventBatch(shop.events(count, fromDay: day)))
             day += count / 20
             try disturb(disk, &shop)
-            for _ in 0..<8 {
+            for _ in 0..<12 {
                 let position = try disk.store.view().position - shop.pick(0, 0, 0, shop.below(count))
                 let (view, readOnly) = (try disk.store.view().upTo(position), try disk.readOnly().view().upTo(position))
                 var question = shop.question(upTo: position, days: day)

@@ -87,7 +87,7 @@ import Testing
             var analysis = try Analysis(of: view)
             analysis.onWarning = { warning in heard.withLock { $0.append(warning.kind) } }
             _ = try analysis.visits()
-            #expect(try analysis.funnel(["unlocked", "docked"]).map(\.actors) == [1, 1])
+            #expect(try analysis.funnel(["unlocked", "docked"]).map(\.actors) == [3, 3])
         }
         #expect(heard.withLock { $0 } == [.oldEvents])
     }

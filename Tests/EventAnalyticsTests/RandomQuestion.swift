@@ -27,7 +27,8 @@ struct Shop {
             return NewEvent(
                 type: pick("A", "A", "B", "C"), stream: "s\(below(20))",
                 data: try JSON(parsing: "{\(members.compactMap { $0 }.joined(separator: ","))}"),
-                time: Timestamp(microseconds: Int64(minutes) * 60_000_000), tags: pick([], ["red"], ["red"]))
+                time: Timestamp(microseconds: Int64(minutes) * 60_000_000),
+                tags: pick([], ["red"], ["red"], ["blue", "red"], ["a\"b", "blue", "red"]))
         }
     }
 
@@ -38,17 +39,23 @@ struct Shop {
             .streams(prefix: "s1"), .all.after(below(position + 1)).through(position - below(30)), .all.since(since),
             .all.since(since).until(since + .seconds(3 * 86_400)), .types("B").limit(40), .all.backward().limit(90))
         let keys: [String] = pick(
-            [], ["data.country"], ["day", "type"], ["data.user", "data.country"], ["data.price"])
+            [], [], ["data.country"], ["day", "type"], ["data.user", "data.country"], ["data.price"], ["tags"],
+            ["weekday", "tags"], ["year", "weekday"])
+        let steps = pick(
+            ["A", "B", "C"], ["A", "A"], ["A", "A[data.page.path~a]", "A[data.page.path=/a]", "B"],
+            ["B[data.price>3]", "B", "A"])
         let kind: RandomQuestion.Kind = pick(
             .groups(keys, top: nil, pick(nil, nil, .count)),
             .groups(keys, top: 1 + below(6), pick(.count, .unique, .sum, .mean)),
-            .funnel(
-                pick(
-                    ["A", "B", "C"], ["A", "A"], ["A", "A[data.page.path~a]", "A[data.page.path=/a]", "B"],
-                    ["B[data.price>3]", "B", "A"]),
-                keys, minutes: pick(nil, 0, 30, 3000)),
-            .retention(keys), .visits(minutes: pick(0, 30, 1440)), .paths(from: pick(nil, "B"), steps: 1 + below(4)),
-            .fields)
+            query.since > .min && query.until == .max
+                ? .fields : .change(pick(["day"], ["day", "tags"], ["data.country", "day"], ["weekday", "day"])),
+            .funnel(steps, keys, minutes: pick(nil, 0, 30, 3000)),
+            .dropped(at: 1 + below(steps.count), steps, keys, minutes: pick(nil, 0, 3000)),
+            .actors(Array(steps.prefix(below(3))), not: pick([], ["C"], ["C[data.country=US]", "B[data.price<0]"])),
+            .retention(keys, start: nil, returning: nil),
+            .retention(
+                keys, start: pick(nil, "A", "B[data.price>3]"), returning: pick(nil, "A", "C[data.page.path=/a]")),
+            .visits(minutes: pick(0, 30, 1440)), .paths(from: pick(nil, "B"), steps: 1 + below(4)), .fields)
         let (actor, alias): (String, String?) = pick(("stream", nil), ("data.user", nil), ("data.user", "data.anon"))
         let tests: [String] = pick([], [], ["data.country!=US"], ["data.price>=2", "data.page.path~b$"])
         return RandomQuestion(kind: kind, query: query, tests: tests, actor: actor, alias: alias)
@@ -60,7 +67,10 @@ struct RandomQuestion {
     enum Kind {
         case groups([String], top: Int?, Grouping.Figure?)
         case funnel([String], [String], minutes: Int?)
-        case retention([String])
+        case change([String])
+        case dropped(at: Int, [String], [String], minutes: Int?)
+        case actors([String], not: [String])
+        case retention([String], start: String?, returning: String?)
         case visits(minutes: Int)
         case paths(from: String?, steps: Int)
         case fields
@@ -78,6 +88,7 @@ struct RandomQuestion {
     func answer(in view: LogView, tuning: Analysis.Tuning) throws -> [String]? {
         var analysis = try Analysis(of: view, matching: query, where: tests)
         (analysis.tuning, analysis.alias) = (tuning, alias)
+        analysis.allowsUnknownSteps = true
         analysis.onWarning = { _ in }
         do {
             return try lines(from: analysis)
@@ -91,21 +102,38 @@ struct RandomQuestion {
         case .groups(let keys, let top, let figure):
             let ranks = Self.percentiles.map(Double.init)
             let grouping = Grouping(
-                by: keys, unique: "data.user", measure: "data.price", percentiles: ranks, top: top, sortedBy: figure)
+                by: keys, unique: "data.user", measure: "data.price", percentiles: ranks, top: top, sortedBy: figure,
+                actor: keys.contains(actor) ? nil : actor)
             return try analysis.groups(grouping).map { group in
                 let measure = group.measure
                 let figures = [measure?.sum, measure?.min, measure?.max] + ranks.map { measure?.percentiles[$0] }
                 let cents = figures.map { $0?.double.map { Int(($0 * 100).rounded()) } }
-                return "\(group.key) \(group.count) \(group.unique ?? -1) \(measure?.skipped ?? -1) \(cents)"
+                return
+                    "\(group.key) \(group.count) \(group.unique ?? -1) \(measure?.skipped ?? -1) \(cents) \(measure?.sumPerUnique as Any)"
             }
+        case .change(let keys):
+            return try analysis.groups(Grouping(by: keys, showsChange: true)).map {
+                "\($0.key) \($0.count) \($0.change as Any)"
+            }
+        case .dropped(let step, let steps, let keys, let minutes):
+            let window = minutes.map { Duration.seconds($0 * 60) }
+            return try analysis.actors(droppedAt: step, of: steps, by: keys, actor: actor, window: window).map {
+                "\($0.key) \($0.answer.names)"
+            }
+        case .actors(let done, let notDone):
+            return try analysis.actors(who: done, butNot: notDone, actor: actor).names
         case .funnel(let steps, let keys, let minutes):
             return try analysis.funnels(steps, by: keys, actor: actor, window: minutes.map { .seconds($0 * 60) }).map {
-                "\($0.key) \($0.answer.map(\.actors)) \($0.answer.map { $0.medianGap.map { Double($0.microseconds) / 6e7 } })"
+                let times = $0.answer.map {
+                    [$0.medianGap, $0.medianTimeFromFirst].map { $0.map { Double($0.microseconds) / 6e7 } }
+                }
+                return "\($0.key) \($0.answer.map(\.actors)) \(times)"
             }
-        case .retention(let keys):
-            return try analysis.retention(by: keys, actor: actor, period: .day).flatMap { group in
-                group.answer.map { "\(group.key) \($0.period) \($0.retained)" }
-            }
+        case .retention(let keys, let start, let returning):
+            return try analysis.retention(by: keys, actor: actor, period: .day, start: start, returning: returning)
+                .flatMap { group in
+                    group.answer.map { "\(group.key) \($0.period) \($0.actors) \($0.retained)" }
+                }
         case .visits(let minutes):
             let found = try analysis.visits(actor: actor, gap: .seconds(minutes * 60))
             return [

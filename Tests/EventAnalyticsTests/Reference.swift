@@ -18,7 +18,9 @@ struct Reference {
             $0.position < $1.position
         }
         allEvents = try view.events(.all).sorted { ($0.time, $0.position) < ($1.time, $1.position) }
-        if question.actor == "stream", try Analysis(of: view, matching: question.query).beginning() != nil {
+        var starts = question.query
+        if case .retention(_, let start?, _) = question.kind { starts = starts.types(String(start.prefix(1))) }
+        if question.actor == "stream", try Analysis(of: view, matching: starts).beginning() != nil {
             oldActors = try Set(events.map(\.stream)).filter { try view.mayHavePruned(.stream($0)) }
         }
     }
@@ -26,9 +28,14 @@ struct Reference {
     /// Whether the question may be refused for a field that none of its events has.
     var mayLackAField: Bool {
         var events = events
-        if case .funnel(let steps, _, _) = question.kind {
-            events.removeAll { !steps.map { $0.prefix(1) }.contains($0.type[...]) }
-        }
+        let steps: [String] =
+            switch question.kind {
+            case .funnel(let steps, _, _), .dropped(_, let steps, _, _): steps
+            case .actors(let done, let notDone) where !done.isEmpty: done + notDone
+            case .retention(_, let start?, let returning?): [start, returning]
+            default: []
+            }
+        events.removeAll { !steps.isEmpty && !steps.map { $0.prefix(1) }.contains($0.type[...]) }
         return ["user", "anon", "price", "country"].contains { key in events.allSatisfy { $0.data[key] == nil } }
     }
 
@@ -36,7 +43,18 @@ struct Reference {
         switch question.kind {
         case .groups(let keys, let top, let figure): groups(by: keys, top: top, figure)
         case .funnel(let steps, let keys, let minutes): try funnels(steps, by: keys, window: minutes ?? .max)
-        case .retention(let keys): retention(by: keys)
+        case .change(let keys): change(by: keys)
+        case .dropped(let step, let steps, let keys, let minutes):
+            try attempts(steps, by: keys, window: minutes ?? .max).map { key, attempts in
+                "\(key) \(names(of: attempts.filter { $0.count == step }))"
+            }
+        case .actors(let done, let notDone):
+            names(
+                of: try journeys().filter { events in
+                    func took(_ step: String) throws -> Bool { try events.contains { try $0.fits(step) } }
+                    return try done.allSatisfy(took) && !notDone.contains(where: took)
+                })
+        case .retention(let keys, let start, let returning): try retention(by: keys, start: start, returning: returning)
         case .visits(let minutes): visits(gap: minutes)
         case .paths(let start, let steps): paths(from: start, steps: steps)
         case .fields: fields()
@@ -44,10 +62,14 @@ struct Reference {
     }
 
     private func groups(by keys: [String], top: Int?, _ figure: Grouping.Figure?) -> [String] {
-        let groups = keys.isEmpty ? [([], events)] : Self.grouped(events) { $0.key(keys) }
+        let groups = keys.isEmpty ? [([], events)] : Self.grouped(events) { $0.keys(keys) }
+        func user(of event: RecordedEvent) -> JSON? {
+            question.actor == "data.user" && !keys.contains(question.actor)
+                ? actor(of: event) : event.identity("data.user")
+        }
         let rows = groups.map { key, events in
             let cents = events.compactMap(\.cents).sorted()
-            let (unique, sum) = (Set(events.compactMap { $0.identity("data.user") }).count, cents.reduce(0, +))
+            let (unique, sum) = (Set(events.compactMap(user)).count, cents.reduce(0, +))
             let ranked = RandomQuestion.percentiles.map { rank in
                 cents.first { value in cents.count { $0 <= value } * 100 >= rank * cents.count }
             }
@@ -56,23 +78,55 @@ struct Reference {
                 .count: Double(events.count), .unique: Double(unique), .sum: Double(sum), .mean: mean,
             ]
             let line =
-                "\(key) \(events.count) \(unique) \(events.count - cents.count) \([sum, cents.first, cents.last] + ranked)"
+                "\(key) \(events.count) \(unique) \(events.count - cents.count) \([sum, cents.first, cents.last] + ranked) "
+                + "\((unique == 0 ? nil : Double(sum) / Double(100 * unique)) as Any)"
             return (figure: figure.flatMap { figures[$0] } ?? 0, line: line)
         }
         return rows.sorted { $0.figure > $1.figure }.prefix(top ?? .max).map(\.line)
     }
 
-    private func funnels(_ steps: [String], by keys: [String], window: Int) throws -> [String] {
-        let attempts = try journeys().flatMap { events -> [[RecordedEvent]] in
-            let fitting = try steps.map { step in
-                let tests = step.dropFirst().split { "[]".contains($0) }.map(String.init)
-                return try events.filter { try $0.type == step.prefix(1) && $0.passes(tests) }
+    private func change(by keys: [String]) -> [String] {
+        let place = keys.firstIndex(of: "day") ?? 0
+        let query = question.query
+        var days = events.map(\.day)
+        if query.since > .min, query.lowerPosition == 0, query.upperPosition == .max {
+            days += [query.since, query.until - 1].map { Int($0 / 86_400_000_000) + 100 }
+        }
+        guard let first = days.min(), let last = days.max() else { return [] }
+        let all = events.flatMap { $0.keys(keys) }
+        func key(_ key: [JSON], on day: Int) -> [JSON] {
+            var key = key
+            key[place] = JSON(
+                stringLiteral: String(Timestamp(microseconds: Int64(day - 100) * 86_400_000_000).description.prefix(10))
+            )
+            return key
+        }
+        let rows = Set((keys.count == 1 ? [[.null]] : all).map { key($0, on: 0) }).flatMap { series in
+            (first...last).map { day in
+                let count = all.count { $0 == key(series, on: day) }
+                let before = all.count { $0 == key(series, on: day - 1) }
+                return (
+                    key(series, on: day),
+                    "\(count) \((before == 0 ? nil : Double(count - before) / Double(before)) as Any)"
+                )
             }
+        }
+        return Self.grouped(rows) { [$0.0] }.map { "\($0) \($1[0].1)" }
+    }
+
+    private func names(of journeys: [[RecordedEvent]]) -> [String] {
+        journeys.compactMap { actor(of: $0[0]) }.compactMap { $0.string ?? $0[0]?.string }.sorted()
+    }
+
+    /// Each actor's best attempt in each group.
+    private func attempts(_ steps: [String], by keys: [String], window: Int) throws -> [([JSON], [[RecordedEvent]])] {
+        let attempts = try journeys().flatMap { events -> [(key: [JSON], path: [RecordedEvent])] in
+            let fitting = try steps.map { step in try events.filter { try $0.fits(step) } }
             /// Tries every unused event for every step. Of equally long ways, the earliest wins.
             func furthest(after path: [RecordedEvent], in group: [JSON]) -> [RecordedEvent] {
                 guard path.count < steps.count else { return path }
                 let next = fitting[path.count].filter { event in
-                    guard let first = path.first, let last = path.last else { return event.key(keys) == group }
+                    guard let first = path.first, let last = path.last else { return event.keys(keys).contains(group) }
                     return event.minute >= last.minute && event.minute - first.minute <= window
                         && !path.contains { $0.position == event.position }
                 }
@@ -83,23 +137,38 @@ struct Reference {
                     return other.map(\.minute).lexicographicallyPrecedes(best.map(\.minute)) ? other : best
                 }
             }
-            return Set(fitting[0].map { $0.key(keys) }).map { furthest(after: [], in: $0) }
+            return Set(fitting[0].flatMap { $0.keys(keys) }).map { ($0, furthest(after: [], in: $0)) }
         }
-        return Self.grouped(attempts) { $0[0].key(keys) }.map { key, attempts in
+        return Self.grouped(attempts) { [$0.key] }.map { ($0, $1.map(\.path)) }
+    }
+
+    private func funnels(_ steps: [String], by keys: [String], window: Int) throws -> [String] {
+        try attempts(steps, by: keys, window: window).map { key, attempts in
             let reached = steps.indices.map { step in attempts.filter { $0.count > step } }
-            let gaps = steps.indices.map { step in
-                step == 0 ? nil : Self.median(reached[step].map { $0[step].minute - $0[step - 1].minute })
+            let times = steps.indices.map { step in
+                [step - 1, 0].map { from in
+                    step == 0 ? nil : Self.median(reached[step].map { $0[step].minute - $0[from].minute })
+                }
             }
-            return "\(key) \(reached.map(\.count)) \(gaps)"
+            return "\(key) \(reached.map(\.count)) \(times)"
         }
     }
 
-    private func retention(by keys: [String]) -> [String] {
+    private func retention(by keys: [String], start: String?, returning: String?) throws -> [String] {
         let last = events.map(\.day).max() ?? 0
-        let newcomers = journeys().filter { !oldActors.contains($0[0].stream) }
-        return Self.grouped(newcomers) { $0[0].key(keys + ["day"]) }.map { key, actors in
-            let retained = (actors[0][0].day...last).map { day in actors.count { $0.contains { $0.day == day } } }
-            return "\(Array(key.dropLast())) \(key.last?.string ?? "") \(retained)"
+        let newcomers = try journeys().filter { !oldActors.contains($0[0].stream) }.compactMap { events in
+            try events.first { try start.map($0.fits) ?? true }.map { first in
+                (
+                    first: first,
+                    returns: try events.filter { try $0.time >= first.time && returning.map($0.fits) ?? true }
+                )
+            }
+        }
+        return Self.grouped(newcomers) { $0.first.keys(keys + ["day"]) }.map { key, actors in
+            let retained = (actors[0].first.day...last).map { day in
+                actors.count { $0.returns.contains { $0.day == day } }
+            }
+            return "\(Array(key.dropLast())) \(key.last?.string ?? "") \(actors.count) \(retained)"
         }
     }
 
@@ -134,24 +203,26 @@ struct Reference {
     /// Each actor's events, by time and then by position.
     private func journeys() -> [[RecordedEvent]] {
         let ordered = events.sorted { ($0.time, $0.position) < ($1.time, $1.position) }
-        func actor(of event: RecordedEvent) -> JSON? {
-            if let named = event.identity(question.actor) { return named }
-            guard let field = question.alias, let alias = event.identity(field) else { return nil }
-            return allEvents.lazy.filter { $0.identity(field) == alias }.compactMap { $0.identity(question.actor) }
-                .first
-                ?? [alias]
-        }
         return Dictionary(grouping: ordered, by: actor).filter { $0.key != nil }.map(\.value)
     }
 
-    private static func grouped<Item>(_ items: [Item], by key: (Item) -> [JSON]) -> [([JSON], [Item])] {
+    /// An alias that nobody owns is in an array, and so differs from an actor of the same name.
+    private func actor(of event: RecordedEvent) -> JSON? {
+        if let named = event.identity(question.actor) { return named }
+        guard let field = question.alias, let alias = event.identity(field) else { return nil }
+        let owners = allEvents.lazy.filter { $0.identity(field) == alias }.compactMap { $0.identity(question.actor) }
+        return owners.first ?? [alias]
+    }
+
+    /// An item is in a group for each of its keys.
+    private static func grouped<Item>(_ items: [Item], by keys: (Item) -> [[JSON]]) -> [([JSON], [Item])] {
         func rank(_ value: JSON) -> (Int, Double, String) {
-            (value == .null ? 0 : value.string == nil ? 1 : 2, value.double ?? 0, value.string ?? "")
+            let weekday = RecordedEvent.weekdays.firstIndex { $0 == value.string }.map(Double.init)
+            return (value == .null ? 0 : value.string == nil ? 1 : 2, value.double ?? weekday ?? 0, value.string ?? "")
         }
-        return Dictionary(grouping: items, by: key).sorted {
-            $0.key.lexicographicallyPrecedes($1.key) { rank($0) < rank($1) }
-        }
-        .map { ($0.key, $0.value) }
+        return Dictionary(grouping: items.flatMap { item in keys(item).map { ($0, item) } }, by: \.0)
+            .sorted { $0.key.lexicographicallyPrecedes($1.key) { rank($0) < rank($1) } }
+            .map { ($0.key, $0.value.map(\.1)) }
     }
 
     private static func median(_ values: [Int]) -> Double? {
@@ -161,6 +232,8 @@ struct Reference {
 }
 
 extension RecordedEvent {
+    fileprivate static let weekdays = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+
     fileprivate var minute: Int { Int(time.microseconds / 60_000_000) }
     fileprivate var day: Int { (minute + 1440 * 100) / 1440 }
 
@@ -174,6 +247,9 @@ extension RecordedEvent {
         case "type": JSON(stringLiteral: type)
         case "stream": JSON(stringLiteral: stream)
         case "day": JSON(stringLiteral: String(time.description.prefix(10)))
+        case "year": JSON(stringLiteral: String(time.description.prefix(4)))
+        // Day 100 is the first of 1970, a Thursday.
+        case "weekday": JSON(stringLiteral: Self.weekdays[(day + 1) % 7])
         default: name.split(separator: ".").dropFirst().reduce(data) { $0?[String($1)] }
         }
     }
@@ -185,6 +261,20 @@ extension RecordedEvent {
 
     fileprivate func key(_ names: [String]) -> [JSON] {
         names.map { JSON(validated: (value($0) ?? .null).withSlice(\.canonicalBytes)) }
+    }
+
+    /// One for each of its tags, if they are among the names.
+    fileprivate func keys(_ names: [String]) -> [[JSON]] {
+        guard let place = names.firstIndex(of: "tags") else { return [key(names)] }
+        return (tags.isEmpty ? [.null] : tags.map { JSON(stringLiteral: $0) }).map { tag in
+            var key = key(names)
+            key[place] = tag
+            return key
+        }
+    }
+
+    fileprivate func fits(_ step: String) throws -> Bool {
+        try type == step.prefix(1) && passes(step.dropFirst().split { "[]".contains($0) }.map(String.init))
     }
 
     fileprivate func passes(_ tests: [String]) throws -> Bool {

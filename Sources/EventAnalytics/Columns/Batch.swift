@@ -4,8 +4,8 @@ import EventStore
 /// Some events, as columns. A question cannot tell whether these were loaded from the cache or made from the log.
 struct Batch: Sendable {
     /// With a row added, this puts the events of all batches in the order of the log.
-    let origin: Int
-    let columns: [Attribute: StoredColumn]
+    var origin: Int
+    var columns: [Attribute: StoredColumn]
     /// The events that count. Whatever a batch returns has one element for each, in this order.
     var rows: Rows
     /// Set if each row stands for several events: how many, by row.
@@ -49,4 +49,5 @@ struct Batch: Sendable {
 extension Field {
     static let type = Field(root: .type)
     static let stream = Field(root: .stream)
+    static let tags = Field(root: .tags)
 }

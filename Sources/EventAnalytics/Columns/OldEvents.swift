@@ -8,14 +8,17 @@ extension Stripe {
     )
         throws
     {
-        guard !upcasts.isEmpty else { return try read(attributes, matching: query, take) }
+        guard upcasts.hasSwiftTypes else {
+            return try read(attributes, matching: query) { try take($0.following(upcasts.renames)) }
+        }
         // Splits give a stripe more rows than positions, so the origins are spread out to keep all rows in order.
         let start = first * 1024
         let query = query.after(first - 1).through(first + tuning.stripe - 1)
         guard try upcasts.concern(query, in: view) else {
-            return try read(attributes, matching: query) {
-                try take(
-                    Batch(origin: start + $0.origin - first, columns: $0.columns, rows: $0.rows, weights: $0.weights))
+            return try read(attributes, matching: query) { batch in
+                var batch = batch.following(upcasts.renames)
+                batch.origin += start - first
+                try take(batch)
             }
         }
         var scan = view.scan(upcasts.widening(query))
@@ -25,6 +28,18 @@ extension Stripe {
             try upcasts.forEachEvent(of: run, matching: query) { events.append($0) }
             return events
         }
+    }
+}
+
+extension Batch {
+    /// Its column of types keeps its codes, which now stand for the latest names.
+    fileprivate func following(_ renames: Renames) -> Batch {
+        guard !renames.isEmpty, let types = columns[.field(.type)] else { return self }
+        let names = types.values.map { $0?.text.text ?? "" }
+        guard names.contains(where: { renames.latest[$0] != nil }) else { return self }
+        var renamed = self
+        renamed.columns[.field(.type)] = StoredColumn(types, meaning: ValueList(strings: names.map(renames.name(of:))))
+        return renamed
     }
 }
 
@@ -42,5 +57,18 @@ extension Selection {
         warn(
             .oldEvents,
             "old events of the type '\(type)' count as they are stored; add \(owner).self to Analysis.domainEvents")
+    }
+
+    /// Tests see the latest names, so one that picks out a former name no longer finds its events.
+    func warnOfFormerNames(in tests: [FieldTest]) {
+        for test in tests where test.field == .type {
+            func passes(_ type: String) -> Bool {
+                type.withBytes { test.matches(Field.Value(kind: .string, text: $0)) }
+            }
+            for (former, latest) in upcasts.renames.latest
+            where passes(former) != passes(latest) && passes(latest) == passes("") {
+                warn(.oldEvents, "the type '\(former)' has been renamed, so a test sees its events as '\(latest)'")
+            }
+        }
     }
 }

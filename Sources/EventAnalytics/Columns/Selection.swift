@@ -16,6 +16,8 @@ final class Selection: Sendable {
         var types: [String] = []
         /// Set if all that matters is how many events have each value of this field. Batches may then have `weights`.
         var counted: Field?
+        /// Whether an event comes once for each of its tags.
+        var splitsTags = false
     }
 
     /// Each thread holds a stripe's columns, so their number bounds the memory.
@@ -31,7 +33,7 @@ final class Selection: Sendable {
     init(_ analysis: Analysis) throws {
         self.analysis = analysis
         try analysis.requireWholeRange()
-        upcasts = analysis.upcasts
+        upcasts = try analysis.upcasts
         let wanted = try analysis.filter.query.after(analysis.view.firstPosition - 1)
         let bounds = try upcasts.widening(wanted).bounded(in: analysis.view)
         query = upcasts.renaming(wanted).unordered.after(bounds.lowerPosition).through(bounds.upperPosition)
@@ -47,7 +49,7 @@ final class Selection: Sendable {
 
     /// Calls `take` from several threads, in any order.
     func forEachBatch(_ needs: Needs, _ take: @Sendable (Batch) throws -> Void) throws {
-        let query = query.types(ifAny: needs.types)
+        let query = query.intersection(upcasts.renaming(.all.types(ifAny: needs.types)))
         let stripes = stripes
         let tests = analysis.filter.tests
         let tested = (tests + needs.tests).map(\.field)
@@ -56,6 +58,7 @@ final class Selection: Sendable {
         defer { saved.saveDictionaries() }
 
         if query.namesTypes || attributes.contains(where: \.isChangedByUpcasts) { try warnOfOldEvents(among: query) }
+        warnOfFormerNames(in: tests + needs.tests)
 
         let types = ValueFlags(of: .type, where: { $0.map { query.admits(type: $0.text) } == true })
         let passing = tests.map { test in ValueFlags(of: test.field, where: { test.matches($0) }) }
@@ -77,7 +80,8 @@ final class Selection: Sendable {
                 }
                 for watch in ownNumbers { watch.see(batch) }
                 requiredFields.see(batch)
-                if batch.count > 0 { try batch.parts(of: analysis.tuning.batchRows).forEach(take) }
+                guard batch.count > 0 else { return }
+                try needs.splitsTags ? batch.forEachTag(take) : batch.parts(of: analysis.tuning.batchRows).forEach(take)
             }
         }
 
@@ -90,11 +94,12 @@ final class Selection: Sendable {
         for watch in numbers + ownNumbers { try watch?.finish() }
     }
 
+    func warn(_ kind: AnalysisWarning.Kind, _ message: String) { warn(AnalysisWarning(kind: kind, message: message)) }
+
     /// Says a thing once, however many passes notice it.
-    func warn(_ kind: AnalysisWarning.Kind, _ message: String) {
-        let warning = AnalysisWarning(kind: kind, message: message)
+    func warn(_ warning: AnalysisWarning) {
         guard warnings.withLock({ $0.insert(warning).inserted }) else { return }
-        if let onWarning = analysis.onWarning { onWarning(warning) } else { analysis.view.warn(message) }
+        if let onWarning = analysis.onWarning { onWarning(warning) } else { analysis.view.warn(warning.message) }
     }
 }
 

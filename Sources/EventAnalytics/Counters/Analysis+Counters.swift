@@ -7,7 +7,7 @@ extension Analysis {
         try requireWholeRange()
         // A snapshot knows a stream by its first event, so it miscounts once any event has been pruned, retracted or lost.
         if filter.query == .all, filter.tests.isEmpty, domainEvents.isEmpty, zone.name == Zone.utc.name,
-            try view.hasEveryEvent
+            try view.hasEveryEvent, try upcasts.renames.isEmpty
         {
             return try view.state(of: Counters())
         }

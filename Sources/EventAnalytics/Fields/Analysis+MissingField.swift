@@ -27,6 +27,7 @@ extension Analysis {
                 collect(member, under: name, depth: depth - 1)
             }
         }
+        let upcasts = try upcasts
         var scan = view.scan(upcasts.widening(filter.query))
         var scratch = ByteBuffer()
         var wanted = 1000

@@ -11,7 +11,7 @@ package struct DataSelection {
     package init(fields: [String]) throws {
         self.fields = try fields.map { name in
             let head = name.splitOnce(at: ".")?.before ?? name
-            let field = try Field(Field.Root(rawValue: head) == nil ? "data.\(name)" : name)
+            let field = try Field(Field.Root(named: head) == nil ? "data.\(name)" : name)
             guard field.root == .data, !field.path.text.isEmpty else {
                 throw EventStoreError(.invalidInput, "'\(name)' is not a field inside the data, such as data.total")
             }

@@ -17,11 +17,24 @@ struct GroupPlan: Sendable {
     let measure: Field?
     let percentiles: [Percentile]
     let decimalMark: DecimalMark?
+    /// The index of the period that the change is worked out over, if that is wanted.
+    let changeKey: Int?
+    /// Set if the `unique` field is the actor's, and an alias stands in for it.
+    private let aliases: Aliases?
     private let top: Int
     private let figure: Grouping.Figure?
 
     init(_ grouping: Grouping, in analysis: Analysis) throws {
-        parts = try grouping.keys.map { try KeyPart(named: $0, zone: analysis.zone) }
+        let aliases = try grouping.actor.flatMap { actor in
+            try analysis.alias.map { try Aliases(of: Field(actor), by: Field($0), in: analysis) }
+        }
+        parts = try grouping.keys.map { key in
+            guard let aliases, key == grouping.actor else { return try KeyPart(named: key, zone: analysis.zone) }
+            return .name(try Field(key), orElse: aliases)
+        }
+        self.aliases = grouping.unique == grouping.actor ? aliases : nil
+        let periods = grouping.keys.indices.filter { Period(named: grouping.keys[$0]) != nil }
+        changeKey = grouping.showsChange ? periods.first : nil
         unique = try grouping.unique.map { try Field($0) }
         measure = try grouping.measure.map { try Field($0) }
         percentiles = try grouping.percentiles.map(Percentile.init)
@@ -37,6 +50,15 @@ struct GroupPlan: Sendable {
         try require(figure != .unique || unique != nil, "sorting by unique needs a field whose values are counted")
         try require(
             figure != .sum && figure != .mean || measure != nil, "sorting by sum or mean needs a field to measure")
+        try require(!grouping.showsChange || periods.count == 1, "the change needs exactly one key that is a period")
+        try require(!grouping.showsChange || figure == nil, "groups that show the change stay in the order of time")
+    }
+
+    /// A group without events.
+    func emptyGroup(key: [JSON]) -> EventGroup {
+        EventGroup(
+            key: key, count: 0, unique: unique.map { _ in 0 },
+            measure: measure.map { _ in MeasureTotals().measure(ofEvents: 0, unique: 0) })
     }
 
     /// Adds those groups of one slice that may be among the best.
@@ -68,8 +90,10 @@ struct GroupPlan: Sendable {
     /// If the unique values are too many, further passes count the other slices of them and nothing else.
     private func figures(of groups: KeyTable, in selection: Selection) throws -> GroupFigures {
         let tuning = selection.analysis.tuning
-        var needs = Selection.Needs(parts: parts)
-        needs.required += [unique, measure].compactMap { $0 }
+        let uniquePart = unique.map { KeyPart.name($0, orElse: aliases) }
+        var needs = Selection.Needs(parts: parts + [uniquePart].compactMap { $0 })
+        needs.splitsTags = parts.contains(where: \.isTags)
+        needs.required += [measure].compactMap { $0 }
         if parts.count == 1, unique == nil, measure == nil, case .field(let field) = parts[0] { needs.counted = field }
         let amounts = measure.map { Amounts(of: $0, decimalMark: decimalMark) }
         let unread = measure.map { UnreadNumbers(measuring: $0, selection.analysis) }
@@ -77,14 +101,16 @@ struct GroupPlan: Sendable {
 
         var figures = GroupFigures()
         try Slice.forEach(within: tuning.keyBytes) { valueSlice in
-            let values = unique.map { KeyTable([.name($0)], slice: valueSlice) }
+            let values = uniquePart.map { KeyTable([$0], slice: valueSlice) }
             let totals = PerThread(GroupTotals())
             let pairs = PerThread(PairSet(bitLimit: tuning.gridBits))
             try selection.forEachBatch(needs) { all in
                 let batch = groups.inSlice(all)
                 let numbers = try groups.numbers(of: batch)
                 if let values, let identifies {
-                    let valued = values.inSlice(batch.keeping(identifies))
+                    var identified = batch
+                    identified.rows = aliases?.identifiedRows(of: batch) ?? batch.keeping(identifies).rows
+                    let valued = values.inSlice(identified)
                     let firsts = valued.count == batch.count ? numbers : try groups.numbers(of: valued)
                     let seconds = try values.numbers(of: valued)
                     pairs.withOwn { $0.insert(firsts, seconds) }

@@ -16,7 +16,7 @@ struct GroupFigures: Sendable {
     }
 
     mutating func measure(of group: Int, percentiles: [Percentile]) -> Measure {
-        var measure = measures[group].measure(ofEvents: counts[group])
+        var measure = measures[group].measure(ofEvents: counts[group], unique: uniques[group])
         let numbers = counts[group] - measure.skipped
         for percentile in percentiles where numbers > 0 {
             let number = distribution.number(atRank: percentile.rank(among: numbers), in: group)

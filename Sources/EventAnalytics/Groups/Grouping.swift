@@ -21,7 +21,7 @@ public struct Grouping: Sendable {
         package static let all = [count, unique, sum, mean]
     }
 
-    /// Fields, or `hour`, `day`, `week` or `month` of the event's `time`.
+    /// Fields, a ``Period`` of the event's `time` by its name, `weekday`, or `tags`. An event counts under each of its tags.
     public var keys: [String]
     /// A field whose different values are counted in each group.
     public var unique: String?
@@ -34,12 +34,17 @@ public struct Grouping: Sendable {
     /// Puts the greatest groups first, and equal ones in the order of their keys. If it is nil, groups are in the order
     /// of their keys, or with `top` by their count.
     public var sortedBy: Figure?
+    /// Gives a group for every period in the question's range, with ``EventGroup/change`` and ``EventGroup/isPartial``. One
+    /// key must be a period, and the groups cannot be sorted by a figure.
+    public var showsChange: Bool
+    /// The field that says whose event it is. Where `unique` or a key names it, ``Analysis/alias`` applies.
+    public var actor: String?
 
     /// Makes a grouping. ``Analysis/groups(_:)`` checks it.
     public init(
         by keys: [String] = [], unique: String? = nil, measure: String? = nil, percentiles: [Double] = [],
         top: Int? = nil,
-        sortedBy: Figure? = nil
+        sortedBy: Figure? = nil, showsChange: Bool = false, actor: String? = nil
     ) {
         self.keys = keys
         self.unique = unique
@@ -47,5 +52,7 @@ public struct Grouping: Sendable {
         self.percentiles = percentiles
         self.top = top
         self.sortedBy = sortedBy
+        self.showsChange = showsChange
+        self.actor = actor
     }
 }

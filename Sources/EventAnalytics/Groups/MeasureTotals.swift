@@ -50,40 +50,34 @@ struct MeasureTotals: Sendable {
         widenOtherExtremes(to: other.otherExtremes)
     }
 
-    func measure(ofEvents events: Int) -> Measure {
-        if let (sum, mean) = everydaySumAndMean {
-            return Measure(
-                sum: JSON(sum.number), min: JSON(least.number), max: JSON(greatest.number), mean: mean,
-                skipped: events - count)
+    /// - Parameter unique: What the sum is also divided by, unless it is 0.
+    func measure(ofEvents events: Int, unique: Int) -> Measure {
+        let everyday = everydaySum
+        func sum(dividedBy divisor: Int) -> Double? {
+            guard divisor > 0 else { return nil }
+            return everyday?.divided(by: divisor) ?? JSON(exactSum.divided(by: divisor)).double
         }
+        let extremes = (least > greatest ? [] : [least.number, greatest.number]) + otherExtremes
+        return Measure(
+            sum: JSON(everyday?.number ?? exactSum.divided(by: 1)), min: extremes.min().map { JSON($0) },
+            max: extremes.max().map { JSON($0) }, mean: sum(dividedBy: count), skipped: events - count,
+            sumPerUnique: sum(dividedBy: unique))
+    }
+
+    private var exactSum: DecimalSum {
         var sum = otherSum
         sum.add(wholes, atLimb: 0)
         sum.add(fractions, atLimb: -1)
-        let extremes = (least > greatest ? [] : [least.number, greatest.number]) + otherExtremes
-        return Measure(
-            sum: JSON(sum.divided(by: 1)), min: extremes.min().map { JSON($0) }, max: extremes.max().map { JSON($0) },
-            mean: count == 0 ? nil : JSON(sum.divided(by: count)).double, skipped: events - count)
+        return sum
     }
 
-    /// Nil unless the sum has so few digits that a division of two doubles rounds the mean once.
-    private var everydaySumAndMean: (Everyday, Double)? {
-        let exactLimit = 1 << 53
-        guard otherExtremes.isEmpty, count > 0, wholes.magnitude < exactLimit else { return nil }
+    /// Nil unless the sum is an everyday number too.
+    private var everydaySum: Everyday? {
+        guard otherExtremes.isEmpty, wholes.magnitude < Everyday.exactLimit else { return nil }
         let total = wholes * Int128(DecimalSum.base) + fractions
         let parts = total.quotientAndRemainder(dividingBy: Int128(DecimalSum.base))
-        guard parts.quotient.magnitude < exactLimit else { return nil }
-        let sum = Everyday(whole: Int(parts.quotient), fraction: Int(parts.remainder))
-
-        var digits = sum.fraction
-        var scale = digits == 0 ? 1 : DecimalSum.base
-        while scale > 1, digits.isMultiple(of: 10) {
-            digits /= 10
-            scale /= 10
-        }
-        let numerator = Int128(sum.whole) * Int128(scale) + Int128(digits)
-        let denominator = Int128(count) * Int128(scale)
-        guard numerator.magnitude < exactLimit, denominator < exactLimit else { return nil }
-        return (sum, Double(Int(numerator)) / Double(Int(denominator)))
+        guard parts.quotient.magnitude < Everyday.exactLimit else { return nil }
+        return Everyday(whole: Int(parts.quotient), fraction: Int(parts.remainder))
     }
 
     /// Bounds that hold the sum or the mean. A mean that does not exist is below all others.
@@ -144,6 +138,23 @@ extension MeasureTotals.Everyday {
         }
         self.init(
             whole: sign * part(wholeDigits - 18..<wholeDigits), fraction: sign * part(wholeDigits..<wholeDigits + 18))
+    }
+
+    /// A double holds every whole number below this.
+    fileprivate static var exactLimit: Int { 1 << 53 }
+
+    /// Nil unless it has so few digits that a division of two doubles rounds the quotient once.
+    fileprivate func divided(by divisor: Int) -> Double? {
+        var digits = fraction
+        var scale = digits == 0 ? 1 : DecimalSum.base
+        while scale > 1, digits.isMultiple(of: 10) {
+            digits /= 10
+            scale /= 10
+        }
+        let numerator = Int128(whole) * Int128(scale) + Int128(digits)
+        let denominator = Int128(divisor) * Int128(scale)
+        guard numerator.magnitude < Self.exactLimit, denominator < Self.exactLimit else { return nil }
+        return Double(Int(numerator)) / Double(Int(denominator))
     }
 
     var number: JSONNumber {

@@ -40,20 +40,21 @@ struct Actors {
     ///
     /// - Parameters:
     ///   - types: The only types that matter, or none for all.
-    ///   - labels: What the question wants to know about each event, beside its actor and its time. After the first slice
+    ///   - labels: What the question wants to know about each event, beside its actor. After the first slice
     ///     they have the labels of every selected event, with an actor or without.
+    ///   - needsTimes: Whether the question reads the events' times.
     ///   - bytesEach: What the question keeps for each actor.
     ///   - blank: What each thread adds events to.
-    ///   - finish: Gets what the threads have made of one slice, and the number of its actors.
+    ///   - finish: Gets what the threads have made of one slice, and the table of its actors.
     func gather<Gathered: Sendable>(
-        types: [String] = [], labels: [KeyTable], bytesEach: Int, into blank: Gathered,
-        add: @Sendable (inout Gathered, Events) -> Void, finish: ([Gathered], _ actorCount: Int) throws -> Void
+        types: [String] = [], labels: [KeyTable], needsTimes: Bool = true, bytesEach: Int, into blank: Gathered,
+        add: @Sendable (inout Gathered, Events) -> Void, finish: ([Gathered], _ actors: KeyTable) throws -> Void
     ) throws {
         let aliases = try alias.map { try Aliases(of: actor, by: $0, in: selection.analysis) }
         let name = KeyPart.name(actor, orElse: aliases)
         var needs = Selection.Needs(parts: [name] + labels.flatMap(\.parts))
         needs.types = types
-        needs.attributes.insert(.time)
+        if needsTimes { needs.attributes.insert(.time) }
         let failure = Guarded<(any Error)?>(nil)
         let flags = flags(noting: failure)
         let met = Guarded((flags: UInt8(0), anyActor: false))
@@ -79,7 +80,7 @@ struct Actors {
                 gathered.withOwn { add(&$0, events) }
             }
             if let error = failure.withLock({ $0 }) { throw error }
-            try finish(gathered.takeAll(), actors.count)
+            try finish(gathered.takeAll(), actors)
         }
         let (metFlags, hasActors) = met.withLock { $0 }
         try report(metFlags, hasActors: hasActors)

@@ -45,6 +45,7 @@ final class Aliases: Sendable {
 
     /// Appends the key of whoever an event with this alias and no actor belongs to.
     @Sendable func writeOwner(of alias: Field.Value?, to key: inout ByteBuffer) {
+        guard alias?.isEmpty == false else { return ValueKey.write(nil, to: &key) }
         let start = key.count
         // An alias that nobody owns has a terminator before it, and so differs from an actor of the same name.
         key.append(ValueKey.terminator)

@@ -21,16 +21,20 @@ extension Analysis {
     public func paths(from type: String? = nil, steps: Int = 3, actor: String = "stream") throws -> [EventPath] {
         guard steps > 0 else { throw EventStoreError(.invalidInput, "a path needs at least one step, not \(steps)") }
         let journeys = try Journeys(in: self, actor: actor, labelledBy: [.field(.type)])
+        let starts = try type.map { try StepPattern.types(meaning: $0, in: self) }
         var types = LabelGroups?.none
         var canStart: [Bool] = []
         let counters = try journeys.count {
             let sorted = LabelGroups(journeys.labels, keyCount: 1) { _ in }
             types = sorted
-            canStart = sorted.keys.map { key in type.map { key[0].string?.utf8.elementsEqual($0.utf8) == true } ?? true
+            canStart = sorted.keys.map { key in
+                starts?.contains { key[0].string?.utf8.elementsEqual($0.utf8) == true } ?? true
             }
-            return PathCounter(steps: steps, types: sorted.groups, canStart: canStart)
+            return PathCounter(steps: steps, types: sorted.firstGroups, canStart: canStart)
         }
-        if let type, !canStart.contains(true) { try journeys.selection.warnOfEmptyStep(type, type: type) }
+        if let type, !canStart.contains(true) {
+            try journeys.selection.reportEmptyStep(type, type: type, refusesUnknown: false)
+        }
 
         var actors: [[Int]: Int] = [:]
         for counter in counters { actors.merge(counter.actors, uniquingKeysWith: +) }

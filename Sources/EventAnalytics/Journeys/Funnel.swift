@@ -7,10 +7,13 @@ import EventStore
 struct Funnel: JourneyCounter {
     /// An actor has reached a step.
     struct Reach: Sendable {
-        /// The actor's group times the number of steps, plus the step.
-        let cell: Int
-        /// The microseconds from the step before.
-        let gap: Int
+        /// The microseconds from the step before, and from the first.
+        let gap, sinceFirst: Int
+        let actor: UInt32
+        let group: UInt32
+        let step: UInt32
+        /// Whether the actor got no further.
+        let isLast: Bool
     }
 
     private typealias Acts = UnsafeBufferPointer<Act>
@@ -22,30 +25,26 @@ struct Funnel: JourneyCounter {
     private let stepCount: Int
     /// In microseconds, or nil for no limit.
     private let window: Int?
-    /// At a label times the number of steps, plus a step: 1 if such an event fits that step, else 0.
-    private let fits: [UInt8]
-    private let groups: [Int]
+    private let fits: StepFits
+    private let groups: LabelGroups
 
     // These are about one actor, and are kept only to save allocating them.
     /// The acts that fit each step, step after step, and where those of each step start.
     private var candidates: [Int] = []
     private var starts: [Int]
     /// The acts that start an attempt, by group and then by time.
-    private var openings: [Int] = []
+    private var openings: [(group: Int, act: Int)] = []
     /// The act that fills each step in the attempt under way, and in the best so far.
     private var chosen: [Int]
     private var best: [Int]
     /// The steps that the search for a free act has tried to move.
     private var tried: [Bool]
 
-    /// - Parameters:
-    ///   - steps: For each label, the steps that it fits.
-    ///   - groups: For each label, its group.
-    init(stepCount: Int, window: Duration?, steps: [[Int]], groups: [Int]) {
-        self.stepCount = stepCount
+    init(fits: StepFits, groups: LabelGroups, window: Duration?) {
+        stepCount = fits.stepCount
+        self.fits = fits
         self.groups = groups
         self.window = window.map { $0 < .zero ? -1 : Int(clamping: $0.attoseconds / 1_000_000_000_000) }
-        fits = steps.flatMap { fitting in (0..<stepCount).map { fitting.contains($0) ? 1 : 0 } }
         hasCandidates = Array(repeating: false, count: stepCount)
         tried = hasCandidates
         starts = Array(repeating: 0, count: stepCount + 1)
@@ -56,14 +55,15 @@ struct Funnel: JourneyCounter {
     mutating func add(_ acts: UnsafeBufferPointer<Act>) {
         listCandidates(in: acts)
         guard starts[1] > 0 else { return }
-        func group(_ act: Int) -> Int { groups[Int(acts[act].label)] }
         openings.removeAll(keepingCapacity: true)
-        openings += candidates[..<starts[1]]
-        if openings.contains(where: { group($0) != group(openings[0]) }) {
-            openings.sort { [groups] in groups[Int(acts[$0].label)] < groups[Int(acts[$1].label)] }
+        for index in 0..<starts[1] {
+            let act = candidates[index]
+            groups.forEachGroup(of: acts[act].label) { openings.append((group: $0, act: act)) }
         }
+        let firstGroup = openings[0].group
+        if openings.contains(where: { $0.group != firstGroup }) { openings.sort { $0.group < $1.group } }
         var first = 0
-        for end in 1...openings.count where end == openings.count || group(openings[end]) != group(openings[first]) {
+        for end in 1...openings.count where end == openings.count || openings[end].group != openings[first].group {
             addBestAttempt(among: exchange(&first, with: end)..<end, in: acts)
         }
     }
@@ -74,17 +74,21 @@ struct Funnel: JourneyCounter {
         let possible = (0..<stepCount).first { starts[$0] == starts[$0 + 1] } ?? stepCount
         var furthest = 0
         for index in range where furthest < possible {
-            let start = openings[index]
+            let start = openings[index].act
             // Without a window, starting later never helps.
-            if window == nil, acts[start].time > acts[openings[range.lowerBound]].time { break }
+            if window == nil, acts[start].time > acts[openings[range.lowerBound].act].time { break }
             let reached = attempt(from: start, in: acts)
             guard reached > furthest else { continue }
             furthest = reached
             for step in 0..<reached { best[step] = chosen[step] }
         }
         for step in 0..<furthest {
-            let gap = acts[best[step]].time - acts[best[max(step - 1, 0)]].time
-            reaches.append(Reach(cell: groups[Int(acts[best[0]].label)] * stepCount + step, gap: gap))
+            let time = acts[best[step]].time
+            reaches.append(
+                Reach(
+                    gap: time - acts[best[max(step - 1, 0)]].time, sinceFirst: time - acts[best[0]].time,
+                    actor: acts[0].actor, group: UInt32(openings[range.lowerBound].group), step: UInt32(step),
+                    isLast: step == furthest - 1))
         }
     }
 
@@ -95,7 +99,7 @@ struct Funnel: JourneyCounter {
             // Every act is written and only some are counted, which leaves no branch for the processor to guess.
             for index in acts.indices {
                 candidates[count] = index
-                count &+= Int(fits[Int(acts[index].label) &* stepCount &+ step])
+                count &+= Int(fits[acts[index].label, step])
             }
             starts[step + 1] = count
             if count > starts[step] { hasCandidates[step] = true }

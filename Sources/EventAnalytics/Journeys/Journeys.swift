@@ -22,7 +22,7 @@ struct Journeys {
     fileprivate static var piles: Int { 64 }
 
     let labels: KeyTable
-    private let actors: Actors
+    var actors: Actors
 
     var selection: Selection { actors.selection }
 
@@ -38,21 +38,30 @@ struct Journeys {
     ///   - types: The only types that matter, or none for all.
     ///   - makeCounter: Called once, when `labels` has the label of every selected event, with an actor or without.
     func count<Counter: JourneyCounter>(types: [String] = [], _ makeCounter: () throws -> Counter) throws -> [Counter] {
+        var all = [Counter]()
+        try count(types: types, makeCounter) { counters, _ in all += counters }
+        return all
+    }
+
+    /// The same a slice of the actors at a time. `finish` gets its counters, and the table that their actors' numbers are from.
+    func count<Counter: JourneyCounter>(
+        types: [String], _ makeCounter: () throws -> Counter, finish: ([Counter], _ actors: KeyTable) throws -> Void
+    ) throws {
         var blank = Counter?.none
-        var counters = [Counter]()
         try actors.gather(types: types, labels: [labels], bytesEach: 0, into: [Piece]()) { pieces, events in
             pieces.append(Piece(events))
-        } finish: { shares, actorCount in
+        } finish: { shares, actors in
             let pieces = shares.joined().sorted { $0.order < $1.order }
             let start = try blank ?? makeCounter()
             blank = start
-            counters += try Array(0..<Self.piles).mapInParallel { pile in
+            let actorCount = actors.count
+            let counters = try Array(0..<Self.piles).mapInParallel { pile in
                 var counter = start
                 Self.forEachActor(in: pieces.map { $0[pile] }, actorCount: actorCount) { counter.add($0) }
                 return counter
             }
+            try finish(counters, actors)
         }
-        return counters
     }
 
     /// Sorts one pile by actor, and each actor's acts by time. Both sorts keep equals in the order of the log.

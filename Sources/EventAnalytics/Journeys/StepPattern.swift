@@ -1,21 +1,32 @@
 import EventFormats
 import EventStore
 
-/// The events that can fill a step of a funnel: `view`, or `view[data.page=/pricing][data.plan=pro]`.
+/// The events that can fill a step: `view`, `deploy.*`, or `view[data.page=/pricing][data.plan=pro]`.
 struct StepPattern: Sendable {
     let text: String
+    /// As it was written.
     let type: String
+    /// The types that this stands for, by their latest names.
+    let types: [String]
     let tests: [FieldTest]
 
     /// A type that is spelled just so matches first.
     init(_ text: String, in analysis: Analysis) throws {
         self.text = text
-        let bytes = Array(text.utf8)
-        guard let start = Self.startOfTests(in: bytes), try !analysis.logHasType(text) else {
-            type = text
-            tests = []
-            return
+        (type, tests) = try Self.typeAndTests(of: text, in: analysis)
+        types = try Self.types(meaning: type, in: analysis)
+    }
+
+    static func types(meaning type: String, in analysis: Analysis) throws -> [String] {
+        guard type.hasSuffix("*"), try !analysis.logHasType(type) else {
+            return [try analysis.upcasts.latestName(of: type)]
         }
+        return try analysis.typesInLog().filter { $0.utf8.starts(with: type.utf8.dropLast()) }
+    }
+
+    private static func typeAndTests(of text: String, in analysis: Analysis) throws -> (String, [FieldTest]) {
+        let bytes = Array(text.utf8)
+        guard let start = Self.startOfTests(in: bytes), try !analysis.logHasType(text) else { return (text, []) }
         var rest = bytes[start...]
         var tests = [FieldTest]()
         while !rest.isEmpty {
@@ -28,8 +39,7 @@ struct StepPattern: Sendable {
             tests.append(test)
             rest = rest[end...].dropFirst()
         }
-        type = String(decoding: bytes[..<start], as: UTF8.self)
-        self.tests = tests
+        return (String(decoding: bytes[..<start], as: UTF8.self), tests)
     }
 
     /// The bracket that is open at the first sign of a test. Earlier ones, as in `items[3]`, are part of the type.
@@ -66,24 +76,16 @@ struct StepPattern: Sendable {
 
 extension Analysis {
     func logHasType(_ type: String) throws -> Bool {
-        var scan = view.scan(upcasts.renaming(.types(type)).limit(1), payloads: false)
+        var scan = view.scan(try upcasts.renaming(.types(type)).limit(1), payloads: false)
         return try scan.next() != nil
     }
-}
 
-extension Selection {
-    /// A mistyped or filtered step would otherwise look like one that everybody abandons.
-    func warnOfEmptyStep(_ step: String, type: String) throws {
-        guard analysis.view.position > 0 else { return }
-        guard try !analysis.logHasType(type) else {
-            return warn(
-                .emptyStep, "the log has events of the type '\(type)', but none that is selected fits '\(step)'")
-        }
-        var everything = analysis
+    /// Those of all events, selected or not.
+    func typesInLog() throws -> [String] {
+        var everything = self
         everything.filter = EventFilter()
+        everything.namesFirstPosition = false
         everything.onWarning = { _ in }
-        let known = try everything.groups(by: ["type"]).compactMap(\.key[0].string)
-        let hint = Suggestion.closest(to: type, among: known).map { "; did you mean \($0)?" } ?? ""
-        warn(.emptyStep, "no event has the type '\(type)'\(hint)")
+        return try everything.groups(by: ["type"]).compactMap(\.key[0].string)
     }
 }

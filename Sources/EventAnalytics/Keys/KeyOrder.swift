@@ -20,6 +20,20 @@ enum KeyOrder {
         }
     }
 
+    /// The same for keys as they are shown.
+    static func sort(_ shown: [[JSON]]) -> [Int] {
+        var keys = NameList()
+        var scratch = ByteBuffer()
+        for key in shown {
+            for value in key {
+                scratch.truncate()
+                value.withSlice { ValueKey.write(Field.Value($0, scratch: &scratch), to: &keys.bytes) }
+            }
+            keys.endName()
+        }
+        return keys.withNames(sort)
+    }
+
     /// Spells a key so that the order of the bytes is that of the keys, and a comparison has nothing to parse. The
     /// spelling is padded to whole words, with at least one word of zeros.
     private static func spell(_ key: Bytes, to output: inout ByteBuffer) {

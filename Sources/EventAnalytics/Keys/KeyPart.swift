@@ -11,18 +11,27 @@ enum KeyPart: Sendable {
     /// 1 if the event passes, and otherwise 0.
     case test(FieldTest)
 
-    /// Reads a field, or `hour`, `day`, `week` or `month`.
+    /// The keys that are no field.
+    private static var words: [String] { Period.all.map(\.description) + ["weekday", "tags"] }
+
+    /// Reads a field, a period, `weekday` or `tags`.
     init(named name: String, zone: Zone) throws {
+        if let period = name == "weekday" ? .weekday : Period(named: name) {
+            self = .period(period, zone)
+            return
+        }
         do {
-            self = try Period(named: name).map { .period($0, zone) } ?? .field(Field(name))
+            self = .field(name == "tags" ? .tags : try Field(name))
         } catch let error as EventStoreError {
-            let periods = ["hour", "day", "week", "month"]
-            let near = ["time", "date"].contains(name) ? "day" : Suggestion.closest(to: name, among: periods)
+            let near = ["time", "date"].contains(name) ? "day" : Suggestion.closest(to: name, among: Self.words)
             guard let near else { throw error }
-            let choices = "a field, or hour, day, week or month"
+            let choices = "a field, or one of \(Self.words.joined(separator: ", "))"
             throw EventStoreError(.invalidInput, "'\(name)' is not a key: \(choices); did you mean \(near)?")
         }
     }
+
+    /// Its value is a list, and an event belongs under each item.
+    var isTags: Bool { if case .field(.tags) = self { true } else { false } }
 }
 
 extension [KeyPart] {
@@ -39,6 +48,14 @@ extension [KeyPart] {
             }
         }
         return values
+    }
+
+    /// A key as it is shown, but with each weekday as its number, so that it sorts from Monday.
+    func sortable(_ key: [JSON]) -> [JSON] {
+        zip(self, key).map { part, value in
+            guard case .period(.weekday, _) = part else { return value }
+            return Period.weekdayNumber(of: value)
+        }
     }
 }
 

@@ -2,7 +2,18 @@ import EventStore
 
 /// A place in an event: `type`, `stream`, `id`, `data.a.b` or `metadata.a`.
 package struct Field: Hashable, Sendable, CustomStringConvertible {
-    package enum Root: String, CaseIterable, Sendable { case type, stream, id, data, metadata }
+    package enum Root: String, Sendable {
+        case type, stream, id, data, metadata
+        /// All of an event's tags, as an array. Analytics keeps a column of them, and no user can name it as a field.
+        case tags
+
+        package static var named: [Root] { [.type, .stream, .id, .data, .metadata] }
+
+        package init?(named name: String) {
+            guard let root = Root(rawValue: name), root != .tags else { return nil }
+            self = root
+        }
+    }
 
     /// What a field holds in one event. It borrows from the event, or from the scratch buffer.
     package struct Value {
@@ -35,13 +46,13 @@ package struct Field: Hashable, Sendable, CustomStringConvertible {
     package init(_ text: String) throws {
         let parts = text.splitOnce(at: ".")
         let head = parts?.before ?? text
-        guard let root = Root(rawValue: head), parts == nil || (root == .data || root == .metadata), parts?.after != ""
+        guard let root = Root(named: head), parts == nil || (root == .data || root == .metadata), parts?.after != ""
         else {
-            let near = Suggestion.closest(to: head, among: Root.allCases.map(\.rawValue)).flatMap {
+            let near = Suggestion.closest(to: head, among: Root.named.map(\.rawValue)).flatMap {
                 $0 == head ? nil : $0
             }
             let guess = near.map { $0 + text.dropFirst(head.count) } ?? "data.\(text)"
-            let hint = Root(rawValue: head) == nil && !text.isEmpty ? "; did you mean \(guess)?" : ""
+            let hint = Root(named: head) == nil && !text.isEmpty ? "; did you mean \(guess)?" : ""
             throw EventStoreError.invalid("'\(text)' is not a field: type, stream, id, data.KEY or metadata.KEY\(hint)")
         }
         self.root = root
@@ -62,6 +73,9 @@ package struct Field: Hashable, Sendable, CustomStringConvertible {
         case .id:
             event.writeID(to: &scratch)
             return Value(kind: .string, text: scratch.bytes)
+        case .tags:
+            EventLine.writeTags(of: event, to: &scratch)
+            return Value(kind: .array, text: scratch.bytes)
         case .data: return value(in: event.dataBytes, scratch: &scratch)
         case .metadata where event.role.isFromServer:
             EventLine.writeMetadata(of: event, to: &scratch)

@@ -28,9 +28,19 @@ package final class FileSink {
     /// False for what is written in place, where nothing can be taken back.
     package static func canStartAgain(at path: String) -> Bool { path != "-" && !formats_is_special(path) }
 
+    package static func wouldReplace(_ other: String, at path: String) -> Bool {
+        path != "-" && formats_is_same_file(path, other)
+    }
+
     /// Writes all of `text` to `path`.
-    package static func write(_ text: String, to path: String) throws {
+    ///
+    /// - Parameter isForOthers: Gives it the permissions of the file that it replaces, or the usual ones. Otherwise only its
+    ///   owner can read it.
+    package static func write(_ text: String, to path: String, isForOthers: Bool = false) throws {
         let sink = try FileSink(path: path)
+        if isForOthers, sink.temporaryPath != nil, formats_share_like(sink.file.number, path) != 0 {
+            throw Descriptor.failure("write", path)
+        }
         sink.buffer.append(utf8: text)
         try sink.finish()
     }

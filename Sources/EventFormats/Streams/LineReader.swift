@@ -11,7 +11,9 @@ package final class LineReader {
 
     init(_ window: InputWindow) { self.window = window }
 
-    package convenience init(_ source: any ByteSource) throws { self.init(try InputWindow.text(of: source)) }
+    package convenience init(_ source: any ByteSource, encoding: String? = nil) throws {
+        self.init(try InputWindow.text(of: source, encoding: encoding))
+    }
 
     package var name: String { window.name }
 
@@ -33,6 +35,13 @@ package final class LineReader {
         number += 1
         let line = bytes.prefix(end ?? bytes.count)
         return Bytes(rebasing: line.last == UInt8(ascii: "\r") ? line.dropLast() : line)
+    }
+
+    /// The same as a string. It throws if the line is no text.
+    package func nextText(limitBytes: Int) throws -> String? {
+        guard let line = try next(limitBytes: limitBytes) else { return nil }
+        try window.requireText(line, line: number)
+        return line.text
     }
 
     /// An error that names this file and the line last returned.

@@ -68,7 +68,7 @@ package final class Store: Sendable {
             copying: copying, diagnostics: log.diagnostics)
         context = ViewContext(
             caches: caches, diagnostics: log.diagnostics,
-            files: folder.files, isReadOnly: options.isReadOnly, build: options.build)
+            files: folder.files, isReadOnly: options.isReadOnly, build: options.build, now: now)
         changeWatch = ChangeWatch(folder, peers: link?.peers)
         dependants = Dependants(
             in: folder, lock: log.lock, diagnostics: log.diagnostics, usesTimers: options.worksInBackground)
@@ -194,6 +194,9 @@ package final class Store: Sendable {
 
     /// For timeouts.
     package var instant: ContinuousClock.Instant { folder.files.instant() }
+
+    /// Blocks the thread.
+    package func pause(for duration: Duration) { folder.files.sleep(microseconds: Int(duration / .microseconds(1))) }
 
     package func report(_ diagnostic: Diagnostic) { diagnostics.report(diagnostic) }
     package func requireOpen() throws { try log.requireOpen() }

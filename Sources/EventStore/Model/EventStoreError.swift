@@ -50,7 +50,7 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
     /// A way out that a program can name in its own terms, as a command does with its flags.
     package enum Remedy: Sendable {
         case repair, smallerCommits, copyIntoSharedLog, buildWithCluster, updateBackup, force, forgetNames, since
-        case sayCascades, forceFields, decimalMark, actor
+        case sayCascades, forceFields, decimalMark, actor, allowUnknownSteps
     }
 
     /// The broad cause.

@@ -6,14 +6,16 @@ final class ViewContext: Sendable {
     let diagnostics: Diagnostics
     let files: any FileSystem
     let isReadOnly: Bool
+    let now: @Sendable () -> Timestamp
     private let playedBuild: String?
 
     var build: String { playedBuild ?? Build.running }
 
     init(
         caches: Caches, diagnostics: Diagnostics, files: any FileSystem, isReadOnly: Bool,
-        build: String?
+        build: String?, now: @escaping @Sendable () -> Timestamp
     ) {
+        self.now = now
         playedBuild = build
         self.caches = caches
         self.diagnostics = diagnostics
@@ -42,6 +44,9 @@ public struct LogView: Sendable {
 
     /// The last position that it shows, or 0 if the log is empty.
     public var position: Int { log.position }
+
+    /// The time by its handle's clock.
+    package var now: Timestamp { context.now() }
 
     /// Its end, as a place in the log's history. See ``Condition/noChanges(matching:since:)``.
     public var checkpoint: Checkpoint {

@@ -1,16 +1,33 @@
 /// Shows old events as today's code would store them, to a reader that goes by stored types and JSON.
 ///
-/// It follows the former names, upcasts and splits of some Swift types. Other events pass unchanged.
+/// It follows the former names, upcasts and splits of some Swift types. Other events only get their latest names.
 package struct Upcasts: Sendable {
     private let schemas: [any AnyEventSchema]
 
+    /// Of the types that none of the Swift types reads.
+    package private(set) var renames = Renames()
+
     init(schemas: [any AnyEventSchema]) { self.schemas = schemas }
 
-    package init(of types: [any DomainEvent.Type]) {
+    package init(of types: [any DomainEvent.Type], in view: LogView) throws {
         self.init(schemas: types.filter { $0 != AnyEvent.self }.map { $0.anySchema })
+        renames = try Renames(in: view).leavingOut { [schemas] former in
+            schemas.contains { $0.names.name(ofStored: former) != nil }
+        }
     }
 
-    package var isEmpty: Bool { schemas.isEmpty }
+    package var hasSwiftTypes: Bool { !schemas.isEmpty }
+
+    /// The type that an event has once it is upcast, for any of the names that the type has had.
+    package func latestName(of type: String) -> String {
+        for names in schemas.map(\.names) {
+            if let name = names.name(inQuery: type) { return names.storedType(of: name) }
+        }
+        return renames.name(of: type)
+    }
+
+    /// Whether one of the Swift types can write this stored type.
+    package func declares(_ type: String) -> Bool { schemas.contains { $0.names.isWritten(type) } }
 
     /// The stored types that are now written at a version above the first, each with that version.
     package var raisedVersions: [String: Int] {
@@ -20,15 +37,22 @@ package struct Upcasts: Sendable {
         return Dictionary(all.filter { $0.1 > 1 }, uniquingKeysWith: max)
     }
 
+    /// The Swift types that another lacks, for a reader that already follows that one's renames.
     package func leavingOut(_ other: Upcasts) -> Upcasts {
-        Upcasts(schemas: schemas.filter { schema in !other.schemas.contains { $0 === schema } })
+        var rest = Upcasts(schemas: schemas.filter { schema in !other.schemas.contains { $0 === schema } })
+        rest.renames = other.renames
+        return rest
     }
 
     /// The query to judge upcast events by. Each type that it names stands for all the names that the type has had.
-    package func renaming(_ query: Query) -> Query { schemas.reduce(query) { $0.renamed(by: $1.names) } }
+    package func renaming(_ query: Query) -> Query {
+        schemas.reduce(renames.widening(query)) { $0.renamed(by: $1.names) }
+    }
 
     /// The query that finds every stored event that may match once it is upcast.
-    package func widening(_ query: Query) -> Query { schemas.reduce(query) { $0.widened(by: $1.names) } }
+    package func widening(_ query: Query) -> Query {
+        schemas.reduce(renames.widening(query)) { $0.widened(by: $1.names) }
+    }
 
     /// Whether any event that the query may match needs upcasting. It reads only envelopes.
     package func concern(_ query: Query, in view: LogView) throws -> Bool {
@@ -53,7 +77,7 @@ package struct Upcasts: Sendable {
     /// Upcasts a run of a scan for `widening(query)`, and passes on what then matches `query`.
     @inline(__always)
     package func forEachEvent(of run: EventRun, matching query: Query, _ body: (RecordedEvent) throws -> Void) throws {
-        guard !isEmpty else { return try run.forEachEvent(body) }
+        guard hasSwiftTypes || !renames.isEmpty else { return try run.forEachEvent(body) }
         for stored in run { try upgraded(stored).filter(query.matches).forEach(body) }
     }
 
@@ -65,13 +89,20 @@ package struct Upcasts: Sendable {
         let type = event.type
         for schema in schemas {
             guard let name = schema.names.name(ofStored: type) else { continue }
-            if schema.isOld(type: type, schemaVersion: event.schemaVersion, readAs: name) { return (schema, name) }
+            if schema.isOld(type: renames.name(of: type), schemaVersion: event.schemaVersion, readAs: name) {
+                return (schema, name)
+            }
         }
         return nil
     }
 
     private func upgraded(_ stored: RecordedEvent) throws -> [RecordedEvent] {
-        guard let (schema, name) = owner(ofOld: stored) else { return [stored] }
+        guard let (schema, name) = owner(ofOld: stored) else {
+            return [
+                renames.latest[stored.type].map { stored.replaced(by: ($0, stored.data, stored.schemaVersion)) }
+                    ?? stored
+            ]
+        }
         let forms: [EncodedEvent]
         do {
             forms =
@@ -81,17 +112,26 @@ package struct Upcasts: Sendable {
         } catch {
             throw stored.undecodable(schema.swiftType, because: error)
         }
-        return forms.map { form in
-            var event = NewEvent(copying: stored)
-            (event.type, event.data, event.schemaVersion) = form
-            return RecordedEvent(
-                event, position: stored.position, version: stored.version, recorded: stored.recorded,
-                request: stored.request, ordinal: stored.ordinal, cascadeCount: stored.cascadeCount)
-        }
+        return forms.map(stored.replaced(by:))
+    }
+}
+
+extension RecordedEvent {
+    fileprivate func replaced(by form: EncodedEvent) -> RecordedEvent {
+        var event = NewEvent(copying: self)
+        (event.type, event.data, event.schemaVersion) = form
+        return RecordedEvent(
+            event, position: position, version: version, recorded: recorded, request: request, ordinal: ordinal,
+            cascadeCount: cascadeCount)
     }
 }
 
 extension LogView {
     /// Those of the Swift types that its handle has been used with.
     package var upcastsInUse: Upcasts { context.types.upcasts }
+
+    /// Whether some program has said that it writes this type, though the log may have no such event.
+    package func declares(type: String) throws -> Bool {
+        try upcastsInUse.declares(type) || log.active.names().families.contains { $0.types.contains(type) }
+    }
 }

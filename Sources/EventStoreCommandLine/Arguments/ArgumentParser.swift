@@ -57,7 +57,7 @@ struct ArgumentParser {
         throw Failure("there is no command '\(name)'; \(hint ?? overviewHint)")
     }
 
-    private func arguments(_ words: [String], of command: Command) throws -> Arguments {
+    func arguments(_ words: [String], of command: Command) throws -> Arguments {
         var arguments = Arguments()
         var rest = words[...]
         while let word = rest.popFirst() {

@@ -7,6 +7,4 @@ const char *_Nonnull replay_page_html(void);
 const char *_Nonnull replay_page_style(void);
 const char *_Nonnull replay_page_script(void);
 
-const char *_Nonnull stats_page_html(void);
 const char *_Nonnull stats_page_style(void);
-const char *_Nonnull stats_page_script(void);

@@ -33,6 +33,12 @@ struct formats_status formats_status_of(int descriptor);
 /// Whether something other than a regular file is at `path`. A link is not followed.
 bool formats_is_special(const char *path);
 
+/// Whether both paths exist and lead to one file.
+bool formats_is_same_file(const char *first, const char *second);
+
+/// Lets those read a new file who may read the one at `path`, or whom the umask allows if there is none. Returns 0 or -1.
+int formats_share_like(int descriptor, const char *path);
+
 /// What has been written to a pipe or typed at a terminal, and not yet read.
 int formats_unread_bytes(int descriptor);
 

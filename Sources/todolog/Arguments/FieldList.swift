@@ -1,3 +1,4 @@
+import EventAnalytics
 import EventFormats
 
 extension String {
@@ -5,7 +6,7 @@ extension String {
     var listedFields: [String] {
         split(separator: ",", omittingEmptySubsequences: false).reduce(into: []) { items, piece in
             let item = String(piece.drop { $0 == " " })
-            let isKnown = (try? EventColumn(item)) != nil || ["hour", "day", "week", "month"].contains(item)
+            let isKnown = (try? EventColumn(item)) != nil || Period(named: item) != nil || item == "weekday"
             if piece.first == " ", !isKnown, let last = items.popLast() {
                 items += last.contains("data.") ? [last + "," + piece] : [last, item]
             } else {

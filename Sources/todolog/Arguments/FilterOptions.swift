@@ -52,23 +52,34 @@ enum FilterOptions {
     /// The filter for a store, which tells a prefix from a type that is spelled so. It warns of what looks like a slip.
     static func filter(from arguments: Arguments, in store: Store) throws -> EventFilter {
         guard arguments.has(type) || arguments.has(test) else { return try filter(from: arguments) }
-        let (prefixes, warnings) = try store.read { view in
-            let survey = FilterSurvey(view: view)
-            let absent = try arguments.values(type).filter { try !survey.has(type: $0) }
-            return (
-                absent.filter { $0.hasSuffix("*") }, try survey.warnings(ofTypes: absent, tests: arguments.values(test))
-            )
-        }
-        warnings.forEach(Console.warn)
-        return try filter(from: arguments, prefixes: prefixes)
+        let found = try store.read { try filter(from: arguments, on: $0) }
+        found.warnings.forEach(Console.warn)
+        return found.filter
+    }
+
+    /// The same on one view.
+    ///
+    /// - Parameter renames: Those that the reader follows.
+    static func filter(from arguments: Arguments, on view: LogView, following renames: Renames = Renames()) throws
+        -> (filter: EventFilter, warnings: [String])
+    {
+        let survey = FilterSurvey(view: view, renames: renames)
+        let absent = try arguments.values(type).filter { try !survey.has(type: $0) }
+        return (
+            try filter(from: arguments, prefixes: absent.filter { $0.hasSuffix("*") }, renames: renames),
+            try survey.warnings(ofTypes: absent, tests: arguments.values(test))
+        )
     }
 
     /// - Parameter prefixes: The types whose `*` stands for any ending.
-    static func filter(from arguments: Arguments, prefixes: [String] = []) throws -> EventFilter {
+    static func filter(from arguments: Arguments, prefixes: [String] = [], renames: Renames = Renames()) throws
+        -> EventFilter
+    {
         var tests = try arguments.values(test, as: FieldTest.init)
         if !prefixes.isEmpty {
+            let types = arguments.values(type).map(renames.name(of:))
             tests.insert(
-                FieldTest(anyOfTypes: arguments.values(type), orStarting: prefixes.map { String($0.dropLast()) }), at: 0
+                FieldTest(anyOfTypes: types, orStarting: prefixes.map { String($0.dropLast()) }), at: 0
             )
         }
         var filter = EventFilter(

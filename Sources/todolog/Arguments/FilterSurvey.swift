@@ -7,10 +7,12 @@ struct FilterSurvey {
     private static var sampledEvents: Int { 100_000 }
 
     let view: LogView
+    let renames: Renames
 
     func has(type: String) throws -> Bool {
-        var scan = view.scan(.types(type).limit(1), payloads: false)
-        return try scan.next() != nil || view.knowsPrunedNames && view.mayHavePruned(.types(type))
+        let query = renames.widening(.types(type))
+        var scan = view.scan(query.limit(1), payloads: false)
+        return try scan.next() != nil || view.knowsPrunedNames && view.mayHavePruned(query)
     }
 
     /// - Parameter types: Those that no event has as they are spelled.
@@ -21,6 +23,7 @@ struct FilterSurvey {
 
     private func warning(ofType type: String) throws -> String? {
         let isPrefix = type.hasSuffix("*")
+        if isPrefix, renames.latest.values.contains(where: { $0.hasPrefix(type.dropLast()) }) { return nil }
         if isPrefix, try anyEvent(passes: FieldTest(anyOfTypes: [], orStarting: [String(type.dropLast())])) {
             return nil
         }

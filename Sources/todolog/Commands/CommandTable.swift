@@ -20,7 +20,7 @@ extension Program {
 
     private static let recordings = ReplayTool.todos.commands(ofProgram: "todolog") { try $0.store(for: .reading) }
 
-    private static let analytics: [Command] = [.stats, .forward]
+    private static let analytics: [Command] = [.stats, .dashboard, .forward]
 
     private static let upkeep: [Command] = [
         .info, .verify, .repair, .rebuild, .compact, .backup, .erase, .forget, .readmit, .prune, .retract, .upgrade,

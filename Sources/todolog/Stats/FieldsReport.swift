@@ -29,7 +29,13 @@ struct FieldsReport: StatsReport {
         return [["field", "count", "kinds", "examples"].map(CSV.Cell.text)] + rows
     }
 
-    var page: JSON { ["kind": "fields", "table": grid.json] }
+    var page: ReportPage {
+        guard !fields.isEmpty else { return .empty("No events with data or metadata match") }
+        let bars = fields.sorted { $0.count > $1.count }.map { BarChart.Bar($0.field, count: $0.count) }
+        return ReportPage(panels: [
+            .init("Fields", grid.markup()), .init("Events that have each field", BarChart(bars: bars).markup),
+        ])
+    }
 
     func show(on output: Output) throws {
         guard !fields.isEmpty else { return try output.line("No events with data or metadata.") }

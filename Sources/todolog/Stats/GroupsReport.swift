@@ -7,30 +7,39 @@ import EventStoreCommandLine
 struct GroupsReport: StatsReport {
     let groups: [EventGroup]
     let grouping: Grouping
-    /// The ends of the time that was asked about, where they are known.
-    let times: (first: Timestamp?, last: Timestamp?)
-    let zone: Zone
+    /// The index of the first key that is a period, and the periods from the question's first to its last.
+    let periodKey: Int?
+    let periods: PeriodRange?
 
-    private var keys: [String] { grouping.keys }
-    private var ranking: Grouping.Figure? { grouping.sortedBy ?? grouping.top.map { _ in .count } }
+    var keys: [String] { grouping.keys }
+    var ranking: Grouping.Figure? { grouping.sortedBy ?? grouping.top.map { _ in .count } }
 
-    var title: String {
-        let subjects = ["Events", grouping.unique.map { "unique \($0)" }, grouping.measure].compactMap { $0 }
-        let top = grouping.top.map { ", the top \($0.grouped) by \(ranking ?? .count)" } ?? ""
-        return subjects.joined(separator: ", ") + (keys.isEmpty ? "" : " by " + keys.joined(separator: " and ")) + top
+    init(_ grouping: Grouping, of analysis: Analysis) throws {
+        self.grouping = grouping
+        groups = try analysis.groups(grouping)
+        periodKey = grouping.keys.firstIndex { Period(named: $0) != nil }
+        guard let place = periodKey, let period = Period(named: grouping.keys[place]) else {
+            periods = nil
+            return
+        }
+        let labels = Set(groups.map(\.key[place]))
+        periods = try analysis.range(of: period).including(labels.compactMap { period.number(of: $0.keyText) })
     }
 
-    /// There may be millions of rows, so they are written in place. Their members are in alphabetical order.
+    /// There may be millions of rows, so they are written in place.
     var json: JSON {
         JSON(expecting: 64 * groups.count) { output in
             output.append(literal: #"{"rows":["#)
             for (index, group) in groups.enumerated() {
-                output.append(literal: index == 0 ? #"{"count":"# : #",{"count":"#)
+                output.append(literal: index == 0 ? "{" : ",{")
+                if grouping.showsChange { output.append(JSON(group.change), after: #""change":"#) }
+                output.append(literal: grouping.showsChange ? #","count":"# : #""count":"#)
                 output.append(decimal: group.count)
                 output.append(literal: #","key":["#)
                 for (index, value) in group.key.enumerated() { output.append(value, after: index == 0 ? "" : ",") }
                 output.append(literal: "]")
                 if let measure = group.measure { write(measure, to: &output) }
+                if grouping.showsChange { output.append(group.isPartial ? true : false, after: #","partial":"#) }
                 if let unique = group.unique { output.append(JSON(unique), after: #","unique":"#) }
                 output.append(literal: "}")
             }
@@ -40,22 +49,6 @@ struct GroupsReport: StatsReport {
 
     var csv: [[CSV.Cell]] {
         [(keys + figureNames).map(CSV.Cell.text)] + groups.map { ($0.key + figures(of: $0)).map(CSV.Cell.init) }
-    }
-
-    var page: JSON {
-        [
-            "kind": "groups", "table": grid(of: shownRows).json, "keys": JSON(keys), "unique": JSON(grouping.unique),
-            "measure": JSON(grouping.measure), "percentiles": JSON(percentileNames),
-            "ranking": JSON(ranking?.description),
-            "labels": JSON(elements: groups.map { JSON($0.key.map(\.keyText)) }), "span": JSON(span),
-        ]
-    }
-
-    /// The periods at the known ends of the time that was asked about.
-    private var span: [String] {
-        guard let period = keys.lazy.compactMap(Period.init(named:)).first else { return [] }
-        return [times.first, times.last].compactMap { $0.map { period.number(at: $0, in: zone) } }
-            .flatMap { period.labels(from: $0, through: $0, in: zone) }
     }
 
     func show(on output: Output) throws {
@@ -75,9 +68,10 @@ struct GroupsReport: StatsReport {
         }
         output.append(JSON(measure.skipped), after: #","skipped":"#)
         output.append(measure.sum, after: #","sum":"#)
+        if grouping.unique != nil { output.append(JSON(measure.sumPerUnique), after: #","sumPerUnique":"#) }
     }
 
-    private var percentileNames: [String] {
+    var percentileNames: [String] {
         grouping.percentiles.map { Int(exactly: $0)?.description ?? $0.description }
     }
 
@@ -87,7 +81,9 @@ struct GroupsReport: StatsReport {
 
     private var figureNames: [String] {
         let measured = ["sum", "min", "max", "mean", "skipped"] + percentileNames.map { "p\($0)" }
-        return ["count"] + (grouping.unique == nil ? [] : ["unique"]) + (grouping.measure == nil ? [] : measured)
+        var names = ["count"] + (grouping.unique == nil ? [] : ["unique"])
+        if grouping.measure != nil { names += measured + (grouping.unique == nil ? [] : ["sumPerUnique"]) }
+        return names + (grouping.showsChange ? ["change", "partial"] : [])
     }
 
     private func figures(of group: EventGroup) -> [JSON] {
@@ -95,23 +91,22 @@ struct GroupsReport: StatsReport {
         if let unique = group.unique { figures.append(JSON(unique)) }
         if let found = group.measure {
             figures += [found.sum, found.min ?? .null, found.max ?? .null, JSON(found.mean), JSON(found.skipped)]
-            figures += percentiles(of: found)
+            figures += percentiles(of: found) + (group.unique == nil ? [] : [JSON(found.sumPerUnique)])
         }
-        return figures
+        return figures + (grouping.showsChange ? [JSON(group.change), group.isPartial ? true : false] : [])
     }
 
     // MARK: For people
 
     /// Without a group, it stands for a period that has no events.
-    private typealias ShownRow = (key: [String], group: EventGroup?)
+    typealias ShownRow = (key: [String], group: EventGroup?)
 
     /// The groups, with the empty periods around and between those that differ first in their period.
-    private var shownRows: [ShownRow] {
-        let groups = ranking == nil ? groups.orderedForPeople(by: \.key) : groups
+    var shownRows: [ShownRow] {
+        let groups = ranking == nil ? groups.orderedForPeople(by: keys, \.key) : groups
         let rows: [ShownRow] = groups.map { ($0.key.map(\.keyText), $0) }
-        guard ranking == nil, let place = keys.firstIndex(where: { Period(named: $0) != nil }),
-            let period = Period(named: keys[place])
-        else { return rows }
+        guard ranking == nil, !grouping.showsChange, let place = periodKey, let periods else { return rows }
+        let period = periods.period
         let blanks = Array(repeating: "", count: keys.count - place - 1)
         return rows.indices.flatMap { index -> [ShownRow] in
             let key = rows[index].key
@@ -121,13 +116,15 @@ struct GroupsReport: StatsReport {
             }
             func empty(from first: Int?, through last: Int?) -> [ShownRow] {
                 guard let first, let last else { return [] }
-                return period.labels(from: first, through: last, in: zone).map { (key[..<place] + [$0] + blanks, nil) }
+                return period.labels(from: first, through: last, in: periods.zone).map {
+                    (key[..<place] + [$0] + blanks, nil)
+                }
             }
             let start =
                 continues(index - 1)
                 ? period.number(of: rows[index - 1].key[place]).map { $0 + 1 }
-                : times.first.map { period.number(at: $0, in: zone) }
-            let end = continues(index + 1) ? nil : times.last.map { period.number(at: $0, in: zone) }
+                : periods.named.first
+            let end = continues(index + 1) ? nil : periods.named.last
             return empty(from: start, through: own - 1) + [rows[index]] + empty(from: own + 1, through: end)
         }
     }
@@ -139,13 +136,22 @@ struct GroupsReport: StatsReport {
             guard let group else { return key + zeros }
             guard names.count > 1 else { return key + CollectionOfOne(group.count.grouped) }
             return key
-                + zip(names, figures(of: group)).map { Self.text(ofFigure: $0 == "mean" ? Self.shortened($1) : $1) }
+                + zip(names, figures(of: group)).map { name, figure in
+                    switch name {
+                    case "mean", "sumPerUnique": Self.text(ofFigure: Self.shortened(figure.double))
+                    case "change": group.change?.asChange ?? ""
+                    case "partial": group.isPartial ? "partial" : ""
+                    default: Self.text(ofFigure: figure)
+                    }
+                }
         }
-        return TextGrid(columns: keys + names, textColumns: keys.count, rows: cells)
+        return TextGrid(
+            columns: keys + names.map { $0 == "sumPerUnique" ? "sum per unique" : $0 == "partial" ? "" : $0 },
+            textColumns: keys.count, rows: cells)
     }
 
     /// The digits as they are, with commas between the thousands.
-    private static func text(ofFigure figure: JSON) -> String {
+    static func text(ofFigure figure: JSON) -> String {
         let text = figure.description
         guard text != "null" else { return "" }
         guard text.utf8.prefix(while: { $0 != UInt8(ascii: ".") }).count > 3 else { return text }
@@ -155,8 +161,8 @@ struct GroupsReport: StatsReport {
     }
 
     /// Two decimals, or four below 1. Very small and very large means stay as they are.
-    private static func shortened(_ mean: JSON) -> JSON {
-        guard let value = mean.double, (0.001..<1e12).contains(abs(value)) else { return mean }
+    static func shortened(_ mean: Double?) -> JSON {
+        guard let value = mean, (0.001..<1e12).contains(abs(value)) else { return JSON(mean) }
         let scale: Double = abs(value) < 1 ? 10_000 : 100
         return JSON((value * scale).rounded() / scale)
     }

@@ -6,12 +6,14 @@ import EventStoreCommandLine
 /// `stats paths`.
 struct PathsReport: StatsReport {
     let title: String
+    private let people: String
     private let paths: [EventPath]
     /// Those of the paths that are not shown too.
     private let actors: Int
 
     init(_ all: [EventPath], top: Int?, actor: String, start: String?) {
-        title = "Paths of \(actor)" + (start.map { ", from \($0)" } ?? "")
+        people = Wording(actor).actors
+        title = "What \(people) do" + (start.map { " from \($0) on" } ?? " first")
         paths = Array(all.prefix(top ?? .max))
         actors = all.reduce(0) { $0 + $1.actors }
     }
@@ -29,15 +31,25 @@ struct PathsReport: StatsReport {
         return [((1...steps).map { "step \($0)" } + ["actors"]).map(CSV.Cell.text)] + rows
     }
 
-    var page: JSON { ["kind": "paths", "table": grid.json, "actors": JSON(actors)] }
+    var page: ReportPage {
+        guard let commonest = paths.first else { return .empty("No paths") }
+        let note = Markup.note("A box's height is its number of \(people). The smallest are left out.")
+        return ReportPage(
+            figures: [
+                .init(people, actors.grouped), .init("on the commonest path", commonest.actors.percent(of: actors)),
+            ],
+            panels: [
+                .init("Step by step", PathChart(paths).markup, note), .init("Table", grid(counting: people).markup()),
+            ])
+    }
 
     func show(on output: Output) throws {
         guard !paths.isEmpty else { return try output.line("No paths.") }
-        try output.table(grid.table(bars: paths.map(\.actors)))
+        try output.table(grid(counting: "actors").table(bars: paths.map(\.actors)))
     }
 
-    private var grid: TextGrid {
+    private func grid(counting people: String) -> TextGrid {
         let rows = paths.map { [$0.types.joined(separator: " → "), $0.actors.grouped, $0.actors.percent(of: actors)] }
-        return TextGrid(columns: ["path", "actors", "share"], textColumns: 1, rows: rows)
+        return TextGrid(columns: ["path", people, "share"], textColumns: 1, rows: rows)
     }
 }

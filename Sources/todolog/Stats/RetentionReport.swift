@@ -4,12 +4,27 @@ import EventStore
 import EventStoreCommandLine
 
 /// `stats retention`.
-struct RetentionReport: StatsReport {
+struct RetentionReport: GroupReport {
     let cohorts: [Cohort]
     let actor: String
-    let period: Period
+    /// The steps, where they were named.
+    let start, returning: String?
+    /// It ends with the last period that has any event.
+    let periods: PeriodRange
+    var isPartial = false
 
-    var title: String { "Retention of \(actor) by \(period)" }
+    var period: Period { periods.period }
+
+    init(_ cohorts: [Cohort], actor: String, start: String?, returning: String?, within range: PeriodRange) {
+        self.cohorts = cohorts
+        self.actor = actor
+        self.start = start
+        self.returning = returning
+        periods = range.ending(
+            with: cohorts.first.flatMap { first in
+                range.period.number(of: first.period).map { $0 + first.retained.count - 1 }
+            })
+    }
 
     var json: JSON {
         let rows = cohorts.map { cohort -> JSON in
@@ -23,32 +38,36 @@ struct RetentionReport: StatsReport {
 
     /// A period that a cohort has not reached is an empty cell, not a zero.
     var csv: [[CSV.Cell]] {
-        let header = (["period", "actors"] + (0..<periods).map { "\(period) \($0)" }).map(CSV.Cell.text)
+        let header = (["period", "actors"] + (0..<periodCount).map { "\(period) \($0)" }).map(CSV.Cell.text)
         let rows = cohorts.map { cohort in
             [CSV.Cell.text(cohort.period), CSV.Cell(cohort.actors)] + cohort.retained.map(CSV.Cell.init)
-                + repeatElement(.text(""), count: periods - cohort.retained.count)
+                + repeatElement(.text(""), count: periodCount - cohort.retained.count)
         }
         return [header] + rows
     }
 
-    var page: JSON { ["kind": "retention", "period": JSON(period.description)] }
-
     func show(on output: Output) throws {
         guard !cohorts.isEmpty else { return try output.line("No events with an actor.") }
         // The names take about 21 columns and each period 7.
-        let shown = min(periods, max(2, ((output.columns ?? 120) - 21) / 7))
+        let shown = min(periodCount, max(2, ((output.columns ?? 120) - 21) / 7))
+        try output.table(grid(of: shown, counting: "actors").table())
+        guard shown < periodCount else { return }
+        try output.line(
+            output.style.dim("and \(periodCount - shown) more to the right; see them with --format csv or --html"))
+    }
+
+    /// A table of at most this many periods.
+    func grid(of limit: Int, counting people: String) -> TextGrid {
+        let shown = min(limit, periodCount)
         let found = cohorts.map { cohort in
             [cohort.period, cohort.actors.grouped]
                 + (0..<shown).map { $0 < cohort.retained.count ? cohort.retained[$0].percent(of: cohort.actors) : "" }
         }
         let rows = period.filling(found, label: \.[0]) { [$0, "0"] + repeatElement("", count: shown) }
-        let columns = [period.description, "actors"] + (0..<shown).map { "+\($0)" }
-        try output.table(TextGrid(columns: columns, textColumns: 1, rows: rows).table())
-        guard shown < periods else { return }
-        try output.line(
-            output.style.dim("and \(periods - shown) more to the right; see them with --format csv or --html"))
+        return TextGrid(
+            columns: [period.description, people] + (0..<shown).map { "+\($0)" }, textColumns: 1, rows: rows)
     }
 
     /// The oldest cohort has the longest row.
-    private var periods: Int { cohorts.first?.retained.count ?? 0 }
+    var periodCount: Int { cohorts.first?.retained.count ?? 0 }
 }

@@ -11,16 +11,21 @@ extension StatsQuestion {
             details: """
                 A STEP is a type, with any tests in brackets: 'view[data.page=/pricing]'. Any event of the first step starts an \
                 attempt, and each actor counts once, by the attempt that got furthest. With --by, it counts in each group in \
-                which it made one.
+                which it made one. --dropped lists those who got to one step and no further.
                 """,
-            options: [.by, .actor, .alias, .window],
+            options: [.by, .actor, .alias, .window, .dropped, .allowUnknownSteps],
             Command.Example(
                 "Who buys within a week", "todolog stats funnel signup cart purchase --window 7d --by data.country")),
         topic(
+            "actors", "List who did some things and not others",
+            details: "A STEP is as in a funnel, and the order of the steps does not matter. The names are sorted.",
+            options: [.did, .didNot, .actor, .alias, .allowUnknownSteps],
+            Command.Example("Who filled a cart and did not buy", "todolog stats actors --did cart --not purchase")),
+        topic(
             "retention", "Count how many actors come back",
             details:
-                "Groups actors by the period of their first event, and counts how many were active in each later one.",
-            options: [.by, .actor, .alias, .period],
+                "Groups actors by the period in which they started, and counts how many came back in each. A STEP is as in a funnel.",
+            options: [.by, .actor, .alias, .period, .start, .returning, .allowUnknownSteps],
             Command.Example("Monthly cohorts as a page", "todolog stats retention --period month --html retention.html")
         ),
         topic(
@@ -64,7 +69,15 @@ extension Option {
     static let alias = Option("alias", "FIELD", help: "An anonymous id, for events without the actor")
     static let window = Option("window", "DURATION", help: "Longest time from a funnel's first step")
     static let period = Option(
-        "period", choices: ["day", "week", "month"], help: "The length of a cohort (default week)")
+        "period", choices: ["day", "week", "month", "year"], help: "The length of a cohort (default week)")
+    static let change = Option("change", help: "Give every period a row, and its change from the one before")
+    static let dropped = Option("dropped", "N", help: "List those who reached step N, from 1, and no further")
+    static let did = Option("did", "STEP", help: "Only actors who took all of these steps", repeats: true)
+    static let didNot = Option("not", "STEP", help: "Only actors who took none of these steps", repeats: true)
+    static let start = Option("start", "STEP", help: "What puts an actor in a cohort (default any event)")
+    static let returning = Option("return", "STEP", help: "What counts as coming back (default any event)")
+    static let allowUnknownSteps = Option(
+        "allow-unknown-steps", help: "Only warn of a step whose type the log has never had")
     static let gap = Option("gap", "DURATION", help: "A longer pause starts a visit (default 30m)")
     static let from = Option("from", "TYPE", help: "Start each path at the first event of this type")
     static let steps = Option("steps", "N", help: "The most events in a path (default 3)")

@@ -5,12 +5,12 @@ import EventStoreCommandLine
 
 /// One answer of `stats`, in each form that it can be printed in.
 protocol StatsReport: Sendable {
+    /// It heads a page.
     var title: String { get }
     var json: JSON { get }
     /// The header, then the rows.
     var csv: [[CSV.Cell]] { get }
-    /// What the page needs besides `json`. Its `kind` chooses the charts.
-    var page: JSON { get }
+    var page: ReportPage { get }
 
     func show(on output: Output) throws
 }
@@ -30,12 +30,6 @@ struct TextGrid {
     let columns: [String]
     let textColumns: Int
     let rows: [[String]]
-
-    var json: JSON {
-        [
-            "columns": JSON(columns), "textColumns": JSON(textColumns), "rows": JSON(elements: rows.map { JSON($0) }),
-        ]
-    }
 
     /// - Parameter bars: One length for each row, or none.
     func table(bars: [Int] = []) -> Table {
@@ -60,7 +54,6 @@ extension JSON {
     init(_ text: String?) { self = text.map { JSON(stringLiteral: $0) } ?? .null }
     init(_ texts: [String]) { self.init(elements: texts.map { JSON(stringLiteral: $0) }) }
     init(_ number: Double?) { self = number.map { JSON(floatLiteral: $0) } ?? .null }
-    init(_ values: [Int]) { self.init(elements: values.map { JSON($0) }) }
     init(secondsOf duration: Duration?) { self.init(duration.map { Double($0.microseconds) / 1e6 }) }
 }
 
@@ -118,16 +111,27 @@ extension Int {
     func fraction(of whole: Int) -> Double? { whole > 0 ? Double(self) / Double(whole) : nil }
 }
 
+extension [String] {
+    /// Whether the first of these keys has an order that a chart must keep.
+    var areDates: Bool { first.map { Period(named: $0) != nil || $0 == "weekday" } == true }
+}
+
 extension Array {
     /// The items in the order of their keys as people expect it, where a string that spells a number counts as that number.
-    func orderedForPeople(by key: (Element) -> [JSON]) -> [Element] {
+    ///
+    /// - Parameter isSorted: Whether they are in the order of their keys already, as programs expect it.
+    func orderedForPeople(by keys: [String], isSorted: Bool = true, _ shownKey: (Element) -> [JSON]) -> [Element] {
+        func key(_ item: Element) -> [JSON] {
+            guard keys.contains("weekday") else { return shownKey(item) }
+            return zip(keys, shownKey(item)).map { $0 == "weekday" ? Period.weekdayNumber(of: $1) : $1 }
+        }
         func number(_ value: JSON) -> JSONNumber? {
             (value.string ?? value.description).withBytes { JSONNumber(saturating: $0) }
         }
         func isNumericString(_ value: JSON) -> Bool {
             value.withSlice { $0.kind == .string && $0.withText { JSONNumber(saturating: $0) != nil } }
         }
-        guard contains(where: { key($0).contains(where: isNumericString) }) else { return self }
+        guard !isSorted || contains(where: { key($0).contains(where: isNumericString) }) else { return self }
         let ranked = map { item in
             (
                 item: item,

@@ -7,6 +7,7 @@ import EventStoreCommandLine
 struct SummaryReport: StatsReport {
     let counters: Counters
     let app: HostedApp.Summary
+    let days: PeriodRange
 
     private static let shownTypes = 20
     private static let shownDays = 14
@@ -33,16 +34,30 @@ struct SummaryReport: StatsReport {
         return [["section", "name", "value"].map(CSV.Cell.text)] + rows
     }
 
-    var page: JSON {
+    var page: ReportPage {
         let figures = [
             ["events", counters.events.grouped], ["inputs", counters.inputs.grouped],
             ["streams", counters.streams.grouped], ["types", counters.types.count.grouped],
             ["days with events", counters.days.count.grouped],
         ]
-        return [
-            "kind": "summary", "figures": JSON(elements: figures.map { JSON($0) }),
-            "appFigures": JSON(elements: app.figures.map { JSON($0) }),
-        ]
+        var page = ReportPage(figures: figures.map { .init($0[0], $0[1]) })
+        let points = counters.days.compactMap { day, count in
+            Period.day.number(of: day).map { Plot.Point(slot: $0, value: Double(count), text: count.grouped) }
+        }
+        let days = days.including(points.map(\.slot))
+        if !points.isEmpty, let first = days.first, let last = days.last {
+            let plot = Plot(
+                title: "Events by day", slots: first...last, label: Period.day.label(of:), isPartial: days.isPartial)
+            page.panels = [
+                .init(plot.title, plot.columns(points), days.noteOnPartials),
+                .init("Events by type", BarChart(bars: counters.types.map { .init($0, count: $1) }).markup),
+            ]
+        }
+        if !app.figures.isEmpty {
+            page.panels.append(
+                .init(app.name.asHeading, TextGrid(columns: ["", ""], textColumns: 1, rows: app.figures).markup()))
+        }
+        return page
     }
 
     func show(on output: Output) throws {

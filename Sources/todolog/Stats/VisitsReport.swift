@@ -9,24 +9,29 @@ struct VisitsReport: StatsReport {
     let actor: String
     let gap: Duration
 
-    var title: String { "Visits of \(actor), ended by a pause of over \(gap.brief)" }
+    var title: String { "Visits, each ended by a pause of over \(gap.brief)" }
 
     var json: JSON { JSON(members: totals) }
 
     var csv: [[CSV.Cell]] { [totals.map { .text($0.key) }, totals.map { CSV.Cell($0.value) }] }
 
-    var page: JSON {
+    var page: ReportPage {
+        guard visits.count > 0 else { return .empty("No \(Wording(actor).actors) match") }
+        func chart(_ names: [String], _ counts: [Int]) -> Markup {
+            BarChart(bars: zip(names, counts).map { .init($0, count: $1) }).markup
+        }
         let durations = Visits.durationLimits.map(\.brief)
         let durationNames = durations.map { $0 == "0s" ? $0 : "up to \($0)" } + durations.suffix(1).map { "over \($0)" }
         let limits = Visits.eventLimits
         let eventNames =
             zip([0] + limits, limits).map { $0 + 1 == $1 ? "\($1)" : "\($0 + 1)–\($1)" }
             + limits.suffix(1).map { "over \($0)" }
-        return [
-            "kind": "visits", "figures": JSON(elements: figures.map { JSON($0) }),
-            "durations": ["labels": JSON(durationNames), "counts": JSON(visits.byDuration)],
-            "events": ["labels": JSON(eventNames), "counts": JSON(visits.byEvents)],
-        ]
+        return ReportPage(
+            figures: figures.map { .init($0[0] == "actors" ? Wording(actor).actors : $0[0], $0[1]) },
+            panels: [
+                .init("Visits by length", chart(durationNames, visits.byDuration)),
+                .init("Visits by number of events", chart(eventNames, visits.byEvents)),
+            ])
     }
 
     func show(on output: Output) throws {

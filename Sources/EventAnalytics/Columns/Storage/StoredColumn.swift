@@ -56,6 +56,18 @@ final class StoredColumn: @unchecked Sendable {
         self.isRising = isRising
     }
 
+    /// Another column's codes, which now stand for other values.
+    init(_ column: StoredColumn, meaning values: ValueList) {
+        precondition(values.count == column.values.count)
+        self.values = values
+        rowCount = column.rowCount
+        gaps = column.gaps
+        numbers = column.numbers
+        content = column.content
+        owner = column.owner
+        isRising = column.isRising
+    }
+
     func number(at row: Int) -> Int { reading(Rows(row..<row + 1)) { $0[row] } }
 
     func numbers(at rows: Rows) -> [Int] { reading(rows) { rows.map($0) { $0 } } }

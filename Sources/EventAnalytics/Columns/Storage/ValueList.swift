@@ -46,6 +46,24 @@ struct ValueList: Sendable {
 
     init(isShared: Bool) { self.isShared = isShared }
 
+    /// Values of a column's own. They need not differ.
+    init(strings: [String]) {
+        self.init(isShared: false)
+        var values = NameList()
+        for text in strings {
+            text.withBytes { Field.Value(kind: .string, text: $0).writeTagged(to: &values.bytes) }
+            values.endName()
+        }
+        let content = SharedBytes(capacity: values.bytes.count + 64)
+        values.withNames { ValuePage.write($0, to: &content.buffer) }
+        content.buffer.append(zeros: Column.padding)
+        var reader = ByteReader(content.buffer.bytes)
+        guard let page = try? ValuePage(&reader, in: content) else {
+            preconditionFailure("a page that was just made does not parse")
+        }
+        append(page)
+    }
+
     mutating func append(_ page: ValuePage) {
         count += page.count
         pages.append(page)
