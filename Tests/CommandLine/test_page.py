@@ -3,7 +3,7 @@
 import os
 import unittest
 
-from browser import CHROMIUM, SHIFT, Browser
+from browser import CHROMIUM, SCREENS, SHIFT, Browser
 from support import CommandTest, jsonl, parse_jsonl
 from test_replay import toggle, write
 
@@ -97,6 +97,17 @@ class Page(CommandTest):
         self.assertNotEqual(page.evaluate(background), light)
         page.press("t")
         self.assertEqual(page.evaluate(background), light)
+
+    def test_it_fits_a_phone_and_a_laptop_in_both_themes(self):
+        self.errands()
+        self.addCleanup(self.browser.resize, 1440, 860)
+        for width, theme in SCREENS:
+            with self.subTest(width=width, theme=theme):
+                self.browser.resize(width, 800)
+                page = self.show(theme=theme)
+                self.assertEqual(page.overflowing("html, header, #totals, .panel, #diagram"), [])
+                self.assertLess(page.evaluate("document.querySelector('header').offsetHeight"), 70)
+                self.assertEqual(page.brightness("backgroundColor") > page.brightness("color"), theme == "light")
 
     def test_an_empty_session_claims_nothing(self):
         del self.env["TODOLOG_STORE"]

@@ -7,6 +7,8 @@ const LANE_HEAD_PIXELS = 36;
 const MESSAGES_SHOWN = 60;
 const CHARACTER_PIXELS = 6.9;
 const LONGEST_LANE_NAME = 28;
+// A diagram shrinks to fit its panel, but no further than this. It then scrolls.
+const LEAST_SCALE = 0.65;
 
 /** Each lane is as wide as its name needs, and they share whatever room is left. */
 function laneWidths(lanes, room) {
@@ -61,8 +63,9 @@ function drawCascade(session, current, select) {
   const panel = byId("diagram");
   const widths = laneWidths(lanes, panel.clientWidth - 20);
   const width = sum(widths) + 20;
+  const scale = clamp(panel.clientWidth / width, LEAST_SCALE, 1);
   const topOf = (index) => LANE_HEAD_PIXELS + (index - start) * MESSAGE_PIXELS;
-  const height = Math.max(topOf(end) + 6, panel.clientHeight - 10);
+  const height = Math.max(topOf(end) + 6, (panel.clientHeight - 10) / scale);
   const xOf = (lane) => 10 + sum(widths.slice(0, lane)) + widths[lane] / 2;
 
   function message(index) {
@@ -90,12 +93,12 @@ function drawCascade(session, current, select) {
   panel.replaceChildren(
     shape(
       "svg",
-      { width, height, role: "img", "aria-label": "Sequence diagram" },
+      { width: width * scale, height: height * scale, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Sequence diagram" },
       ...lanes.map((name, lane) => laneShape(name, lane, xOf(lane), widths[lane], height)),
       ...Array.from({ length: end - start }, (_, offset) => message(start + offset)),
     ),
   );
-  reveal(panel, topOf(current) - LANE_HEAD_PIXELS, topOf(current) + MESSAGE_PIXELS);
+  reveal(panel, (topOf(current) - LANE_HEAD_PIXELS) * scale, (topOf(current) + MESSAGE_PIXELS) * scale);
 
   const answers = cascade.length > 1 ? `set off ${counted(cascade.length - 1, "event")}` : "set off nothing";
   const unreplayed = divergence && step.start > divergence.index ? " · after the divergence, so not replayed" : "";
