@@ -36,6 +36,14 @@ def groups(figure: str) -> Callable[[Any], Rows]:
     return lambda result: [[*row["key"], row[figure]] for row in result["rows"]]
 
 
+def names(result: Any) -> Rows:
+    return [[name] for name in result["actors"]]
+
+
+def cohort_cells(result: Any) -> Rows:
+    return [[c["period"], k, n] for c in result["cohorts"] for k, n in enumerate(c["retained"]) if n]
+
+
 def in_both(name: str, arguments: str, rows: Callable[[Any], Rows], sql: str) -> Question:
     return Question(name, arguments, rows, sql, sql)
 
@@ -85,7 +93,7 @@ MAIN = [
     Question(
         "Retention",
         "retention",
-        lambda result: [[c["period"], k, n] for c in result["cohorts"] for k, n in enumerate(c["retained"]) if n],
+        cohort_cells,
         "with a as (select distinct stream, date_trunc('week', time)::date w from e), "
         "b as (select w, min(w) over (partition by stream) f from a) "
         "select f::text, (w - f) // 7, count(*) from b group by 1, 2",
@@ -120,6 +128,45 @@ OTHERS = [
     Question("Paths", "paths --from search"),
     Question("Fields", "fields"),
 ]
+PEOPLE = [
+    Question(
+        "Who did one thing and not another",
+        "actors --did cart --not purchase",
+        names,
+        "select stream from e where type in ('cart', 'purchase') group by 1 having max(type) = 'cart'",
+    ),
+    Question(
+        "Who dropped out of a funnel",
+        "funnel cart purchase --dropped 1",
+        names,
+        "select stream from e where type in ('cart', 'purchase') group by 1 having min(time) filter (type = 'cart') "
+        "> coalesce(max(time) filter (type = 'purchase'), '-infinity')",
+    ),
+    Question(
+        "Retention from one event to another",
+        "retention --start cart --return purchase",
+        cohort_cells,
+        "with s as (select stream, min(time) t from e where type = 'cart' group by 1) "
+        "select date_trunc('week', t)::date::text, (date_trunc('week', time)::date - date_trunc('week', t)::date) // 7, "
+        "count(distinct stream) from e join s using (stream) where type = 'purchase' and time >= t group by 1, 2",
+    ),
+    Question(
+        "A sum for each user",
+        "--by data.country --measure data.millis --unique stream",
+        groups("sumPerUnique"),
+        "select country, sum(millis) / count(distinct stream) from e group by 1",
+    ),
+    Question(
+        "Change from week to week",
+        "--by week --change",
+        groups("change"),
+        "select w::text, (n - lag(n) over t) / lag(n) over t from (select date_trunc('week', time)::date w, count(*) n "
+        "from e group by 1) window t as (order by w)",
+    ),
+    Question("By weekday", "--by weekday", groups("count"), "select dayname(time), count(*) from e group by 1"),
+    Question("By tags", "--by tags"),
+]
+DASHBOARD = [*PEOPLE, *MAIN[:2], MAIN[4]]
 
 
 def load_peers(source: Path, folder: Path) -> list[Callable[[str], Rows]]:
@@ -178,7 +225,7 @@ def run(bench: Bench) -> bool:
         return json.loads(output(bench.todolog, "stats", *arguments.split(), "--json", "--store", store))
 
     table, holds = [], True
-    for question in MAIN + OTHERS:
+    for question in MAIN + OTHERS + PEOPLE:
         firsts = []
         for _ in range(bench.rounds):
             forget_columns(store)
@@ -198,7 +245,25 @@ def run(bench: Bench) -> bool:
         ask(question.arguments)
     added = size(store / "snapshots") / count
     print(f"\nThe first six questions leave {added:.1f} bytes of columns an event, of at most {COLUMN_BYTES_CEILING}.")
-    return holds and added <= COLUMN_BYTES_CEILING
+    return time_dashboard(bench, store) and holds and added <= COLUMN_BYTES_CEILING
+
+
+def time_dashboard(bench: Bench, store: Path) -> bool:
+    """Returns whether one page of ten questions takes no longer than the ten do one by one."""
+    file = bench.write("dashboard.txt", (f"{question.name}: {question.arguments}" for question in DASHBOARD))
+    page = ["dashboard", file, "-o", bench.work / "dashboard.html", "--store", store]
+    each = [["stats", *question.arguments.split(), "--json", "--store", store] for question in DASHBOARD]
+    bench.with_memory(*page)
+    times = bench.medians(
+        lambda: {"page": seconds(bench.todolog, *page), "each": sum(seconds(bench.todolog, *call) for call in each)}
+    )
+    holds = times["page"] <= times["each"]
+    print(
+        f"\nA dashboard of {len(DASHBOARD)} questions takes {duration(times['page'])} and "
+        f"{bench.with_memory(*page)[1]:.0f} MB. One by one they take {duration(times['each'])}"
+        + ("." if holds else ", which is less: missed.")
+    )
+    return holds
 
 
 def later_times(question: Question, askers: list[Callable[[str], Any]], rounds: int) -> list[float]:
@@ -222,7 +287,7 @@ def run_large(bench: Bench) -> bool:
     store = load(bench, source)
     source.unlink()
     table, holds = [], True
-    for question in MAIN + OTHERS:
+    for question in MAIN + OTHERS + PEOPLE:
         forget_columns(store)
         arguments = ["stats", *question.arguments.split(), "--json", "--store", str(store)]
         (first, first_memory), *later = [bench.with_memory(*arguments) for _ in range(bench.rounds + 1)]
@@ -232,4 +297,4 @@ def run_large(bench: Bench) -> bool:
         typical = statistics.median(taken for taken, _ in later)
         table.append([question.name, duration(first), duration(typical), f"{memory:.0f} MB", verdict])
     show(f"Questions on {count:,} clicks", ["question", "first asking", "later", "peak memory", "ceiling"], table)
-    return holds
+    return time_dashboard(bench, store) and holds
