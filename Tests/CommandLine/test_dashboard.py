@@ -57,6 +57,8 @@ class Command(DashboardTest):
             ("B: funnel signup purchse", "purchase?"),
             ("B: actors --not 'purchase", "never closed"),
             ("B: actors --did “signup”", "typographic"),
+            ("B: —by type", "dash"),
+            ("B --since 2026-03-02T10:00:00Z", "Title:"),
             ("B: --by type --store elsewhere", "--store"),
         ]:
             with self.subTest(line):
@@ -94,6 +96,17 @@ class Command(DashboardTest):
         while "<li>ann</li>" in next_page():
             pass
         self.assertIn("<li>bob</li>", self.page.read_text())
+
+    def test_a_question_that_an_erase_leaves_unanswerable_keeps_nothing_on_the_page(self):
+        self.append([event("dee", "signup", "2026-03-20T00:00:00Z", email="dee@example.org")])
+        self.make("Mail: --by data.email\nAll: --by type")
+        follower = self.spawn("dashboard", "shop.txt", "-o", self.page, "--follow", "--json")
+        follower.stdout.readline()
+        self.todolog("erase", "--stream", "dee", "--yes")
+        while "dee@example.org" in self.cards():
+            self.assertTrue(follower.stdout.readline())
+        self.assertIn("cannot be answered", self.cards())
+        self.assertIn("purchase", self.cards())
 
 
 @unittest.skipUnless(CHROMIUM or os.environ.get("CI"), "needs Chromium")

@@ -103,7 +103,7 @@ struct RandomQuestion {
             let ranks = Self.percentiles.map(Double.init)
             let grouping = Grouping(
                 by: keys, unique: "data.user", measure: "data.price", percentiles: ranks, top: top, sortedBy: figure,
-                actor: keys.contains(actor) ? nil : actor)
+                actor: keys.contains(actor) || actor == "stream" ? nil : actor)
             return try analysis.groups(grouping).map { group in
                 let measure = group.measure
                 let figures = [measure?.sum, measure?.min, measure?.max] + ranks.map { measure?.percentiles[$0] }

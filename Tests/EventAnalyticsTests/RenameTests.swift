@@ -56,6 +56,10 @@ import Testing
         }
     }
 
+    @Test func aPrefixFindsFormerNamesToo() async throws {
+        #expect(try await log.withView { try Analysis(of: $0).actors(who: ["sign*"]).count } == 3)
+    }
+
     @Test func aNameThatComesBackIsTheLatest() async throws {
         try await log.append(Third.Member.signup, to: "d")
         let groups = try await log.withView { try Analysis(of: $0).groups(by: ["type"]) }

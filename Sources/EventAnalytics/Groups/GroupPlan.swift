@@ -50,6 +50,9 @@ struct GroupPlan: Sendable {
         try require(figure != .unique || unique != nil, "sorting by unique needs a field whose values are counted")
         try require(
             figure != .sum && figure != .mean || measure != nil, "sorting by sum or mean needs a field to measure")
+        try require(
+            grouping.actor.map { $0 == grouping.unique || grouping.keys.contains($0) } ?? true,
+            "the actor has no effect unless it is also a key, or the field whose unique values are counted")
         try require(!grouping.showsChange || periods.count == 1, "the change needs exactly one key that is a period")
         try require(!grouping.showsChange || figure == nil, "groups that show the change stay in the order of time")
     }

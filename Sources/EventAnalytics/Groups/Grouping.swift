@@ -37,7 +37,7 @@ public struct Grouping: Sendable {
     /// Gives a group for every period in the question's range, with ``EventGroup/change`` and ``EventGroup/isPartial``. One
     /// key must be a period, and the groups cannot be sorted by a figure.
     public var showsChange: Bool
-    /// The field that says whose event it is. Where `unique` or a key names it, ``Analysis/alias`` applies.
+    /// The field that says whose event it is. `unique` or a key must name it too, and ``Analysis/alias`` applies there.
     public var actor: String?
 
     /// Makes a grouping. ``Analysis/groups(_:)`` checks it.

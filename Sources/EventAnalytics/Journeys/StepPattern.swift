@@ -21,7 +21,8 @@ struct StepPattern: Sendable {
         guard type.hasSuffix("*"), try !analysis.logHasType(type) else {
             return [try analysis.upcasts.latestName(of: type)]
         }
-        return try analysis.typesInLog().filter { $0.utf8.starts(with: type.utf8.dropLast()) }
+        let renamed = try analysis.upcasts.renames.names(formerlyStarting: type.dropLast())
+        return try analysis.typesInLog().filter { $0.utf8.starts(with: type.utf8.dropLast()) || renamed.contains($0) }
     }
 
     private static func typeAndTests(of text: String, in analysis: Analysis) throws -> (String, [FieldTest]) {

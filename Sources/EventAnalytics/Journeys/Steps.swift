@@ -76,7 +76,7 @@ extension Selection {
         guard view.position > 0 else { return }
         let known = try analysis.typesInLog()
         let name = upcasts.latestName(of: type)
-        if known.contains(where: { $0 == name || type.hasSuffix("*") && $0.hasPrefix(type.dropLast()) }) {
+        if try StepPattern.types(meaning: type, in: analysis).contains(where: known.contains) {
             return warn(
                 .emptyStep, "the log has events of the type '\(type)', but none that is selected fits '\(step)'")
         }

@@ -30,6 +30,11 @@ package struct Renames: Sendable {
 
     package func name(of type: String) -> String { latest[type] ?? type }
 
+    /// The latest names of the types that once began so.
+    package func names(formerlyStarting prefix: some StringProtocol) -> [String] {
+        latest.filter { $0.key.utf8.starts(with: prefix.utf8) }.values.sorted()
+    }
+
     /// The same query, in which each type stands for all the names that it has had.
     package func widening(_ query: Query) -> Query {
         guard !isEmpty, query.namesTypes else { return query }

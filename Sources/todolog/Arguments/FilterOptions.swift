@@ -77,7 +77,9 @@ enum FilterOptions {
     {
         var tests = try arguments.values(test, as: FieldTest.init)
         if !prefixes.isEmpty {
-            let types = arguments.values(type).map(renames.name(of:))
+            let types =
+                arguments.values(type).map(renames.name(of:))
+                + prefixes.flatMap { renames.names(formerlyStarting: $0.dropLast()) }
             tests.insert(
                 FieldTest(anyOfTypes: types, orStarting: prefixes.map { String($0.dropLast()) }), at: 0
             )

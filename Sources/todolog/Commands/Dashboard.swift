@@ -72,14 +72,7 @@ private final class Dashboard {
         guard follows else { return .done }
         _ = try Subscription(to: store).first { () -> Never? in
             guard try store.read(hasChanged) else { return nil }
-            let taken = try ContinuousClock().measure {
-                do {
-                    try writePage()
-                } catch let error as EventStoreError where Failure(error).code == .badInput {
-                    // Later events may mend it, as when a field that a question counts by comes back.
-                    sayOnce("\(Failure(error).message) The page stays as it was.", with: Console.error)
-                }
-            }
+            let taken = try ContinuousClock().measure(writePage)
             store.pause(for: max(Self.leastPause, taken))
             return nil
         }
@@ -91,19 +84,15 @@ private final class Dashboard {
         return try view.news(matching: .all, since: source.end) != nil
     }
 
-    /// A step that is unknown at the start is probably mistyped. One that becomes so while it follows is only noted.
     private func writePage() throws {
-        let allowsUnknownSteps = source != nil || call.arguments.has(.allowUnknownSteps)
         let (answers, made) = try store.read { view in
             let made = Source(firstPosition: try view.firstPosition, end: try view.checkpointInHandle)
-            if source != nil { source = made }
-            return (try file.entries.map { try answer($0, on: view, allowsUnknownSteps: allowsUnknownSteps) }, made)
+            let answers = try file.entries.map { entry in
+                try source == nil ? .success(firstAnswer(to: entry, on: view)) : laterAnswer(to: entry, on: view)
+            }
+            return (answers, made)
         }
-        let cards = zip(file.entries, answers).map { entry, answer in
-            for doubt in answer.doubts { sayOnce("line \(entry.line): \(doubt)", with: Console.warn) }
-            let remarks = [answer.pruningNote].compactMap { $0 } + answer.doubts.map { "Note: \($0)" }
-            return answer.report.page.card(titled: entry.title, scope: entry.question.filters, remarks: remarks)
-        }
+        let cards = zip(file.entries, answers).map(card)
         let now = store.now.wholeSeconds
         let last = made.end.position
         let range =
@@ -126,18 +115,43 @@ private final class Dashboard {
         source = made
     }
 
-    private func answer(_ entry: DashboardFile.Entry, on view: LogView, allowsUnknownSteps: Bool) throws -> StatsAnswer
-    {
-        try file.naming(line: entry.line) {
+    /// A step that is unknown at the start is probably mistyped, so that is an error in a funnel too.
+    private func firstAnswer(to entry: DashboardFile.Entry, on view: LogView) throws -> StatsAnswer {
+        let allowsUnknownSteps = [call.arguments, entry.question.arguments].contains { $0.has(.allowUnknownSteps) }
+        return try file.naming(line: entry.line) {
             let answer = try entry.question.answer(on: view, app: call.app, allowsUnknownSteps: allowsUnknownSteps)
-            guard !allowsUnknownSteps, !entry.question.arguments.has(.allowUnknownSteps),
-                let unknown = answer.warnings.first(where: \.isOfUnknownStep)
-            else { return answer }
-            throw unknown.asError
+            if !allowsUnknownSteps, let unknown = answer.warnings.first(where: \.isOfUnknownStep) {
+                throw unknown.asError
+            }
+            return answer
         }
     }
 
-    private func sayOnce(_ message: String, with say: (String) -> Void) {
-        if said.insert(message).inserted { say(message) }
+    /// An erase may leave a question without an answer. The page must move on regardless, or it would keep what was erased.
+    private func laterAnswer(to entry: DashboardFile.Entry, on view: LogView) throws -> Result<StatsAnswer, Failure> {
+        do {
+            return .success(try entry.question.answer(on: view, app: call.app, allowsUnknownSteps: true))
+        } catch let error as EventStoreError where [.invalidInput, .pruned].contains(error.kind) {
+            // A prune that overtook the view is news too, so the next page follows at once.
+            return .failure(Failure(error))
+        }
     }
+
+    private func card(for entry: DashboardFile.Entry, showing result: Result<StatsAnswer, Failure>) -> Markup {
+        let page: ReportPage
+        let doubts: [String]
+        switch result {
+        case .success(let answer):
+            page = answer.report.page
+            doubts = answer.doubts
+        case .failure(let failure):
+            page = .empty("This cannot be answered now")
+            doubts = [failure.message]
+        }
+        for doubt in doubts { sayOnce("line \(entry.line): \(doubt)") }
+        let remarks = [try? result.get().pruningNote].compactMap { $0 } + doubts.map { "Note: \($0)" }
+        return page.card(titled: entry.title, scope: entry.question.filters, remarks: remarks)
+    }
+
+    private func sayOnce(_ message: String) { if said.insert(message).inserted { Console.warn(message) } }
 }

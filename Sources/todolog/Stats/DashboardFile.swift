@@ -28,7 +28,8 @@ struct DashboardFile {
             guard !text.isEmpty else { continue }
             guard !text.contains("\r") else { throw lines.error("lines end in a lone CR; save it with LF or CRLF") }
             defer { isFirst = false }
-            if text.hasPrefix("#") {
+            // A title such as "#1 sellers" is no comment.
+            if text.hasPrefix("#"), text.dropFirst().first?.isNumber != true {
                 if isFirst, case let heading = String(text.drop { $0 == "#" }).trimmed, !heading.isEmpty {
                     title = heading
                 }
@@ -63,10 +64,17 @@ struct DashboardFile {
             let next = line[colon...].dropFirst().split(whereSeparator: \.isWhitespace).first
             return next.map { $0.hasPrefix("--") || starts.contains(String($0)) } ?? true
         }
-        guard let colon = fitting ?? colons.first, colon > line.startIndex, !line.hasPrefix("--") else {
+        guard let colon = fitting ?? colons.first(where: { line[$0...].dropFirst().first?.isNumber != true }),
+            colon > line.startIndex, !line.hasPrefix("--")
+        else {
             throw Failure("expected 'Title: arguments of stats'")
         }
         var words = try String(line[colon...].dropFirst()).shellWords()[...]
+        if let word = words.first(where: { $0 == "|" || $0.hasPrefix("—") || $0.hasPrefix("–") }) {
+            throw Failure(
+                word == "|"
+                    ? "no shell runs a line, so it can have no pipe" : "'\(word)' has a typographic dash; type --")
+        }
         // People paste the whole command.
         for name in ["todolog", "stats"] where words.first == name { words.removeFirst() }
         return (String(line[..<colon]).trimmed, Array(words))

@@ -11,7 +11,13 @@ extension GroupsReport {
         let value: (EventGroup) -> JSON?
 
         func text(of group: EventGroup) -> String { value(group).map(GroupsReport.text(ofFigure:)) ?? "" }
-        func number(of group: EventGroup) -> Double? { value(group)?.double.flatMap { $0.isFinite ? $0 : nil } }
+
+        /// A sum that no double holds is drawn as the largest that one does.
+        func number(of group: EventGroup) -> Double? {
+            value(group).flatMap { Double($0.description) }.map {
+                min(max($0, -.greatestFiniteMagnitude), .greatestFiniteMagnitude)
+            }
+        }
     }
 
     var title: String {

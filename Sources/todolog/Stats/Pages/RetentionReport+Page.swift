@@ -4,8 +4,9 @@ import EventFormats
 extension RetentionReport {
     /// The most cohorts and periods that a page's grid shows.
     private static var gridSize: Int { 120 }
-    /// As many headings as fit a phone.
-    private static var headedColumns: Int { 7 }
+    /// As many headings as fit a phone: those of one digit, and longer ones.
+    private static var shortHeadings: Int { 7 }
+    private static var longHeadings: Int { 4 }
     private static var curveLength: Int { 1000 }
 
     var title: String {
@@ -85,9 +86,9 @@ extension RetentionReport {
             )
         }
         let rows = period.filling(found, label: \.label) { ($0, #"<b class="empty">\#($0): nobody</b>"#) }.map(\.cells)
-        let step = (width + Self.headedColumns - 1) / Self.headedColumns
+        let step = width <= Self.shortHeadings ? 1 : (width + Self.longHeadings - 1) / Self.longHeadings
         let offsets: [Markup] = (0..<width).map {
-            "<b>\($0.isMultiple(of: step) && $0 + step / 2 < width ? "+\($0)" : "")</b>"
+            "<b>\($0.isMultiple(of: step) && $0 + step * 3 / 4 < width ? "+\($0)" : "")</b>"
         }
         let isUnderWay = shown.contains { $0.retained.count <= width && isPartial($0, $0.retained.count - 1) }
         return """
