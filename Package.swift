@@ -13,6 +13,7 @@ let package = Package(
         .library(name: "EventBus", targets: ["EventBus"]),
         .library(name: "EventReplay", targets: ["EventReplay"]),
         .library(name: "EventReplayTool", targets: ["EventReplayTool"]),
+        .library(name: "EventStoreEncryption", targets: ["EventStoreEncryption"]),
         .library(name: "EventStoreSQLite", targets: ["EventStoreSQLite"]),
         .library(name: "EventStoreJetStream", targets: ["EventStoreJetStream"]),
     ],
@@ -37,6 +38,15 @@ let package = Package(
             name: "EventStoreTests",
             dependencies: ["EventBus", "EventStore", "EventStoreBase", "EventStoreJetStream", "EventStoreTestSupport"]),
 
+        .target(name: "EventStoreOpenSSL"),
+        .target(name: "EventStoreEncryption", dependencies: ["EventStore", "EventStoreBase", "EventStoreOpenSSL"]),
+        .testTarget(
+            name: "EventStoreEncryptionTests",
+            dependencies: [
+                "EventBus", "EventStore", "EventStoreBase", "EventStoreEncryption", "EventStoreSQLite",
+                "EventStoreTestSupport",
+            ]),
+
         .systemLibrary(name: "EventStoreCSQLite", pkgConfig: "sqlite3", providers: [.apt(["libsqlite3-dev"])]),
         .target(name: "EventStoreSQLite", dependencies: ["EventStore", "EventStoreCSQLite", "EventStoreBase"]),
         .testTarget(
@@ -53,7 +63,8 @@ let package = Package(
         .testTarget(name: "EventStoreJetStreamTests", dependencies: ["EventStoreJetStream", "EventStore"]),
 
         .target(
-            name: "EventStoreSimulation", dependencies: ["EventBus", "EventStore", "EventStoreBase"],
+            name: "EventStoreSimulation",
+            dependencies: ["EventBus", "EventStore", "EventStoreBase", "EventStoreEncryption"],
             path: "Tests/EventStoreSimulation"),
         .executableTarget(
             name: "EventStoreSimulator", dependencies: ["EventStoreBase", "EventStoreSimulation"],
@@ -138,7 +149,7 @@ let package = Package(
             name: "EventStoreBenchmark",
             dependencies: [
                 "EventAnalytics", "EventBus", "EventFormats", "EventReplay", "EventStore", "EventStoreCSQLite",
-                "EventStoreSQLite",
+                "EventStoreEncryption", "EventStoreSQLite",
             ],
             path: "tools/benchmark/library"),
 
@@ -156,6 +167,7 @@ let package = Package(
                 "EventReplayTool",
                 "EventStore",
                 "EventStoreCommandLine",
+                "EventStoreEncryption",
                 "EventStoreJetStream",
                 "EventStoreSQLite",
                 "TodologTerminal",

@@ -44,14 +44,19 @@ public struct ReplayTool: Sendable {
     ///   - stream: The stream of the servers' bus, if it is always the same. Redaction then keeps its name. A session file
     ///     names its own stream. Without this, a log is searched for the first one that the servers answered.
     ///   - invariants: The rules that a replay checks, and that exploring tries to break.
-    public static func main(servers: [any Server], stream: String? = nil, invariants: [Invariant] = []) -> Never {
+    ///   - key: Opens the log that `--store` names, if the app's logs are encrypted.
+    public static func main(
+        servers: [any Server], stream: String? = nil, invariants: [Invariant] = [], key: EncryptionKey? = nil
+    ) -> Never {
         let tool = ReplayTool(servers: servers, stream: stream, invariants: invariants)
         let name = CommandLine.arguments.first?.split(separator: "/").last.map(String.init) ?? "replay-tool"
         let commands = tool.commands(ofProgram: name) { call in
             guard let path = call.arguments.value(.store) else {
                 throw Failure("name a session file, or a log with --store DIR")
             }
-            return try call.store { try Store.open(at: path, options: .init(create: false)) }
+            var options = Store.Options(create: false)
+            options.key = key
+            return try call.store { try Store.open(at: path, options: options) }
         }
         var program = Program(
             name: name, version: servers.map { "\(type(of: $0).name)/\(type(of: $0).version)" }.joined(separator: " "),

@@ -148,3 +148,11 @@ void process_on_fatal_signals(void (*clean_up)(void)) {
         if (former_actions[number].sa_handler != SIG_IGN) handle(number, clean_up_and_raise);
     }
 }
+
+char *process_ask_secret(const char *prompt) {
+    // Without a terminal, `getpass` would take a line of stdin, which may be the command's data.
+    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    if (terminal < 0) return NULL;
+    close(terminal);
+    return getpass(prompt);
+}

@@ -21,11 +21,13 @@ struct StoreLocation {
     let isNamed: Bool
     /// The shared log that the store is a cache of.
     let cluster: Cluster?
+    var key: EncryptionKey?
 
     init(_ arguments: Arguments) throws {
         let named = arguments.value(.store) ?? Environment["TODOLOG_STORE"]
         isNamed = named != nil
         cluster = try arguments.cluster()
+        key = try arguments.key()
         // Caches have default folders of their own, so that the default store can be piped into a cluster.
         let folder = cluster.map { "todolog-caches/\($0.address.name)" } ?? "todolog"
         if let named {
@@ -40,10 +42,21 @@ struct StoreLocation {
         }
     }
 
-    /// - Parameter mayIdle: Whether the command may wait for input or for commits for a long time.
-    func open(for access: Access, mayIdle: Bool) throws -> Store {
-        var options = Store.Options(closesIdleFiles: mayIdle)
+    /// What every command opens a store with.
+    var options: Store.Options {
+        var options = Store.Options()
+        options.key = key
         options.onDiagnostic = { $0.kind == .slowLock ? Console.note($0.message) : Console.warn($0.message) }
+        return options
+    }
+
+    /// - Parameters:
+    ///   - mayIdle: Whether the command may wait for input or for commits for a long time.
+    ///   - needsKey: False if the command can do without the key of an encrypted store.
+    func open(for access: Access, mayIdle: Bool = false, needsKey: Bool = true) throws -> Store {
+        var options = options
+        options.closesIdleFiles = mayIdle
+        options.allowsMissingKey = !needsKey
         options.sharing = try cluster?.sharing()
         options.create = cluster != nil || access == .writing || access == .following && !isNamed
         if let text = Environment["TODOLOG_SEGMENT_BYTES"] {
@@ -53,9 +66,14 @@ struct StoreLocation {
             options.segmentBytes = bytes
         }
         do {
-            let store = try Store.open(at: path, options: options)
+            let store = try askingForPassphrase(of: path, key: key) { key in
+                options.key = key
+                return try Store.open(at: path, options: options)
+            }
             if store.wasCreated {
-                Console.note("Created \(cluster.map { "a cache of \($0)" } ?? "a store") in \(path)")
+                Console.note(
+                    "Created \(store.isEncrypted ? "an encrypted" : "a") \(cluster.map { "cache of \($0)" } ?? "store") in \(path)"
+                )
             }
             return store
         } catch let error as EventStoreError
@@ -68,16 +86,16 @@ struct StoreLocation {
 
 extension Invocation {
     /// The store that the arguments name.
-    func store(for access: StoreLocation.Access, mayIdle: Bool = false) throws -> Store {
-        try store { try StoreLocation(arguments).open(for: access, mayIdle: mayIdle) }
+    func store(for access: StoreLocation.Access, mayIdle: Bool = false, needsKey: Bool = true) throws -> Store {
+        try store { try StoreLocation(arguments).open(for: access, mayIdle: mayIdle, needsKey: needsKey) }
     }
 
     /// Calls the library's public API on that store, as an app would, and shows the progress under a label.
     func withLog<Result: Sendable>(
-        for access: StoreLocation.Access, _ label: String,
+        for access: StoreLocation.Access, needsKey: Bool = true, _ label: String,
         _ work: @escaping @Sendable (EventLog, _ progress: @escaping EventLog.ProgressHandler) async throws -> Result
     ) throws -> Result {
-        let log = EventLog(try store(for: access))
+        let log = EventLog(try store(for: access, needsKey: needsKey))
         return try Progress.show(label) { progress in
             try Executor.wait { try await work(log) { progress.update(done: Int($0 * 100), of: 100) } }
         }

@@ -6,8 +6,8 @@ import EventStore
 /// empties. Its writer holds `flock` on it while an input runs, and only then. So a file that says that one is running, and is
 /// not locked, is that of a process that has ended. Any other may be taken over, and its last writer then finds another.
 ///
-/// The file is a row of records, each after its 32-bit length: a ``Heading``, and then the inputs. Where the next
-/// length would stand, an ``Ending`` says whether the last input is still being run. Use it from one thread at a time.
+/// The file is a `RecordRow`: a ``Heading``, and then the inputs. Its ending
+/// says whether the last input is still being run. Use it from one thread at a time.
 package final class PendingInputs {
     /// Where in the log the inputs belong.
     package struct Heading: Sendable {
@@ -54,11 +54,6 @@ package final class PendingInputs {
             RecordedEvent(
                 event, position: position, version: version, recorded: recorded, request: request, ordinal: ordinal)
         }
-    }
-
-    fileprivate enum Ending: UInt32 {
-        case survived = 0
-        case running = 1
     }
 
     /// A program that crashes at every launch must not fill the disk, so beyond this the oldest crash makes room.
@@ -112,7 +107,9 @@ package final class PendingInputs {
     /// Starts a new row of inputs, which replaces the old one at the next write.
     package func begin(_ heading: Heading) throws {
         if !regain() {
-            claimed = try Self.claimFile(in: folder)
+            let found = try Self.claimFile(in: folder)
+            try folder.requireUnconverted()
+            claimed = found
             extent = .max
         }
         if extent > Self.restingBytes {
@@ -162,11 +159,10 @@ package final class PendingInputs {
         FileKind.pendingInputs.writePreamble(to: &scratch)
         fill(&scratch)
         scratch.append(littleEndian: XXHash.checksum(scratch.bytes))
-        unwritten.append(u32: scratch.count)
-        unwritten.append(scratch.bytes)
+        RecordRow.append(scratch.bytes, under: folder.dataKey, to: &unwritten)
     }
 
-    private func write(_ ending: Ending) throws {
+    private func write(_ ending: RecordRow.Ending) throws {
         defer { unwritten.truncate() }
         unwritten.append(littleEndian: ending.rawValue)
         let newExtent = end + unwritten.count
@@ -185,16 +181,16 @@ package final class PendingInputs {
         var number = 0
         while true {
             number += 1
-            let name = "\(Crash.filePrefix)\(number)"
+            let name = "\(RecordRow.filePrefix)\(number)"
             let file = try folder.open(name, for: .creating)
             // Reading comes first, since locking a crash's file, however briefly, would hide it from a listing.
-            if let crash = try Crash(in: file, named: name) {
+            if let crash = try Crash(in: file, named: name, under: folder.dataKey) {
                 crashes.append(crash)
                 guard crashes.count == crashLimit, let oldest = crashes.min(by: { $0.time < $1.time }) else { continue }
                 let file = try folder.open(oldest.fileName, for: .creating)
                 if try file.tryLock() { return (oldest.fileName, file) }
             } else if try number > filesBeforeSharing || isBlank(file), try file.tryLock(),
-                try Crash(in: file, named: name) == nil
+                try Crash(in: file, named: name, under: folder.dataKey) == nil
             {
                 return (name, file)
             }
@@ -211,8 +207,6 @@ package final class PendingInputs {
 extension PendingInputs {
     /// What a process left behind that ended while it was running an input.
     package struct Crash: Sendable {
-        fileprivate static var filePrefix: String { "inputs-" }
-
         package let heading: Heading
         /// The inputs that came before the fatal one and were not committed, in order.
         package let survived: [Entry]
@@ -224,26 +218,23 @@ extension PendingInputs {
         package var time: Timestamp { fatal.recorded }
 
         /// Nil unless the file holds whole records and ends in an input that is being run.
-        fileprivate init?(in file: any File, named name: String) throws {
+        fileprivate init?(in file: any File, named name: String, under key: FileKey?) throws {
             var contents = ByteBuffer()
             try file.read(file.status().size, at: 0, into: &contents)
-            var reader = ByteReader(contents.bytes)
-            var records: [Bytes] = []
-            while true {
-                guard let length = try? reader.u32(), length != Ending.survived.rawValue else { return nil }
-                if length == Ending.running.rawValue { break }
-                guard let record = try? reader.bytes(length) else { return nil }
-                records.append(record)
+            let row = RecordRow(contents.bytes, under: key)
+            guard row.ending == .running else { return nil }
+            let records = row.records
+            func parse<Value>(_ record: [UInt8], _ read: (inout ByteReader) throws -> Value) throws -> Value? {
+                try record.withUnsafeBytes { try FileKind.pendingInputs.parse($0, from: name, read) }
             }
-            let kind = FileKind.pendingInputs
-            let entries = try records.dropFirst().compactMap { try kind.parse($0, from: name) { try Entry(&$0) } }
+            let entries = try records.dropFirst().compactMap { try parse($0) { try Entry(&$0) } }
             guard let fatal = entries.last, entries.count == records.count - 1,
-                let heading = try kind.parse(records[0], from: name, { try Heading(&$0) })
+                let heading = try parse(records[0], { try Heading(&$0) })
             else { return nil }
             self.heading = heading
             self.fatal = fatal
             survived = entries.dropLast()
-            checksum = XXHash.hash(contents[0..<contents.count - reader.rest.count])
+            checksum = records.reduce(0) { seed, record in record.withUnsafeBytes { XXHash.hash($0, seed: seed) } }
             fileName = name
         }
     }
@@ -251,9 +242,11 @@ extension PendingInputs {
     /// The crashes that have been neither dismissed nor erased, oldest first.
     package static func crashes(in store: Store) throws -> [Crash] {
         let folder = store.setAsideFolder
-        let names = try folder.list().filter { $0.hasPrefix(Crash.filePrefix) }
+        let names = try folder.list().filter { $0.hasPrefix(RecordRow.filePrefix) }
         let suspects = try names.filter { name in
-            try unlessMissing { try Crash(in: folder.open(name, for: .reading), named: name) != nil } ?? false
+            try unlessMissing {
+                try Crash(in: folder.open(name, for: .reading), named: name, under: folder.dataKey) != nil
+            } ?? false
         }
         guard !suspects.isEmpty else { return [] }
         return try inTurn(in: store) { try suspects.compactMap { try crash(named: $0, in: folder) } }
@@ -279,6 +272,6 @@ extension PendingInputs {
         guard let file = try unlessMissing({ try folder.open(name, for: .reading) }), try file.tryLock() else {
             return nil
         }
-        return try Crash(in: file, named: name)
+        return try Crash(in: file, named: name, under: folder.dataKey)
     }
 }

@@ -1,6 +1,7 @@
-import EventStoreBase
+import EventStore
 
 /// Records that are put aside and then taken back in order. When they outgrow memory, they go to a nameless file.
+/// In a process that has opened an encrypted log, that is encrypted too, under a key that ends with the spool.
 package struct Spool: ~Copyable {
     private static let memoryBytes = 8 << 20
     /// Once there is a file, records go to it while they are still in a core's cache.
@@ -8,6 +9,7 @@ package struct Spool: ~Copyable {
 
     private var buffer = ByteBuffer()
     private var file: Descriptor?
+    private var key: FileKey?
     /// Where taking back has got to: in the buffer, or in the file.
     private var offset: Int = 0
     private var window: InputWindow? = nil
@@ -21,20 +23,36 @@ package struct Spool: ~Copyable {
         buffer.append(record)
         guard let file else { return buffer.count >= Self.memoryBytes ? try spill() : () }
         guard buffer.count >= Self.writeBytes else { return }
-        try file.write(buffer.bytes)
+        try write(to: file)
         buffer.truncate()
     }
 
     /// Moves what it holds in memory to the file.
     package mutating func spill() throws {
-        file = try file ?? .temporary()
-        try file?.write(buffer.bytes)
+        if file == nil { key = Keyring.scratchKey() }
+        let file = try file ?? .temporary()
+        self.file = file
+        try write(to: file)
         buffer = ByteBuffer()
+    }
+
+    private func write(to file: Descriptor) throws {
+        guard let key else { return try file.write(buffer.bytes) }
+        // In pieces, since many spools may be read back at once.
+        for start in stride(from: 0, to: buffer.count, by: DecryptingSource.pieceBytes) {
+            var stored = ByteBuffer()
+            RecordRow.append(
+                buffer[start..<min(start + DecryptingSource.pieceBytes, buffer.count)], under: key, to: &stored)
+            try file.write(stored.bytes)
+        }
     }
 
     /// The next record, valid until the next call. After the last, the spool is empty and can be filled again.
     package mutating func next() throws -> (record: Bytes, key: Int)? {
-        if let file = file.take() { window = InputWindow(try file.rewound()) }
+        if let file = file.take() {
+            let stored = InputWindow(try file.rewound())
+            window = key.map { InputWindow(DecryptingSource(stored, key: $0)) } ?? stored
+        }
         if let window {
             try window.extend(to: 16)
             if !window.bytes.isEmpty {
@@ -61,5 +79,35 @@ package struct Spool: ~Copyable {
 
     private static func number(in bytes: Bytes, at offset: Int) -> Int {
         Int(littleEndian: bytes.loadUnaligned(fromByteOffset: offset, as: Int.self))
+    }
+}
+
+/// Reads back what a spool has encrypted.
+private final class DecryptingSource: ByteSource {
+    static var pieceBytes: Int { 64 << 10 }
+
+    private let stored: InputWindow
+    private let key: FileKey
+    private var piece = MemorySource([], name: "")
+
+    init(_ stored: InputWindow, key: FileKey) {
+        self.stored = stored
+        self.key = key
+    }
+
+    var name: String { stored.name }
+
+    func read(into space: UnsafeMutableRawBufferPointer) throws -> Int {
+        if case let count = piece.read(into: space), count > 0 { return count }
+        try stored.extend(to: 4)
+        var reader = ByteReader(stored.bytes)
+        guard let size = try? 4 + reader.u32() else { return 0 }
+        try stored.extend(to: size)
+        guard stored.bytes.count >= size, let text = key.decrypt(Bytes(rebasing: stored.bytes[4..<size])) else {
+            throw EventStoreError(.io, "\(name) did not read back as it was written")
+        }
+        stored.consume(size)
+        piece = MemorySource(text, name: name)
+        return piece.read(into: space)
     }
 }

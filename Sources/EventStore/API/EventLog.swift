@@ -68,6 +68,22 @@ public final class EventLog: Sendable {
             set { store.retention = newValue }
         }
 
+        /// Opens an encrypted log, and encrypts a new one. By default nil. `EventStoreEncryption` makes keys.
+        ///
+        /// A log that has another key is the error `.wrongKey`, and one that has none is `.notEncrypted`.
+        public var key: EncryptionKey? {
+            get { store.key }
+            set { store.key = newValue }
+        }
+
+        /// Whether an encrypted log opens without its key, which is otherwise the error `.missingKey`. By default false.
+        ///
+        /// Such a handle can `verify`, `backup`, `updateBackup` and give its `byteCount`. Any other call is that error.
+        public var allowsMissingKey: Bool {
+            get { store.allowsMissingKey }
+            set { store.allowsMissingKey = newValue }
+        }
+
         /// The defaults.
         public init() {}
     }

@@ -28,6 +28,11 @@ package final class Store: Sendable {
         package var build: String?
         /// Makes the store a cache of a shared log.
         package var sharing: Sharing?
+        package var key: EncryptionKey?
+        /// Whether an encrypted store opens without a key, to be checked, copied or measured.
+        package var allowsMissingKey = false
+        /// For a conversion: the store may be plain though there is a key.
+        var allowsPlainStore = false
 
         package init(segmentBytes: Int = 32 << 20, create: Bool = true, closesIdleFiles: Bool = false) {
             self.segmentBytes = segmentBytes
@@ -47,15 +52,15 @@ package final class Store: Sendable {
     package let dependants: Dependants
     package let companions = Companions()
 
-    private let gate: WriteGate
-    private let alterer: Alterer
+    let gate: WriteGate
+    let alterer: Alterer
     private let compactor: Compactor
     private let pruner: Pruner
     private let background: BackgroundWork
     /// Nil unless the store is a cache of a shared log.
-    private let cacheUpdater: CacheUpdater?
+    let cacheUpdater: CacheUpdater?
 
-    private init(_ log: OpenLog, options: Options, link: SharedLink?, wasCreated: Bool) {
+    private init(_ log: OpenLog, options: Options, link: SharedLink?, wasCreated: Bool, isLocked: Bool) {
         self.log = log
         self.options = options
         self.wasCreated = wasCreated
@@ -77,6 +82,7 @@ package final class Store: Sendable {
             folder: folder, lock: log.lock, refetcher: Refetcher(link, cachePath: folder.path))
         alterer = Alterer(log: log, caches: caches, salvager: salvager, now: now)
         var gate = WriteGate(log: log, isReadOnly: options.isReadOnly, finishAlteration: alterer.finishPending)
+        gate.isLocked = isLocked
         compactor = Compactor(gate: gate, caches: caches, segmentBytes: options.segmentBytes)
         let reserve = ReservedSpace(in: folder, segmentBytes: options.segmentBytes, sizeLimit: options.retention?.bytes)
         background = BackgroundWork(compactor, reserve: reserve, usesThread: options.worksInBackground)
@@ -96,7 +102,7 @@ package final class Store: Sendable {
             background.add(backlog)
             enforcer?.notice(written: backlog.bytes)
         }
-        let updater = link.map { [gate] in CacheUpdater(link: $0, gate: gate) }
+        let updater = link.map { [gate, alterer] in CacheUpdater(link: $0, gate: gate, alter: alterer.carryOut) }
         cacheUpdater = updater
         // Machines of every version read a shared log's messages, so those hold plain blocks.
         pipeline = CommitPipeline(
@@ -106,7 +112,7 @@ package final class Store: Sendable {
             })
     }
 
-    /// Opening reads no segment, so it succeeds on a damaged store too, which `verify` and `repair` need.
+    /// Opening reads no frame, so it succeeds on a damaged store too, which `verify` and `repair` need.
     package static func open(at path: String, options given: Options = Options()) throws -> Store {
         var options = given
         try options.retention?.check()
@@ -119,24 +125,39 @@ package final class Store: Sendable {
                 .invalidInput, "A cache of a shared log must be written to, so it cannot be read-only.")
         }
         let files = options.isReadOnly ? ReadOnlyFileSystem(base: options.files) : options.files
-        let folder = try Folder(store: path, in: files)
+        var folder = try Folder(
+            store: path, in: files, keyring: Keyring(options.key, isLenient: options.allowsPlainStore))
         let diagnostics = Diagnostics(to: options.onDiagnostic)
         // One small read settles the usual case: a whole record of the end marks a store that no backup is changing.
-        var exists = (try? DurableEnd.read(in: folder)) != nil
+        let record = try? DurableEnd.read(in: folder)
+        var exists = record != nil
         if !exists {
             try BackupFolder(folder).recover(lockTimeout: options.lockTimeout, diagnostics: diagnostics)
             exists = try folder.holdsStore(mayCreate: options.create && !options.isReadOnly)
         }
-        let link = options.sharing.map { SharedLink($0, files: files) }
+        var isLocked = false
+        do {
+            if exists, options.key != nil || record?.isEncrypted != false || record?.isRolling == true {
+                try folder.requireFittingKey()
+            }
+        } catch let error as EventStoreError where error.kind == .missingKey && options.allowsMissingKey {
+            isLocked = true
+            folder = folder.with(Keyring(nil, isLenient: true))
+        }
+        let link = isLocked ? nil : options.sharing.map { SharedLink($0, files: files, keyring: folder.keyring) }
         let origin = exists ? nil : try link?.origin()
         if !exists { try folder.createDurably() }
 
         let lock = try StoreLock(folder, timeout: options.lockTimeout, diagnostics: diagnostics)
         let wasCreated = try !exists && lock.holding { try folder.createStore(cacheOf: origin) }
+        if !exists { try folder.requireFittingKey() }
         let log = OpenLog(
             folder, lock: lock, segmentBytes: options.segmentBytes, diagnostics: diagnostics,
             closesIdleFiles: options.closesIdleFiles)
-        let store = Store(log, options: options, link: link, wasCreated: wasCreated)
+        let store = Store(log, options: options, link: link, wasCreated: wasCreated, isLocked: isLocked)
+        if options.key != nil, !options.allowsPlainStore, record?.end.epoch.isUnfinished != false {
+            try store.finishConversion()
+        }
         if let retention = options.retention, !options.isReadOnly {
             try log.reader().active.requireOwnLog(to: "keep to a retention", path: folder.path)
             try store.requireUsable(retention.keeping)
@@ -222,6 +243,7 @@ package final class Store: Sendable {
 
     /// The log up to the last commit that any process has acknowledged. To read events from it, use `read`.
     package func view() throws -> LogView {
+        try gate.requireUnlocked()
         try cacheUpdater?.refresh()
         return LogView(log: try log.reader(), context: context)
     }
@@ -229,6 +251,7 @@ package final class Store: Sendable {
     /// Runs `body` on the latest view, and again on a later one if an alteration overtakes it. docs/engine.md tells the
     /// whole story. It must not write to the log, since in the end it may run under the lock.
     package func read<Result>(mayRepeat: () -> Bool = { true }, _ body: (LogView) throws -> Result) throws -> Result {
+        try gate.requireUnlocked()
         try cacheUpdater?.refresh()
         return try log.read(mayLock: true, mayRepeat: mayRepeat) { log, isUnderLock in
             try body(LogView(log: log, context: context, isUnderLock: isUnderLock))
@@ -268,6 +291,17 @@ package final class Store: Sendable {
     package func summary() throws -> LogSummary {
         try read { view in try LogSummary(of: view, awaiting: compactor.plan(before: view.log.active), now: now) }
     }
+
+    /// The summary without its counts, which a handle without the key can give. Nil for any other handle.
+    package func sizesIfLocked() throws -> LogSummary? {
+        guard gate.isLocked else { return nil }
+        return try log.read { log, _ in
+            try LogSummary(
+                of: LogView(log: log, context: context), awaiting: compactor.plan(before: log.active), now: now,
+                isLocked: true)
+        }
+    }
+
     package func byteCount() throws -> Int { try folder.storeBytes() }
     package func compact(progress: ProgressHandler = { _ in }) throws { try compactor.compact(progress: progress) }
     package func rebuild(progress: ProgressHandler = { _ in }) throws {

@@ -9,8 +9,17 @@ struct WriteGate: Sendable {
     /// Told what commits have left for background work, once the lock is free again.
     var onBacklog: (@Sendable (LogWriter.Backlog) -> Void)?
 
+    /// Set for a handle that was opened to check or copy a store without its key.
+    var isLocked = false
+
+    /// Throws for a handle that can read no event.
+    func requireUnlocked() throws {
+        if isLocked { try log.folder.with(.none).requireFittingKey() }
+    }
+
     func requireWritable() throws {
         try log.requireOpen()
+        try requireUnlocked()
         guard isReadOnly else { return }
         throw EventStoreError(.readOnly, "\(log.folder.path) was opened read-only. Nothing was written.")
     }
@@ -30,6 +39,8 @@ struct WriteGate: Sendable {
                 return writer.active
             }
             if finishing, writer.active.end.epoch.isUnfinished { try finishAlteration(writer) }
+            // That may have been a decryption.
+            try writer.active.segment.requireKey(in: log.folder)
             let result = try body(writer)
             if let end = writer.activeIfResumed { log.history.remember(end) }
             return result

@@ -48,7 +48,7 @@ struct Cursors {
 
     /// Nil if the consumer has none. A damaged cursor has lost its filter, and comes back with `filter`.
     func load(_ name: String, filter: String, in view: LogView) throws -> Cursor? {
-        let fileName = try Self.fileName(of: name)
+        let fileName = try self.fileName(of: name)
         guard let file = try unlessMissing({ try folder.open(fileName, for: .reading) }) else { return nil }
         let saved = try parse(file, named: fileName)
         let standing = try saved?.standing(in: view.log) ?? .anotherHistory
@@ -76,7 +76,7 @@ struct Cursors {
 
     /// Returns once the cursor is durable. A position past the end of the log counts as the end.
     func save(_ cursor: Cursor, as name: String, in log: LogReader) throws {
-        let fileName = try Self.fileName(of: name)
+        let fileName = try self.fileName(of: name)
         let point = try log.historyPoint(at: min(cursor.position, log.position))
         if try folder.size(of: fileName) == 0 { try folder.createDurably() }
         let record = FileKind.cursor.record { output in
@@ -89,7 +89,7 @@ struct Cursors {
 
     /// Returns false if there was none.
     func remove(_ name: String) throws -> Bool {
-        let fileName = try Self.fileName(of: name)
+        let fileName = try self.fileName(of: name)
         guard try folder.list().contains(fileName) else { return false }
         try folder.removeDurably { $0 == fileName }
         return true
@@ -100,17 +100,17 @@ struct Cursors {
         try FileKind.cursor.parse(file, named: "cursors/\(fileName)") { reader in
             let name = try reader.countedText()
             let filter = try reader.countedText()
-            guard (try? Self.fileName(of: name)) == fileName else { throw Malformed() }
+            guard (try? self.fileName(of: name)) == fileName else { throw Malformed() }
             return Saved(
                 name: name, filter: Query(releasedCursorFilter: filter)?.fingerprint ?? filter,
                 point: try HistoryPoint(&reader))
         }
     }
 
-    private static func fileName(of name: String) throws -> String {
+    func fileName(of name: String) throws -> String {
         guard (1...Limits.nameBytes).contains(name.utf8.count) else {
             throw EventStoreError(.invalidInput, "A consumer's name has from 1 byte to 1 KiB.")
         }
-        return Folder.fileName(for: name) + suffix
+        return folder.fileName(for: name) + Self.suffix
     }
 }

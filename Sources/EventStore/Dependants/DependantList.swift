@@ -94,7 +94,7 @@ struct DependantList {
             try record.role == .bus && !buses.contains { $0.stream == record.name }
                 && record.reach.meets(going, in: view)
         }
-        losses += unkeptBuses.map { Loss(ofBusThatWroteTo: $0.name, fileName: $0.fileName) }
+        losses += unkeptBuses.map { Loss(ofBusThatWroteTo: $0.name, fileName: $0.fileName(in: view.log.files.folder)) }
         if unkeptBuses.isEmpty {
             losses += try streamsOfUnknownCascades(among: going, buses).map { Loss(ofBusThatWroteTo: $0) }
         }
@@ -104,7 +104,10 @@ struct DependantList {
                 record.role == .decision
                 ? "on which `decide` rests. Keep it, or if there is one for each entity, give it `entities`"
                 : "whose state this prune does not keep"
-            losses.append(Loss(description: "the projection \(record.name), \(reason)", fileName: record.fileName))
+            losses.append(
+                Loss(
+                    description: "the projection \(record.name), \(reason)",
+                    fileName: record.fileName(in: view.log.files.folder)))
         }
         // One that has lost events already, and cannot be built anew, has no more to lose.
         for model in readModels where model.abilities.isDisjoint(with: [.startsAfterPruning, .removesByPosition]) {
@@ -120,7 +123,10 @@ struct DependantList {
             guard let removal = try unheardRemovals(of: model).first, removal.through < going.upperPosition else {
                 continue
             }
-            losses.append(Loss(description: model.description(awaiting: removal), fileName: model.fileName))
+            losses.append(
+                Loss(
+                    description: model.description(awaiting: removal),
+                    fileName: model.fileName(in: view.log.files.folder)))
         }
         return try losses
             + strandedBases(by: going, keeping: kept).map {

@@ -30,7 +30,9 @@ package struct DependantRecord: Hashable, Sendable {
     /// Where the store was when a read model's file was at that path.
     var storePath = ""
 
-    var fileName: String { Folder.fileName(for: "\(name) \(role.rawValue) \(detail)") + Self.suffix }
+    func fileName(in folder: Folder) -> String {
+        folder.fileName(for: "\(name) \(role.rawValue) \(detail)") + Self.suffix
+    }
 
     /// The record of a read model whose file has moved along with the store, as when the folder above both is renamed. Nil
     /// unless the store has moved, and its file lay in the part that did.
@@ -66,14 +68,14 @@ package struct DependantRecord: Hashable, Sendable {
 
 extension DependantRecord {
     /// Nil if the file is damaged, is of a newer version, or bears another's name.
-    init?(_ file: any File, named fileName: String) throws {
+    init?(_ file: any File, named fileName: String, in folder: Folder) throws {
         let parsed: DependantRecord?
         do {
             parsed = try FileKind.dependant.parse(file, named: fileName) { try Self.read(&$0) }
         } catch let error as EventStoreError where error.kind == .unsupportedFormat {
             return nil
         }
-        guard let parsed, parsed.fileName == fileName else { return nil }
+        guard let parsed, parsed.fileName(in: folder) == fileName else { return nil }
         self = parsed
     }
 

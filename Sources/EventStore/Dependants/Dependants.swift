@@ -34,7 +34,7 @@ package final class Dependants: Sendable {
     /// - Parameter owner: Tells apart the read models that each have a check for one state.
     package func keep(_ kept: KeptState, for owner: String = "") {
         diagnostics.attempt("Naming a state to keep") {
-            let key = try kept.record().fileName + owner
+            let key = try kept.record().fileName(in: folder) + owner
             state.withLock { $0.kept[key] = kept }
         }
     }
@@ -67,16 +67,17 @@ package final class Dependants: Sendable {
 
     /// Returns once the record is durable. It writes nothing if the store has it already.
     func save(_ record: DependantRecord) throws {
-        guard try load(record.fileName) != record else { return }
-        if try folder.size(of: record.fileName) == 0 { try folder.createDurably() }
+        let fileName = record.fileName(in: folder)
+        guard try load(fileName) != record else { return }
+        if try folder.size(of: fileName) == 0 { try folder.createDurably() }
         let encoded = record.encoded()
-        try ReservedSpace.lending(in: store) { try folder.replace(record.fileName, with: encoded.bytes) }
+        try ReservedSpace.lending(in: store) { try folder.replace(fileName, with: encoded.bytes) }
     }
 
     /// Nil if the file is missing or damaged.
     func load(_ fileName: String) throws -> DependantRecord? {
         try unlessMissing { try folder.open(fileName, for: .reading) }.flatMap {
-            try DependantRecord($0, named: fileName)
+            try DependantRecord($0, named: fileName, in: folder)
         }
     }
 
@@ -110,10 +111,10 @@ package final class Dependants: Sendable {
             if fileName.hasSuffix(Cursors.suffix) {
                 let own = parked[fileName.dropLast(Cursors.suffix.count)] ?? []
                 list.consumers.append(try consumer(in: file, named: fileName, parkedIn: own, view))
-            } else if let record = try DependantRecord(file, named: fileName) {
+            } else if let record = try DependantRecord(file, named: fileName, in: folder) {
                 if record.role != .readModel || isThere(record.detail) { list.records.append(record) }
                 // Once it has run in its new place, it has a record of its own there.
-                if let moved = record.moved(withStoreTo: store.path), !files.contains(moved.fileName) {
+                if let moved = record.moved(withStoreTo: store.path), !files.contains(moved.fileName(in: folder)) {
                     if isThere(moved.detail) { list.records.append(moved) }
                 }
             } else {
@@ -149,8 +150,12 @@ package final class Dependants: Sendable {
             guard fileName.hasSuffix(Cursors.suffix) || fileName.hasSuffix(DependantRecord.suffix),
                 let file = try unlessMissing({ try store.cursors.open(fileName, for: .reading) })
             else { return false }
+            if !store.keyring.hasKey, try file.withBytes(FileCipher.headingSize, at: 0, FileCipher.pageBytes) != nil {
+                return try !file.withBytes(file.status().size, at: 0, FileCipher.passesChecksum)
+            }
             return try fileName.hasSuffix(Cursors.suffix)
-                ? Cursors(in: store).parse(file, named: fileName) == nil : DependantRecord(file, named: fileName) == nil
+                ? Cursors(in: store).parse(file, named: fileName) == nil
+                : DependantRecord(file, named: fileName, in: store.cursors) == nil
         }.map { "cursors/\($0)" }
     }
 

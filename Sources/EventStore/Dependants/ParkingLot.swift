@@ -21,7 +21,7 @@ struct ParkingLot {
 
     init(of consumer: String, among cursors: Folder) {
         folder = cursors
-        prefix = Folder.fileName(for: consumer) + "."
+        prefix = cursors.fileName(for: consumer) + "."
     }
 
     static func isParked(_ fileName: String) -> Bool { fileName.hasSuffix(suffix) }
@@ -70,9 +70,7 @@ struct ParkingLot {
             output.append(counted: Self.name(of: error))
         }
         try folder.createDurably()
-        let draft = try folder.draft(fileName(position))
-        try draft.append(record.bytes)
-        try draft.publishDurably()
+        try folder.replace(fileName(position), with: record.bytes)
     }
 
     func remove(_ positions: [Int]) throws {
@@ -81,7 +79,7 @@ struct ParkingLot {
         try folder.sync()
     }
 
-    private func fileName(_ position: Int) -> String { "\(prefix)\(position)\(Self.suffix)" }
+    func fileName(_ position: Int) -> String { "\(prefix)\(position)\(Self.suffix)" }
 
     /// Takes only what the program's source spells, and so nothing of any event.
     private static func name(of error: any Error) -> String {

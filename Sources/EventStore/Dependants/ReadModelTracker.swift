@@ -54,7 +54,7 @@ package final class ReadModelTracker: Sendable {
         guard own.lastWanted <= checkpoint.position, try checkpoint.position < view.log.prunedThrough() else {
             return checkpoint
         }
-        return try dependants.load(own.fileName)?.checkpoint == checkpoint
+        return try dependants.load(own.fileName(in: dependants.folder))?.checkpoint == checkpoint
             ? view.log.movingToCut(checkpoint) : checkpoint
     }
 
@@ -80,7 +80,7 @@ package final class ReadModelTracker: Sendable {
         var stored: DependantRecord?
         if !record.detail.isEmpty {
             dependants.diagnostics.attempt("Adding to the list of dependants") {
-                stored = try dependants.load(record.fileName)
+                stored = try dependants.load(record.fileName(in: dependants.folder))
                 try dependants.save(record)
             }
         }
@@ -88,7 +88,11 @@ package final class ReadModelTracker: Sendable {
             state.withLock { $0.record.checkpoint = earlier }
             guard !record.detail.isEmpty else { return }
             dependants.diagnostics.attempt("Updating the list of dependants") {
-                if let stored { try dependants.save(stored) } else { try dependants.folder.remove(record.fileName) }
+                if let stored {
+                    try dependants.save(stored)
+                } else {
+                    try dependants.folder.remove(record.fileName(in: dependants.folder))
+                }
             }
         }
         do {
@@ -135,7 +139,9 @@ package final class ReadModelTracker: Sendable {
                 guard let record = state.withLock({ $0.isSaved ? nil : $0.record }) else { return }
                 try sync()
                 // Another process that shares the file may have got further.
-                if try dependants.load(record.fileName)?.isAhead(of: record) != true { try dependants.save(record) }
+                if try dependants.load(record.fileName(in: dependants.folder))?.isAhead(of: record) != true {
+                    try dependants.save(record)
+                }
                 state.withLock { $0.isSaved = $0.record == record }
             }
         }

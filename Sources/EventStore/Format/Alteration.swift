@@ -30,6 +30,12 @@ struct Alteration: Sendable {
         case repair
         case prune(through: Int)
         case retract(through: Int)
+        case convert(Conversion)
+    }
+
+    enum Conversion: UInt8, Sendable {
+        case encrypt = 1
+        case decrypt, rekey
     }
 
     /// The first position that it touches.
@@ -45,6 +51,8 @@ struct Alteration: Sendable {
     var fields: [String] = []
     /// When it began. An intent need not say.
     var time: Timestamp?
+    /// The number of its message in a shared log, or 0. It is stored only with a time.
+    var sequence = 0
 
     /// Nil unless it is an erase.
     var target: EraseTarget? { if case .erase(let target) = job { target } else { nil } }
@@ -53,7 +61,7 @@ struct Alteration: Sendable {
     var destroysContent: Bool {
         switch job {
         case .erase, .forget, .retract: true
-        case .readmit, .repair, .prune: false
+        case .readmit, .repair, .prune, .convert: false
         }
     }
 
@@ -72,6 +80,7 @@ struct Alteration: Sendable {
     var changesNoEvent: Bool { !destroysContent && !isRepair }
 
     var isPrune: Bool { if case .prune = job { true } else { false } }
+    var conversion: Conversion? { if case .convert(let conversion) = job { conversion } else { nil } }
     var isRepair: Bool { if case .repair = job { true } else { false } }
 
     /// The positions that it takes out of the log. Nil unless it is a retraction.
@@ -86,6 +95,7 @@ struct Alteration: Sendable {
         case .repair: "repair"
         case .prune: "prune"
         case .retract: "retraction"
+        case .convert(let conversion): "\(conversion)"
         }
     }
 
@@ -106,11 +116,13 @@ struct Alteration: Sendable {
                 body.append(u64: range.upperBound)
             case .forget(let subject), .readmit(let subject): body.append(counted: subject)
             case .prune(let last), .retract(let last): body.append(u64: last)
+            case .convert(let conversion): body.append(conversion.rawValue)
             case .repair: break
             }
             if kind == .erasePart { body.append(list: fields) }
             if takesCascades || time != nil { body.append(takesCascades ? 1 : 0) }
             if let time { body.append(littleEndian: time.microseconds) }
+            if time != nil, sequence > 0 { body.append(u64: sequence) }
         }
     }
 
@@ -125,11 +137,17 @@ struct Alteration: Sendable {
         case .repair: .repair
         case .prune: .prune
         case .retract: .retract
+        case .convert: .conversion
         }
     }
 }
 
 extension Alteration {
+    init(_ conversion: Conversion, after end: LogEnd) {
+        self.init(
+            from: end.position + 1, through: end.position, epoch: end.epoch.nextBeginning, job: .convert(conversion))
+    }
+
     init?(_ frame: Frame) {
         guard frame.header.kind.isIntent else { return nil }
         let parsed = frame.parseBody { reader in
@@ -141,6 +159,7 @@ extension Alteration {
             if frame.header.kind == .erasePart { alteration.fields = try reader.textList() }
             if !reader.rest.isEmpty { alteration.takesCascades = try reader.read() as UInt8 == 1 }
             if !reader.rest.isEmpty { alteration.time = try reader.timestamp() }
+            if !reader.rest.isEmpty { alteration.sequence = try reader.u64() }
             return alteration
         }
         guard let parsed else { return nil }
@@ -169,6 +188,9 @@ extension Alteration.Job {
             let last = try reader.u64()
             guard first >= 1, first <= last + 1, last < header.first else { throw Malformed() }
             self = header.kind == .prune ? .prune(through: last) : .retract(through: last)
+        case .conversion:
+            guard let conversion = Alteration.Conversion(rawValue: try reader.read()) else { throw Malformed() }
+            self = .convert(conversion)
         default:
             self = .repair
         }

@@ -1,6 +1,6 @@
 /// The state of the log after some frame of a segment: all that a writer needs to go on from there.
 struct LogEnd {
-    var offset = SegmentHeader.size
+    var offset: Int
     var position: Int
     var epoch: Epoch
     /// The time of the last commit.
@@ -16,7 +16,8 @@ struct LogEnd {
 extension LogEnd {
     init(startOf header: SegmentHeader, headerChecksum: UInt32) {
         self.init(
-            position: header.first - 1, epoch: header.epoch, recorded: header.recorded, sequence: header.sequence,
+            offset: header.end, position: header.first - 1, epoch: header.epoch, recorded: header.recorded,
+            sequence: header.sequence,
             lastChecksum: headerChecksum)
     }
 
@@ -24,14 +25,17 @@ extension LogEnd {
     ///
     /// - Parameters:
     ///   - headerChecksum: That of the segment's header. The frame keeps it as `segmentChecksum`.
+    ///   - key: The segment's, if it is encrypted.
     ///   - durable: The last position that is already synced.
-    mutating func write(_ unplaced: Frame, headerChecksum: UInt32, durable: Int, to output: inout ByteBuffer) {
+    mutating func write(
+        _ unplaced: Frame, headerChecksum: UInt32, key: FrameKey?, durable: Int, to output: inout ByteBuffer
+    ) {
         var frame = unplaced
         precondition(frame.header.first == position + 1, "a frame is out of order")
         frame.header.segmentChecksum = headerChecksum
         frame.header.previousChecksum = lastChecksum
         frame.header.durable = durable
-        frame.write(at: offset, to: &output)
+        frame.write(at: offset, under: key, to: &output)
         pass(frame.header)
     }
 
@@ -54,11 +58,16 @@ extension LogEnd {
     mutating func learn(from frame: Frame) throws(Malformed) {
         guard frame.isIntact else { throw Malformed() }
         switch frame.header.kind {
+        case .events where frame.header.protection == .outline:
+            guard let outline = BlockOutline(frame) else { throw Malformed() }
+            recorded = outline.recorded.upperBound
+            sequence = outline.sequence
         case .events:
             learn(from: try Block(envelopeOf: frame).commit(at: frame.header.count - 1))
-        case .erase, .repair, .prune, .retract, .erasePart, .forget, .readmit:
+        case .erase, .repair, .prune, .retract, .erasePart, .forget, .readmit, .conversion:
             guard let alteration = Alteration(frame) else { throw Malformed() }
             epoch = alteration.epoch
+            sequence = max(sequence, alteration.sequence)
         case .finished:
             guard let finished = frame.parseBody({ try $0.epoch() }) else { throw Malformed() }
             epoch = finished
@@ -91,6 +100,8 @@ struct DurableEnd {
     let bootID: UInt64
     /// A next segment may exist, so the active one must take no more commits until that is known.
     var isRolling = false
+    /// Whether the active segment is. It lets a handle without a key be refused at once.
+    var isEncrypted = false
 
     func encoded() -> ByteBuffer {
         FileKind.durableEnd.record { output in
@@ -98,7 +109,7 @@ struct DurableEnd {
             output.append(littleEndian: bootID)
             output.append(u64: segment)
             output.append(littleEndian: headerChecksum)
-            output.append(u32: isRolling ? 1 : 0)
+            output.append(u32: (isRolling ? 1 : 0) | (isEncrypted ? 2 : 0))
             output.append(u64: end.offset)
             output.append(u64: end.position)
             output.append(u64: end.epoch.number)
@@ -140,7 +151,7 @@ struct DurableEnd {
             else { throw Malformed() }
             return DurableEnd(
                 store: store, segment: segment, headerChecksum: headerChecksum, end: end, bootID: bootID,
-                isRolling: flags & 1 != 0)
+                isRolling: flags & 1 != 0, isEncrypted: flags & 2 != 0)
         }
     }
 }

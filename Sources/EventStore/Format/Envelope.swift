@@ -50,7 +50,7 @@ final class Envelope: @unchecked Sendable {
         let header = frame.header
         let count = header.count
         guard header.kind == .events, count <= Self.eventLimit, header.payload.rawCount < Offsets.limit,
-            header.envelope.matches(frame.envelope)
+            header.protection == .none || header.protection == .decrypted, header.envelope.matches(frame.envelope)
         else { throw Malformed() }
         let rawCount = header.envelope.rawCount
         let unpacked = Allocation(rawCount + Column.padding)

@@ -9,7 +9,10 @@ struct Features: OptionSet, Sendable {
     static let format2 = Features(rawValue: 1)
     /// Events have been pruned or retracted, so the first segment may begin with a `Prologue`.
     static let removals = Features(rawValue: 2)
-    // 4 is reserved for encrypted slices, and 8 for a hash chain.
+    /// This segment has slots of keys after its header, and all its frames are encrypted. It is not inherited, since a store can
+    /// be decrypted.
+    static let encrypted = Features(rawValue: 4)
+    // 8 is reserved for a hash chain.
     /// The prologue may name files of tombstones.
     static let tombstoneFiles = Features(rawValue: 16)
     /// A prune has kept no tombstones, so the lack of one proves nothing.
@@ -22,9 +25,12 @@ struct Features: OptionSet, Sendable {
     static let eventNames = Features(rawValue: 256)
     /// The prologue may hold base states for each entity, which name files.
     static let entityStates = Features(rawValue: 512)
+    /// The store has been encrypted or decrypted in place, or has had its key changed.
+    static let conversions = Features(rawValue: 1024)
 
     static let known: Features = [
         .format2, .removals, .tombstoneFiles, .forgottenNames, .mergedIntents, .blanking, .eventNames, .entityStates,
+        .encrypted, .conversions,
     ]
 
     /// The number by which people know the format.

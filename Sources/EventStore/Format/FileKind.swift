@@ -10,11 +10,14 @@ package enum FileKind: String {
     case setAside = "EVSTBAD\n"
     case pendingInputs = "EVSTINP\n"
     case reserve = "EVSTRES\n"
+    /// Any of those but a segment, the durable end and the reserve, in an encrypted store.
+    case encrypted = "EVSTENC\n"
     /// Not a file, but one message of a shared log.
     case message = "EVSTMSG\n"
 
-    /// A message of format 2 may begin with a catalog of names.
-    private var newestFormat: Int { self == .message ? 2 : 1 }
+    /// A message of format 2 may begin with a catalog of names, one of format 3 may state an intent, and one of format 4 is
+    /// encrypted.
+    private var newestFormat: Int { self == .message ? 4 : 1 }
     static var preambleSize: Int { 16 }
 
     package func writePreamble(format: Int = 1, to output: inout ByteBuffer) {

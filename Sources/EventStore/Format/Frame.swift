@@ -19,13 +19,27 @@ struct Frame: @unchecked Sendable {
     /// Empty if it was not asked for.
     let payload: Bytes
     let owners: (SharedBytes, SharedBytes)
+    /// That of its payload's pages, if it has been decrypted.
+    var nonce = Nonce.zero
+    /// Saves unpacking a new block's envelope again, when the frame is encrypted.
+    var blockOutline: BlockOutline?
 
     var isIntact: Bool {
         withExtendedLifetime(owners) { header.envelope.matches(envelope) && header.payload.matches(payload) }
     }
 
-    /// Appends the frame as it will stand at `offset` of its file.
-    mutating func write(at offset: Int, to output: inout ByteBuffer) {
+    /// Appends the frame as it will stand at `offset` of its file. Afterwards only its header is of use.
+    ///
+    /// - Parameter key: That of the file, if it is encrypted.
+    mutating func write(at offset: Int, under key: FrameKey? = nil, to output: inout ByteBuffer) {
+        precondition(header.protection == .none || header.protection == .decrypted, "its bytes are not its content")
+        if let key { return key.write(&self, at: offset, to: &output) }
+        if header.protection == .decrypted {
+            header.protection = .none
+            header.addedBytes = 0
+            header.envelope = FrameHeader.Part(stored: envelope, rawCount: header.envelope.rawCount)
+            header.payload = FrameHeader.Part(stored: payload, rawCount: header.payload.rawCount)
+        }
         header.write(at: offset, to: &output)
         withExtendedLifetime(owners) {
             output.append(envelope)
@@ -63,7 +77,7 @@ extension Frame {
 
     /// Parses the body of a frame that holds no events. Nil if it is not intact.
     func parseBody<Body>(_ parse: (inout ByteReader) throws -> Body) -> Body? {
-        guard isIntact, header.envelope.codec == .plain else { return nil }
+        guard header.protection != .encrypted, isIntact, header.envelope.codec == .plain else { return nil }
         var reader = ByteReader(envelope)
         return withExtendedLifetime(owners) { try? parse(&reader) }
     }

@@ -37,8 +37,12 @@ struct FrameHeader {
         /// These two stand only in a file of entities' states.
         case entityPage = 19
         case entityDirectory = 20
+        /// The intent to encrypt or decrypt the store, or to change its key.
+        case conversion = 21
 
-        var isIntent: Bool { [.erase, .repair, .prune, .retract, .erasePart, .forget, .readmit].contains(self) }
+        var isIntent: Bool {
+            [.erase, .repair, .prune, .retract, .erasePart, .forget, .readmit, .conversion].contains(self)
+        }
         /// Whether it has positions, but no events.
         var isGap: Bool { self == .lost || self == .pruned || self == .retracted }
         var isInPrologue: Bool {
@@ -52,6 +56,7 @@ struct FrameHeader {
             case .prune, .retract, .pruned, .retracted, .tombstones, .baseState: [.format2, .removals]
             case .tombstoneFile: [.format2, .removals, .tombstoneFiles]
             case .erasePart, .forget, .readmit: [.format2, .blanking]
+            case .conversion: [.format2, .conversions]
             case .eventNames: [.format2, .eventNames]
             case .entityBase, .entityPage, .entityDirectory: [.format2, .removals, .entityStates]
             }
@@ -65,9 +70,25 @@ struct FrameHeader {
         var rawCount = 0
         var checksum = XXHash.checksum(.none)
 
+        /// Set once it has been decrypted or outlined. The checksum is then of other bytes, and has been dealt with.
+        var isChecked = false
+
         func matches(_ stored: Bytes) -> Bool {
-            stored.count == storedCount && XXHash.checksum(stored) == checksum
+            stored.count == storedCount && (isChecked || XXHash.checksum(stored) == checksum)
         }
+
+        var hasSoundSizes: Bool { codec.allows(stored: storedCount, raw: rawCount) }
+    }
+
+    /// What the bytes of its frame are.
+    enum Protection: UInt8 {
+        case none
+        /// As an encrypted segment stores them.
+        case encrypted
+        /// Those, decrypted. The parts' sizes are then what a plain segment would store.
+        case decrypted
+        /// Those, as a reader without the key sees them: the envelope is the frame's outline.
+        case outline
     }
 
     static var size: Int { 64 }
@@ -92,11 +113,29 @@ struct FrameHeader {
     var envelope = Part()
     var payload = Part()
     var checksum: UInt32 = 0
+    var protection = Protection.none
+    /// What the frame takes in its file beyond its header and its parts, once those are decrypted.
+    var addedBytes = 0
 
     var last: Int { first + count - 1 }
     /// Whether it is the first frame of a write. A writer starts one only once all before it is durable.
     var startsWrite: Bool { durable == first - 1 }
-    var frameSize: Int { Self.size + envelope.storedCount + payload.storedCount }
+    var frameSize: Int { Self.size + envelope.storedCount + payload.storedCount + addedBytes }
+
+    /// The header for the parts that an encrypted frame has given.
+    func opened(_ protection: Protection, envelopeCount: Int, payloadCount: Int) -> FrameHeader {
+        var opened = self
+        opened.protection = protection
+        opened.envelope.storedCount = envelopeCount
+        opened.payload.storedCount = payloadCount
+        opened.envelope.isChecked = true
+        opened.payload.isChecked = true
+        opened.addedBytes += frameSize - opened.frameSize
+        return opened
+    }
+
+    /// The header for a frame that is to count as damaged: it claims a byte of envelope, and is given none.
+    var unreadable: FrameHeader { opened(.decrypted, envelopeCount: 1, payloadCount: 0) }
 }
 
 extension FrameHeader {
@@ -116,11 +155,12 @@ extension FrameHeader {
                 segmentChecksum: try reader.read(), previousChecksum: try reader.read(),
                 first: try reader.u64(), durable: try reader.u64(), count: try reader.u32(),
                 envelope: try Part(envelopeCodec, &reader), payload: try Part(payloadCodec, &reader),
-                checksum: try reader.read())
+                checksum: try reader.read(), protection: flags & 8 != 0 ? .encrypted : .none)
         } catch {
             return nil
         }
         guard checksum == XXHash.checksum(bytes.part(from: 0, count: Self.size - 4), seed: UInt64(offset)),
+            protection == .encrypted || envelope.hasSoundSizes && payload.hasSoundSizes,
             first >= 1, last <= Limits.position, durable < first, (count > 0) == (kind == .events || kind.isGap)
         else { return nil }
     }
@@ -128,9 +168,17 @@ extension FrameHeader {
     /// Appends the header as it will stand at `offset` of its file, and sets `checksum`.
     mutating func write(at offset: Int, to output: inout ByteBuffer) {
         let start = output.count
+        writeFields(to: &output)
+        checksum = XXHash.checksum(output[start..<output.count], seed: UInt64(offset))
+        output.append(littleEndian: checksum)
+    }
+
+    /// All but its own checksum.
+    func writeFields(to output: inout ByteBuffer) {
+        let commitFlags: UInt8 = (continuesCommit ? 1 : 0) | (leavesCommitOpen ? 2 : 0)
         output.append(littleEndian: Self.marker)
         output.append(kind.rawValue)
-        output.append((continuesCommit ? 1 : 0) | (leavesCommitOpen ? 2 : 0) | (layout == .compact ? 4 : 0))
+        output.append(commitFlags | (layout == .compact ? 4 : 0) | (protection == .encrypted ? 8 : 0))
         output.append(envelope.codec.rawValue)
         output.append(payload.codec.rawValue)
         output.append(littleEndian: segmentChecksum)
@@ -140,8 +188,6 @@ extension FrameHeader {
         output.append(u32: count)
         envelope.write(to: &output)
         payload.write(to: &output)
-        checksum = XXHash.checksum(output[start..<output.count], seed: UInt64(offset))
-        output.append(littleEndian: checksum)
     }
 }
 
@@ -153,7 +199,6 @@ extension FrameHeader.Part {
 
     fileprivate init(_ codec: Codec, _ reader: inout ByteReader) throws(Malformed) {
         self.init(codec: codec, storedCount: try reader.u32(), rawCount: try reader.u32(), checksum: try reader.read())
-        guard codec.allows(stored: storedCount, raw: rawCount) else { throw Malformed() }
     }
 
     fileprivate func write(to output: inout ByteBuffer) {

@@ -63,6 +63,7 @@ struct Placement {
         header.payload = block.payload
         return Frame(
             header: header, envelope: stored.buffer.bytes,
-            payload: packed.part(from: 0, count: payloadEnd), owners: (stored, block.bytes))
+            payload: packed.part(from: 0, count: payloadEnd), owners: (stored, block.bytes),
+            blockOutline: BlockOutline(first: commits[0], last: commits[commits.count - 1]))
     }
 }

@@ -1,6 +1,8 @@
 /// Ends a segment, and proves that a next one was made.
 struct Seal {
-    static var frameSize: Int { FrameHeader.size + 24 }
+    static func frameSize(isEncrypted: Bool) -> Int {
+        FrameHeader.size + 24 + (isEncrypted ? FrameKey.leastOverhead : 0)
+    }
 
     /// The next segment's first position.
     let next: Int
@@ -20,7 +22,8 @@ struct Seal {
 
 extension Seal {
     init?(_ frame: Frame) {
-        guard frame.header.kind == .seal, frame.header.frameSize == Self.frameSize,
+        guard frame.header.kind == .seal,
+            frame.header.frameSize == Self.frameSize(isEncrypted: frame.header.protection != .none),
             let seal = frame.parseBody({
                 Seal(next: frame.header.first, nextID: try $0.read(), blocks: try $0.u64(), rawBytes: try $0.u64())
             })

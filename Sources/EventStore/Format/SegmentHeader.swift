@@ -23,6 +23,8 @@ package struct LogID: Hashable, Sendable {
 /// The start of a segment: whose it is, and the state of the log just before it.
 struct SegmentHeader {
     static var size: Int { 108 }
+    /// With the two slots of keys that follow it in an encrypted segment.
+    static var encryptedSize: Int { size + 2 * KeySlot.size }
 
     var store: LogID
     /// The shared log that this store is a cache of, if any.
@@ -36,6 +38,10 @@ struct SegmentHeader {
     var recorded = Timestamp(microseconds: 0)
     var sequence = 0
     var features = Features()
+
+    var isEncrypted: Bool { features.contains(.encrypted) }
+    /// The offset of the first frame.
+    var end: Int { isEncrypted ? Self.encryptedSize : Self.size }
 
     /// Only a cache has sequence numbers, which shows even when every header is damaged.
     var belongsToCache: Bool { sharedLog != .none || sequence > 0 }

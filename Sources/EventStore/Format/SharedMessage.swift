@@ -7,7 +7,7 @@ struct SharedEnd: Equatable {
 
 /// One commit as a shared log holds it. docs/cluster.md has the layout.
 ///
-/// Message 1 has no frames. It only gives the log its id.
+/// Message 1 has no frames. It only gives the log its id. Any other without frames states an intent.
 struct SharedMessage {
     /// What it builds on.
     let base: SharedEnd
@@ -15,6 +15,7 @@ struct SharedMessage {
     let commit: Commit?
     /// Set if the commit is the first to write some names.
     var names: NameCatalog?
+    var intent: Alteration?
 
     var sequence: Int { base.sequence + 1 }
 
@@ -28,11 +29,12 @@ struct SharedMessage {
     }
 
     func encoded() -> ByteBuffer {
-        FileKind.message.record(format: names == nil ? 1 : 2) { output in
+        FileKind.message.record(format: intent != nil ? 3 : names != nil ? 2 : 1) { output in
             base.log.write(to: &output)
             output.append(u64: sequence)
             base.point.write(to: &output)
-            for var frame in (names.map { [$0.frame(before: base.point.position + 1)] } ?? []) + frames {
+            for var frame in [names?.frame(before: base.point.position + 1), intent?.frame].compactMap({ $0 }) + frames
+            {
                 frame.header.segmentChecksum = 0
                 frame.header.previousChecksum = 0
                 frame.header.durable = 0
@@ -73,21 +75,35 @@ extension SharedMessage {
                 after: SharedEnd(log: log, sequence: sequence - 1, point: point), framesFrom: &reader, in: owner)
         }
         guard let parsed else {
-            throw EventStoreError(
-                .damaged, "\(name) is damaged, or another program published it. Nothing from there on can be read.")
+            throw Self.damage(at: sequence, of: logName)
         }
         self = parsed
+    }
+
+    static func damage(at sequence: Int, of logName: String) -> EventStoreError {
+        EventStoreError(
+            .damaged,
+            "Message \(sequence) of \(logName) is damaged, or another program published it. Nothing from there on can be read."
+        )
     }
 
     private init(after base: SharedEnd, framesFrom reader: inout ByteReader, in owner: SharedBytes) throws {
         var frames = [Frame]()
         var commit = Commit?.none
         var names = NameCatalog?.none
+        var intent = Alteration?.none
         while !reader.rest.isEmpty {
             guard let header = FrameHeader(try reader.bytes(FrameHeader.size), at: 0) else { throw Malformed() }
             let frame = Frame(header: header, body: try reader.bytes(header.frameSize - FrameHeader.size), owner: owner)
             if frames.isEmpty, !reader.rest.isEmpty, names == nil, let found = NameCatalog(frame) {
                 names = found
+                continue
+            }
+            if frames.isEmpty, names == nil, reader.rest.isEmpty, let found = Alteration(frame) {
+                guard found.through == base.point.position, found.sequence == base.sequence + 1,
+                    found.conversion == .rekey
+                else { throw Malformed() }
+                intent = found
                 continue
             }
             guard header.kind == .events else { throw Malformed() }
@@ -99,6 +115,6 @@ extension SharedMessage {
             frames.append(frame)
             commit = block.commit(at: 0)
         }
-        self.init(base: base, frames: frames, commit: commit, names: names)
+        self.init(base: base, frames: frames, commit: commit, names: names, intent: intent)
     }
 }

@@ -39,7 +39,8 @@ extension DurableEnd {
     init(_ active: ActiveSegment, bootID: UInt64, isRolling: Bool = false) {
         self.init(
             store: active.segment.header.store, segment: active.segment.first,
-            headerChecksum: active.segment.headerChecksum, end: active.end, bootID: bootID, isRolling: isRolling)
+            headerChecksum: active.segment.headerChecksum, end: active.end, bootID: bootID, isRolling: isRolling,
+            isEncrypted: active.segment.header.isEncrypted)
     }
 
     /// Nil if the file is empty, torn or damaged.

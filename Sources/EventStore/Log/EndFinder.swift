@@ -53,7 +53,7 @@ final class EndFinder: Sendable {
         do {
             try writer.carryOut(plan)
             return plan.active
-        } catch let error as EventStoreError where error.kind == .io {
+        } catch let error as EventStoreError where error.kind == .io || error.kind == .missingKey {
             let recordedEnd = recordedEnd ?? plan.recordedEnd(inBoot: folder.files.bootID)
             return try end(withoutRecovering: plan, recordedEnd: recordedEnd, mayWrite: !error.isReadOnly)
         }

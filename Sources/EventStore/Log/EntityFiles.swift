@@ -28,13 +28,14 @@ final class EntityFileReader: Sendable {
 
     /// Reads every byte of the file, and throws unless it is as it was written.
     @discardableResult func checked() throws -> Segment {
-        let segment = try reading { try open().segment }
+        let segment = try folder.keyring.isLenient ? openFile() : reading { try open().segment }
         var pages = 0
         try segment.forEachFrame(through: 0) { frame in
             guard frame.header.kind != .entityDirectory else { return }
+            defer { pages += 1 }
+            guard frame.header.protection != .outline else { return }
             guard let page = EntityPage(frame), page.number == pages else { throw Malformed() }
             _ = try page.entries()
-            pages += 1
         }
         guard pages == file.pageCount else { throw damage("is cut short") }
         return segment
@@ -56,8 +57,7 @@ final class EntityFileReader: Sendable {
     private func open() throws -> Opened {
         try opened.withLock { opened in
             if let opened { return opened }
-            let segment = try Segment(first: 1, through: 0, named: file.name, in: folder)
-            guard segment.header.id == file.id else { throw damage("belongs to another log") }
+            let segment = try openFile()
             var window = segment.window(limit: try segment.file.status().size)
             guard let frame = try window.frame(at: file.directoryOffset),
                 let directory = EntityDirectory(frame, pageCount: file.pageCount)
@@ -65,6 +65,12 @@ final class EntityFileReader: Sendable {
             opened = (segment, directory)
             return (segment, directory)
         }
+    }
+
+    private func openFile() throws -> Segment {
+        let segment = try Segment(first: 1, through: 0, named: file.name, in: folder)
+        guard segment.header.id == file.id else { throw damage("belongs to another log") }
+        return segment
     }
 
     private func reading<Result>(_ body: () throws -> Result) throws -> Result {

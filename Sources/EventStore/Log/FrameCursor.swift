@@ -6,7 +6,7 @@ struct FrameCursor {
         let span: SealedSegments.Span
         var window: FrameWindow
         /// The next frame's offset, and the position that it should start with if that is known.
-        var offset = SegmentHeader.size
+        var offset: Int
         var expected: Int?
         var lastRemembered = 0
     }
@@ -29,6 +29,15 @@ struct FrameCursor {
     ///
     /// A caller that will go on up to some position passes it as `aim`, so that one read can fetch all and no more.
     mutating func frame(holding position: Int, aim: Int? = nil, withPayload: Bool) throws -> (
+        frame: Frame, segment: Segment
+    ) {
+        let (stored, segment) = try storedFrame(holding: position, aim: aim, withPayload: withPayload)
+        guard stored.header.kind != .pruned else { return (stored, segment) }
+        return (segment.access.open(stored, at: offset - stored.header.frameSize), segment)
+    }
+
+    /// The same before it is decrypted, for a reader that leaves that to another core.
+    mutating func storedFrame(holding position: Int, aim: Int?, withPayload: Bool) throws -> (
         frame: Frame, segment: Segment
     ) {
         precondition((1...active.end.position).contains(position))
@@ -57,7 +66,14 @@ struct FrameCursor {
                 let count = min((max(aim - header.last, 1) + header.count - 1) / header.count, 1 << 12)
                 here.window.expect(count * header.frameSize * 17 / 16)
             }
-            return (try here.window.frame(header, at: offset, withPayload: withPayload), here.span.segment)
+            let segment = here.span.segment
+            // A gap is believed without a look at its body, so a forged one would hide events.
+            if header.kind.isGap, segment.header.isEncrypted || segment.access.isRefused,
+                try here.window.frame(at: offset)?.isIntact != true
+            {
+                throw segment.damage(in: header)
+            }
+            return (try here.window.storedFrame(header, at: offset, withPayload: withPayload), segment)
         }
     }
 
@@ -96,7 +112,9 @@ struct FrameCursor {
         if let place = place.take(), (place.span.segment.first...place.span.last).contains(position) { return place }
         placed = 0..<0
         let span = try segments.span(holding: position, before: active)
-        return Place(span: span, window: span.segment.window(limit: span.limit), expected: span.segment.first)
+        return Place(
+            span: span, window: span.segment.window(limit: span.limit), offset: span.segment.header.end,
+            expected: span.segment.first)
     }
 
     private func nextHeader(_ here: inout Place, seeking position: Int) throws -> (FrameHeader, Int) {
@@ -124,6 +142,7 @@ struct FrameCursor {
 
 extension Segment {
     func damage(in header: FrameHeader) -> EventStoreError {
-        EventStoreError(Damage(file: name, from: header.first, through: header.last, "fails a checksum"))
+        let cause = access.isRefused ? "was not written with this store's key" : "fails a checksum"
+        return EventStoreError(Damage(file: name, from: header.first, through: header.last, cause))
     }
 }

@@ -7,20 +7,35 @@ struct FrameWindow {
     private let file: any File
     /// Nil accepts the frames of any segment.
     private let headerChecksum: UInt32?
+    private let access: FrameAccess
     private var chunk = SharedBytes.empty
     private var chunkStart = 0
     private var readSize = 16 << 10
 
-    init(_ file: any File, headerChecksum: UInt32?, limit: Int) {
+    init(_ file: any File, headerChecksum: UInt32?, access: FrameAccess = .plain, limit: Int) {
+        self.access = access
         self.file = file
         self.headerChecksum = headerChecksum
         self.limit = limit
     }
 
-    static func seal(of file: any File, headerChecksum: UInt32?) throws -> Seal? {
-        var window = FrameWindow(file, headerChecksum: headerChecksum, limit: try file.status().size)
-        guard window.limit >= SegmentHeader.size + Seal.frameSize else { return nil }
-        return try window.frame(at: window.limit - Seal.frameSize).flatMap(Seal.init)
+    /// For a file whose header cannot be trusted. It accepts the frames of any segment that the handle can read.
+    init(salvaging file: any File, with keyring: Keyring) throws {
+        var search = FrameWindow(file, headerChecksum: nil, limit: try file.status().size)
+        let access = keyring.access(toStray: try search.nextHeader(in: 0..<search.limit)?.header)
+        self.init(file, headerChecksum: nil, access: access, limit: search.limit)
+    }
+
+    static func seal(of file: any File, headerChecksum: UInt32?, access: FrameAccess) throws -> Seal? {
+        var window = FrameWindow(file, headerChecksum: headerChecksum, access: access, limit: try file.status().size)
+        return try window.seal()
+    }
+
+    /// The seal that ends at the limit, if one does.
+    mutating func seal() throws -> Seal? {
+        let size =
+            if case .plain = access { Seal.frameSize(isEncrypted: false) } else { Seal.frameSize(isEncrypted: true) }
+        return limit < SegmentHeader.size + size ? nil : try frame(at: limit - size).flatMap(Seal.init)
     }
 
     /// Sets the size of the next read, after a jump.
@@ -53,6 +68,11 @@ struct FrameWindow {
 
     /// If the file ends within the frame, the frame's checksums will not match.
     mutating func frame(_ header: FrameHeader, at offset: Int, withPayload: Bool) throws -> Frame {
+        access.open(try storedFrame(header, at: offset, withPayload: withPayload), at: offset)
+    }
+
+    /// The same before it is decrypted, for a reader that leaves that to another core.
+    mutating func storedFrame(_ header: FrameHeader, at offset: Int, withPayload: Bool) throws -> Frame {
         let count = header.envelope.storedCount + (withPayload ? header.payload.storedCount : 0)
         let body = try bytes(at: offset + FrameHeader.size, count: count)
         return Frame(header: header, body: body, owner: chunk)

@@ -52,7 +52,7 @@ final class HistoryGuard: Sendable {
 
     /// From files opened anew. Nil if the event is gone or damaged, which those who read it will hear of.
     private func recorded(at position: Int, before active: ActiveSegment) throws -> Timestamp? {
-        guard position > 0 else { return nil }
+        guard position > 0, !folder.keyring.isLenient else { return nil }
         do {
             let reopened = try Segment(first: active.segment.first, through: 0, in: folder)
             guard reopened.headerChecksum == active.segment.headerChecksum else { return nil }

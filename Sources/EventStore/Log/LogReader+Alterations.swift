@@ -48,7 +48,7 @@ extension Segment {
     func intents(upTo limit: Int, pastEvents: Bool) throws -> [Alteration] {
         var found: [Alteration] = []
         var window = window(limit: limit)
-        var offset = SegmentHeader.size
+        var offset = header.end
         window.expect(1024)
         while let header = try window.header(at: offset), pastEvents || header.kind != .events {
             if header.kind.isIntent, let intent = Alteration(try window.frame(header, at: offset, withPayload: true)) {
@@ -61,6 +61,14 @@ extension Segment {
 }
 
 extension ActiveSegment {
+    /// Set while some files may be encrypted and others plain.
+    func unfinishedConversion() throws -> Alteration.Conversion? {
+        guard end.epoch.isUnfinished, segment.header.features.isSuperset(of: [.encrypted, .conversions]) else {
+            return nil
+        }
+        return try unfinishedAlterations().compactMap(\.conversion).last { $0 != .rekey }
+    }
+
     /// The alterations that have begun and not finished, oldest first.
     func unfinishedAlterations() throws -> [Alteration] {
         guard end.epoch.isUnfinished else { return [] }

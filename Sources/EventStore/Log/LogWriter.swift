@@ -131,12 +131,14 @@ final class LogWriter: @unchecked Sendable {
 
     /// Writes frames, syncs them, and only then records the new end, which is what lets readers see them.
     func writeAndSync(_ frames: [Frame], endingWith lastCommit: Commit? = nil) throws {
+        let key = try active.segment.keyForWriting(in: folder)
         var open = takeFiles()
         let before = open.active.end
         output.truncate()
         for frame in frames {
             open.active.end.write(
-                frame, headerChecksum: open.active.segment.headerChecksum, durable: before.position, to: &output)
+                frame, headerChecksum: open.active.segment.headerChecksum, key: key, durable: before.position,
+                to: &output)
             if frame.header.kind != .events { try open.active.end.learn(from: frame) }
         }
         if let lastCommit { open.active.end.learn(from: lastCommit) }
@@ -175,11 +177,18 @@ final class LogWriter: @unchecked Sendable {
         guard !active.segment.header.features.isSuperset(of: features) else { return }
 
         // A next segment would have this one's name, so this one is written again with another header.
+        try rewriteActiveSegment(adding: features, under: folder.keyring.current)
+    }
+
+    /// Replaces an active segment that has no events.
+    ///
+    /// - Parameter keys: Nil leaves it plain.
+    func rewriteActiveSegment(adding features: Features = [], under keys: Keyring.Current?) throws {
         let open = takeFiles()
         try record(open.active, in: open.durableEnd, isRolling: true)
         var header = open.active.segment.nextGeneration
         header.features.formUnion(features)
-        let draft = try SegmentDraft(header, in: folder)
+        let draft = try SegmentDraft(header, under: keys, in: folder)
         try open.active.segment.forEachFrame(
             upTo: open.active.end.offset, through: open.active.end.position, draft.append)
         try draft.publish()
@@ -233,7 +242,8 @@ final class LogWriter: @unchecked Sendable {
         var end = full.end
         let seal = Seal(next: next.first, nextID: next.id, blocks: end.blocks, rawBytes: end.rawBytes)
         output.truncate()
-        end.write(seal.frame, headerChecksum: full.segment.headerChecksum, durable: end.position, to: &output)
+        let key = try full.segment.keyForWriting(in: folder)
+        end.write(seal.frame, headerChecksum: full.segment.headerChecksum, key: key, durable: end.position, to: &output)
         let file = try folder.open(full.segment.name, for: .writing)
         try file.truncate(to: full.end.offset)
         try file.write(output.bytes, at: full.end.offset)
@@ -243,7 +253,7 @@ final class LogWriter: @unchecked Sendable {
     private func syncSeal(of segment: Segment) throws {
         let file = try folder.open(segment.name, for: .writing)
         let size = try file.status().size
-        try file.rewriteAndSync(size - Seal.frameSize..<size)
+        try file.rewriteAndSync(size - segment.sealSize..<size)
     }
 
     private static var pageBytes: Int { 4096 }

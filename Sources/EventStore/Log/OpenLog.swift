@@ -32,14 +32,23 @@ final class OpenLog: Sendable {
     /// The log up to the last commit that any process has acknowledged.
     func reader() throws -> LogReader {
         try requireOpen()
-        var log = reader(at: try history.confirming(ends.find))
+        var log = reader(at: try history.confirming(findEnd))
         // Between finding the end and reading the prologue, a prune or a retraction may have gone past that end.
         while log.active.segment.header.features.contains(.removals), try log.isOvertaken() {
-            let later = reader(at: try history.confirming(ends.find))
+            let later = reader(at: try history.confirming(findEnd))
             guard later.epoch > log.epoch else { break }
             log = later
         }
         return log
+    }
+
+    private func findEnd() throws -> ActiveSegment {
+        let active = try ends.find()
+        try active.segment.requireKey(in: folder)
+        guard !folder.keyring.isLenient, let conversion = try active.unfinishedConversion() else { return active }
+        throw EventStoreError(
+            .invalidInput,
+            "\(folder.path) is being \(conversion)ed, or that was interrupted. Open it again, with the right to write.")
     }
 
     func reader(at active: ActiveSegment) -> LogReader {
@@ -142,7 +151,7 @@ extension Folder {
             header.sharedLog = origin.log
             header.sequence = origin.sequence
         }
-        try SegmentDraft(header, in: self).publish()
+        try SegmentDraft(header, under: keyring.makeKeys(numbered: 0), in: self).publish()
         return true
     }
 }

@@ -21,7 +21,7 @@ final class Prologue: Sendable {
     init(of span: SealedSegments.Span, in folder: Folder) throws {
         let segment = span.segment
         var window = segment.window(limit: span.limit)
-        var offset = SegmentHeader.size
+        var offset = segment.header.end
         var places: [Place] = []
         while offset < span.limit {
             window.expect(FrameHeader.size)

@@ -43,6 +43,8 @@ struct RecoveryPlan {
         // A segment is named for its first position. If the record names a later one than the folder has, that is missing.
         let firsts = try Segment.list(in: folder)
         let last = try Segment(first: max(firsts.last ?? 1, record?.segment ?? 1), through: synced, in: folder)
+        // Under the wrong key, whole commits would look like a torn write.
+        try last.requireKey(in: folder)
         if let record, record.store != last.header.store {
             throw EventStoreError(Damage(file: last.name, from: last.first, through: synced, "belongs to another log"))
         }

@@ -133,7 +133,7 @@ final class SealedSegments: Sendable {
         let name = Segment.name(first: next)
         guard let seal = try segment.seal(), seal.next == next,
             let file = try unlessMissing({ try folder.open(name, for: .reading) }),
-            let successor = try SegmentHeader.read(from: file, named: name)?.header
+            let successor = try SegmentStart(file, named: name)?.header
         else { return false }
         return successor.store == segment.header.store && successor.first == next && successor.id != seal.nextID
     }

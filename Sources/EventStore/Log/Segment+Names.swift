@@ -15,17 +15,17 @@ extension ActiveSegment {
 extension Segment {
     /// The size that a roll gives it: its header, and the catalog that it inherits.
     func sizeAtRoll() throws -> Int {
-        var window = window(limit: SegmentHeader.size + FrameHeader.size)
-        guard let first = try window.header(at: SegmentHeader.size), first.kind == .eventNames else {
-            return SegmentHeader.size
+        var window = window(limit: header.end + FrameHeader.size)
+        guard let first = try window.header(at: header.end), first.kind == .eventNames else {
+            return header.end
         }
-        return SegmentHeader.size + first.frameSize
+        return header.end + first.frameSize
     }
 
     fileprivate func lastCatalog(upTo limit: Int) throws -> NameCatalog {
         var names = NameCatalog()
         var window = window(limit: limit)
-        var offset = SegmentHeader.size
+        var offset = header.end
         window.expect(1024)
         while offset < limit {
             guard let header = try window.header(at: offset) else {

@@ -19,7 +19,7 @@ extension Segment {
                     Damage(file: name, from: end.position + 1, through: last, "has bad or missing bytes"))
             }
             guard frame.isIntact else { throw damage(in: frame.header) }
-            if let seal = Seal(frame), end.offset + Seal.frameSize == window.limit, end.position == last { return seal }
+            if let seal = Seal(frame), end.offset + sealSize == window.limit, end.position == last { return seal }
             guard frame.header.kind != .seal else {
                 throw EventStoreError(
                     Damage(file: name, from: end.position + 1, through: last, "does not end as sealed"))

@@ -13,6 +13,9 @@ final class Segment: Sendable {
     let header: SegmentHeader
     /// The checksum of `header`. Each frame repeats it as `segmentChecksum`, beside the checksum of its own header.
     let headerChecksum: UInt32
+    let access: FrameAccess
+    /// As they were when it was opened. There are none unless it is encrypted.
+    let slots: [KeySlot?]
     let file: any File
     let name: String
     /// In order. Scans and searches leave these behind, so a store needs no table of frames on disk.
@@ -31,14 +34,14 @@ final class Segment: Sendable {
             EventStoreError(Damage(file: name, from: first, through: last, cause))
         }
         guard let file = try unlessMissing({ try folder.open(name, for: .reading) }) else { throw damage("is missing") }
-        guard let (header, headerChecksum) = try SegmentHeader.read(from: file, named: name) else {
-            throw damage("has a bad header")
-        }
-        guard header.first == first else { throw damage("holds another part of the log") }
+        guard let start = try SegmentStart(file, named: name) else { throw damage("has a bad header") }
+        guard start.header.first == first else { throw damage("holds another part of the log") }
         self.file = file
         self.name = name
-        self.header = header
-        self.headerChecksum = headerChecksum
+        header = start.header
+        headerChecksum = start.headerChecksum
+        slots = start.slots
+        access = try folder.keyring.access(to: start)
     }
 
     static func name(first: Int) -> String {
@@ -62,10 +65,20 @@ final class Segment: Sendable {
         return (1...Limits.position).contains(first) ? first : nil
     }
 
-    func window(limit: Int) -> FrameWindow { FrameWindow(file, headerChecksum: headerChecksum, limit: limit) }
+    func window(limit: Int) -> FrameWindow {
+        FrameWindow(file, headerChecksum: headerChecksum, access: access, limit: limit)
+    }
 
     /// The seal that the file ends with, if it does.
-    func seal() throws -> Seal? { try FrameWindow.seal(of: file, headerChecksum: headerChecksum) }
+    func seal() throws -> Seal? { try FrameWindow.seal(of: file, headerChecksum: headerChecksum, access: access) }
+
+    var sealSize: Int { Seal.frameSize(isEncrypted: header.isEncrypted) }
+
+    /// The key that new frames are written under. Nil if it is plain.
+    func keyForWriting(in folder: Folder) throws -> FrameKey? {
+        guard header.isEncrypted, access.key == nil else { return access.key }
+        throw folder.needsKeyToFinish
+    }
 
     /// Whether the file reaches `offset` and no frame starts there.
     func hasNoFrame(at offset: Int) throws -> Bool {
@@ -88,7 +101,7 @@ final class Segment: Sendable {
         var lean = -max((below ?? above)?.size ?? 0, Landmark.spacing)
         while true {
             if let below, position <= below.last { return below.offset..<below.offset + below.size }
-            let low = below.map { $0.offset + $0.size } ?? SegmentHeader.size
+            let low = below.map { $0.offset + $0.size } ?? header.end
             guard high - low > 4 * Landmark.spacing else { return low..<max(low, high) + Landmark.spacing }
             // The next frames are probably much like the one below. Reading two of them costs less than a guess.
             if let below, below.count > 0, case let frames = (position - below.first) / below.count, frames <= 2 {
@@ -144,12 +157,4 @@ struct ActiveSegment: Sendable {
     var end: LogEnd
 
     var hasEvents: Bool { end.position >= segment.first }
-}
-
-extension SegmentHeader {
-    /// Nil if the header is damaged.
-    static func read(from file: any File, named name: String) throws -> (header: SegmentHeader, headerChecksum: UInt32)?
-    {
-        try file.withBytes(size, at: 0) { try parse($0, from: name) }
-    }
 }

@@ -2,16 +2,39 @@
 final class SegmentDraft {
     private let draft: DraftFile
     private let headerChecksum: UInt32
+    private let key: FrameKey?
     private var output: ByteBuffer
     private(set) var end: LogEnd
 
+    /// It is encrypted under the newest keys of the folder's keyring, whatever the segment was that it replaces.
+    ///
     /// - Parameter name: For a file that is laid out as a segment and is none.
-    init(_ given: SegmentHeader, named name: String? = nil, in folder: Folder) throws {
+    convenience init(_ header: SegmentHeader, named name: String? = nil, in folder: Folder) throws {
+        let keys = folder.keyring.current
+        guard keys != nil || folder.keyring.isLenient || !folder.keyring.hasKey else {
+            throw EventStoreError(
+                .damaged, "No segment of \(folder.path) has an intact copy of its keys. Restore a backup.")
+        }
+        try self.init(header, named: name, under: keys, in: folder)
+    }
+
+    /// - Parameter keys: Nil for a plain segment.
+    init(_ given: SegmentHeader, named name: String? = nil, under keys: Keyring.Current?, in folder: Folder) throws {
         var header = given
         header.features.insert(.format2)
+        header.features.remove(.encrypted)
+        if keys != nil { header.features.insert(.encrypted) }
         try requireRoom(toRaise: max(header.epoch.number, header.generation))
-        let encoded = header.encoded()
+        var encoded = header.encoded()
         let headerChecksum = SegmentHeader.checksum(of: encoded.bytes)
+        key = keys.map { current in
+            let contents = KeySlot.Contents(
+                keys: current.keys, salt: Salt(randomFrom: current.keys.suite),
+                headerDigest: current.keys.digest(ofHeader: encoded.bytes))
+            let slot = KeySlot(contents, wrappedBy: current.wrapping)
+            encoded.append(contentsOf: slot.bytes + slot.bytes)
+            return FrameKey(current.keys, salt: contents.salt)
+        }
         draft = try folder.draft(name ?? Segment.name(first: header.first))
         self.headerChecksum = headerChecksum
         end = LogEnd(startOf: header, headerChecksum: headerChecksum)
@@ -20,7 +43,7 @@ final class SegmentDraft {
 
     func append(_ frame: Frame) throws {
         // No one sees the file before all of it is durable, so each frame vouches for all before it.
-        end.write(frame, headerChecksum: headerChecksum, durable: end.position, to: &output)
+        end.write(frame, headerChecksum: headerChecksum, key: key, durable: end.position, to: &output)
         if output.count >= 1 << 20 { try flush() }
     }
 

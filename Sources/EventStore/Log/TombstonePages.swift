@@ -13,19 +13,26 @@ final class TombstonePages: Sendable {
     /// After this many misses for each page, a filter would have paid for itself. A load of new streams has nothing else.
     private static var missesPerPage: Int { 4 }
     /// Every page of a file but its last is full, so each one's place follows from its number.
-    static var fullPageBytes: Int { FrameHeader.size + Tombstone.perFrame * Tombstone.size }
+    static func fullPageBytes(isEncrypted: Bool) -> Int {
+        FrameHeader.size + Tombstone.perFrame * Tombstone.size + (isEncrypted ? FrameKey.leastOverhead : 0)
+    }
+
+    static func offset(ofPage page: Int, isEncrypted: Bool) -> Int {
+        (isEncrypted ? SegmentHeader.encryptedSize : SegmentHeader.size) + page
+            * fullPageBytes(isEncrypted: isEncrypted)
+    }
 
     let count: Int
     /// Nil for the pages of the first segment.
     let file: TombstoneFile?
-    private let offset: @Sendable (_ page: Int) -> Int
+    private let offset: @Sendable (_ page: Int, _ isEncrypted: Bool) -> Int
     private let open: @Sendable () throws -> Segment
     private let state = Guarded(State())
 
     init(at offsets: [Int], in segment: Segment) {
         count = offsets.count
         file = nil
-        offset = { offsets[$0] }
+        offset = { page, _ in offsets[page] }
         open = { segment }
     }
 
@@ -33,7 +40,7 @@ final class TombstonePages: Sendable {
     init(of file: TombstoneFile, in folder: Folder) {
         count = file.pageCount
         self.file = file
-        offset = { SegmentHeader.size + $0 * Self.fullPageBytes }
+        offset = Self.offset(ofPage:isEncrypted:)
         open = {
             let segment = try Segment(first: 1, through: 0, named: file.name, in: folder)
             guard segment.header.id == file.id else {
@@ -107,9 +114,10 @@ final class TombstonePages: Sendable {
     }
 
     private func read<Page>(_ number: Int, from segment: Segment, as parse: (Frame) -> Page?) throws -> Page {
-        let start = offset(number)
-        var window = segment.window(limit: start + Self.fullPageBytes)
-        window.expect(Self.fullPageBytes)
+        let start = offset(number, segment.header.isEncrypted)
+        let size = Self.fullPageBytes(isEncrypted: segment.header.isEncrypted)
+        var window = segment.window(limit: start + size)
+        window.expect(size)
         guard let page = try window.frame(at: start).flatMap(parse) else { throw Self.damage(in: segment) }
         return page
     }

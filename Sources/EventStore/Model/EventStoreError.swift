@@ -19,6 +19,12 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
         public static let notAStore = Kind(description: "notAStore")
         /// A newer version of this library wrote the store or the session file.
         public static let unsupportedFormat = Kind(description: "unsupportedFormat")
+        /// The log is encrypted, and was opened without a key. Nothing was written.
+        public static let missingKey = Kind(description: "missingKey")
+        /// The key or the passphrase is not this log's, or no longer is. Nothing was written.
+        public static let wrongKey = Kind(description: "wrongKey")
+        /// The log was opened with a key, and is not encrypted. Nothing was written.
+        public static let notEncrypted = Kind(description: "notEncrypted")
         /// A stored event does not decode as the Swift type that claims it.
         public static let undecodable = Kind(description: "undecodable")
         /// A condition failed, or an id was reused for other content. Nothing was written.
@@ -50,7 +56,7 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
     /// A way out that a program can name in its own terms, as a command does with its flags.
     package enum Remedy: Sendable {
         case repair, smallerCommits, copyIntoSharedLog, buildWithCluster, updateBackup, force, forgetNames, since
-        case sayCascades, forceFields, decimalMark, actor, allowUnknownSteps
+        case sayCascades, forceFields, decimalMark, actor, allowUnknownSteps, giveKey, givePassphrase, encrypt
     }
 
     /// The broad cause.

@@ -84,6 +84,8 @@ enum System {
         es_prefetch(bytes.baseAddress, bytes.count)
     }
 
+    static func wipe(_ bytes: UnsafeMutableRawBufferPointer) { es_wipe(bytes.baseAddress, bytes.count) }
+
     static func holds(_ text: UnsafeRawBufferPointer, _ piece: UnsafeRawBufferPointer) -> Bool {
         es_holds(text.baseAddress, text.count, piece.baseAddress, piece.count)
     }

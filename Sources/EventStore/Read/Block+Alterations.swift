@@ -11,7 +11,7 @@ extension Block {
             return (0..<max(alteration.through + 1 - first, 0)).clamped(to: 0..<count).filter { names(subject, at: $0) }
         case .retract(let last):
             return Array((alteration.from - first..<last + 1 - first).clamped(to: 0..<count))
-        case .readmit, .repair, .prune:
+        case .readmit, .repair, .prune, .convert:
             return []
         }
     }

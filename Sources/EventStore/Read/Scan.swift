@@ -251,7 +251,7 @@ package struct Scan: Sendable {
         }
         // Otherwise it comes from its segment, by one read with the wanted frames that follow it.
         let aim = isBackward || hasLimit ? nil : plan?.aim
-        let (frame, segment) = try cursor.frame(holding: position, aim: aim, withPayload: unpacker.payloads)
+        let (frame, segment) = try cursor.storedFrame(holding: position, aim: aim, withPayload: unpacker.payloads)
         self.segment = segment
         let header = frame.header
         plan?.pass(header.first..<header.last + 1)

@@ -56,13 +56,20 @@ final class Unpacker: Sendable {
         switch found.content {
         case .copied(let events):
             run = EventRun(events, matching: filter, at: found.unread)
-        case .stored(let frame, let offset, let segment):
+        case .stored(let stored, let offset, let segment):
+            let frame = segment.access.open(stored, at: offset - stored.header.envelope.storedCount - FrameHeader.size)
             run = try unpack(frame, payloadOffset: offset, at: found.unread, of: segment)
         case .kept(let kept, let segment):
             run = try unpack(kept, at: found.unread, of: segment) { range, room in
-                guard try segment.file.read(into: room, at: kept.payloadOffset + range.lowerBound) == room.count else {
-                    throw Malformed()
-                }
+                let isWhole =
+                    if let key = segment.access.key {
+                        try segment.file.decrypt(
+                            range, of: kept.payloadCount, in: key.pages(of: kept.nonce), at: kept.payloadOffset,
+                            into: room)
+                    } else {
+                        try segment.file.read(into: room, at: kept.payloadOffset + range.lowerBound) == room.count
+                    }
+                guard isWhole else { throw Malformed() }
                 return Bytes(room)
             }
         }

@@ -9,19 +9,10 @@ struct Alterer: Sendable {
     let salvager: SegmentSalvager
     let now: @Sendable () -> Timestamp
 
-    /// Damage or a full disk after the intent would block all writers, so both are looked for before it.
-    func prepare(toRewrite places: [SegmentPlace], for job: String, _ writer: LogWriter) throws {
-        for place in places {
-            let limit = place.first == writer.active.segment.first ? place.bytes : nil
-            try place.open(in: log.folder).forEachFrame(upTo: limit, through: place.last) { _ in }
-        }
-        try log.folder.requireRoom(toRewrite: places.map(\.bytes), for: job)
-    }
-
     /// The frame that states an intent, and when it began.
     func frame(stating intent: Alteration) -> Frame {
         var stamped = intent
-        stamped.time = min(max(now(), Timestamp.range.lowerBound), Timestamp.range.upperBound)
+        stamped.time = intent.time ?? min(max(now(), Timestamp.range.lowerBound), Timestamp.range.upperBound)
         return stamped.frame
     }
 
@@ -31,6 +22,19 @@ struct Alterer: Sendable {
         let frame = frame(stating: intent)
         try writer.beginSegment(adding: features.union(frame.header.kind.features))
         try writer.writeAndSync([frame])
+    }
+
+    /// Commits an intent that has been decided on, and does its work.
+    ///
+    /// - Parameter wrapping: The new key, if it is a rekey.
+    func carryOut(_ intent: Alteration, rekeyingTo wrapping: Wrapping?, with writer: LogWriter) throws {
+        let converter = Converter(log: log)
+        if wrapping != nil { try converter.prepare(.rekey, with: writer) }
+        try Cancellation.ignoring {
+            try begin(intent, with: writer)
+            if let wrapping { try converter.turn(to: wrapping, with: writer) }
+        }
+        try finish(with: writer)
     }
 
     /// Does the work of every unfinished intent. Stopping would only leave it to the next writer, so it cannot be cancelled.
@@ -72,6 +76,9 @@ struct Alterer: Sendable {
             latest.isRepair
             ? try salvager.mendSegments(before: writer.active.segment, progress: progress)
             : intents.filter(\.destroysContent)
+        for conversion in intents.compactMap(\.conversion) {
+            try Converter(log: log).finish(conversion, with: writer, progress: progress)
+        }
         for removal in removals { try remove(removal, knowing: found, before: writer.active, progress: progress) }
         try removeUnnamedFiles(before: writer.active)
         // A forgetting has picked out its own files there, before its intent.
@@ -79,8 +86,10 @@ struct Alterer: Sendable {
             try log.folder.setAside.removeDurably()
         }
 
-        // Only after a repair or a retraction can the index be wrong, or name what should leave no trace.
-        if intents.contains(where: { $0.isRepair || $0.retracted != nil }) { try caches.discard { !$0.holdsEventData } }
+        // Only after these can the index be wrong, name what should leave no trace, or be under another key.
+        if intents.contains(where: { $0.isRepair || $0.retracted != nil || $0.conversion != nil }) {
+            try caches.discard { !$0.holdsEventData }
+        }
         try caches.discard(where: \.holdsEventData)
         try log.folder.removeDurably(where: Folder.isTemporary)
         try writer.writeAndSync([latest.finishingFrame])
@@ -89,7 +98,9 @@ struct Alterer: Sendable {
     /// These have been merged into another, or were made for a first segment that never took its place.
     private func removeUnnamedFiles(before active: ActiveSegment) throws {
         guard !active.segment.header.features.isDisjoint(with: [.tombstoneFiles, .entityStates]) else { return }
-        let named = try log.freshReader(at: active).prologue()?.fileNames() ?? []
+        let named =
+            try LogReader(active, from: LogFiles(in: log.folder.with(log.folder.keyring.mixed()))).prologue()?
+            .fileNames() ?? []
         try log.folder.removeDurably { $0.isFileOfPrologue && !named.contains($0) }
     }
 
@@ -107,6 +118,17 @@ struct Alterer: Sendable {
         let events = try RetractedEvents(of: removal, in: log.freshReader(at: active))
         try events.leaveTombstones(in: log.freshReader(at: active))
         try events.removeFromSegments(in: log.folder, progress: progress)
+    }
+}
+
+extension OpenLog {
+    /// Damage or a full disk after the intent would block all writers, so both are looked for before it.
+    func prepare(toRewrite places: [SegmentPlace], for job: String, _ writer: LogWriter) throws {
+        for place in places {
+            let limit = place.first == writer.active.segment.first ? place.bytes : nil
+            try place.open(in: folder).forEachFrame(upTo: limit, through: place.last) { _ in }
+        }
+        try folder.requireRoom(toRewrite: places.map(\.bytes), for: job)
     }
 }
 

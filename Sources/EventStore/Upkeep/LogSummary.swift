@@ -52,7 +52,9 @@ public struct LogSummary: Sendable {
 
 extension LogSummary {
     /// Reads every envelope and writes nothing.
-    init(of view: LogView, awaiting plan: RepackPlan, now: Timestamp) throws {
+    ///
+    /// - Parameter isLocked: Whether the handle lacks the key. The counts are then 0.
+    init(of view: LogView, awaiting plan: RepackPlan, now: Timestamp, isLocked: Bool = false) throws {
         let log = view.log
         let folder = log.files.folder
         let firsts = try Segment.list(in: folder).filter { $0 <= log.active.segment.first }
@@ -63,7 +65,7 @@ extension LogSummary {
         let removals = try log.alterations().filter { !$0.changesNoEvent }.map {
             Removal(kind: $0.name, recorded: try $0.time ?? log.span(holding: $0.through + 1).segment.header.recorded)
         }
-        let (events, streams) = try Self.counts(in: view)
+        let (events, streams) = isLocked ? (0, 0) : try Self.counts(in: view)
         Diagnostic(recorded: log.active.end.recorded, aheadOf: now).map(view.context.diagnostics.reportOnce)
         self.init(
             events: events, streams: streams, first: try view.firstPosition, position: view.position,

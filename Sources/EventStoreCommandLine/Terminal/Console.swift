@@ -1,5 +1,6 @@
 import EventFormats
 import EventStore
+import EventStoreToolPlatform
 
 /// Stderr, for messages. They often quote users' text, so control characters are escaped here.
 package enum Console {
@@ -14,6 +15,12 @@ package enum Console {
 
     package static func error(_ message: String) {
         say(Style(for: .standardError).red(programName.withLock { $0 } + ": "), message)
+    }
+
+    /// Asks for something that must not be seen. Nil unless somebody is at a terminal.
+    package static func askSecret(_ prompt: String) -> String? {
+        guard Descriptor.standardError.isTerminal else { return nil }
+        return withClearLine { process_ask_secret(prompt.escapingControls).map { String(cString: $0) } }
     }
 
     /// Shows a line that the next write replaces.

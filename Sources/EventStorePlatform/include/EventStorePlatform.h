@@ -78,6 +78,11 @@ void es_write_to_standard_error(const char *text);
 void *es_allocate_zeroed(size_t size, bool dense);
 void es_free_zeroed(void *memory, size_t size);
 
+/// Writes zeros that no compiler leaves out, even just before the memory is freed.
+static inline void es_wipe(void *memory, size_t size) {
+    for (size_t offset = 0; offset < size; offset++) ((volatile char *)memory)[offset] = 0;
+}
+
 /// Asks the processor to bring memory into its cache, and does not wait. Any address is safe.
 static inline void es_prefetch(const void *memory, size_t size) {
     for (size_t offset = 0; offset < size; offset += 64) __builtin_prefetch((const char *)memory + offset);

@@ -27,10 +27,14 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
 
     /// Opens a file, which is made, private to its owner, if it is missing, and brings its tables up to date.
     ///
+    /// - Parameter allowsPlainText: SQLite's files are not encrypted. So for an encrypted log the tables are kept in memory and
+    ///   no file is made, unless this says that plain text on disk is intended.
     /// - Throws: `EventStoreError` if SQLite refuses the schema or the file holds tables of another log, and
     ///   ``TableProjectionError`` for what `apply` throws.
-    public convenience init(_ tables: Tables, of log: EventLog, at path: String) async throws {
-        try await self.init(tables, of: log, path: path)
+    public convenience init(_ tables: Tables, of log: EventLog, at path: String, allowsPlainText: Bool = false)
+        async throws
+    {
+        try await self.init(tables, of: log, path: log.store.isEncrypted && !allowsPlainText ? nil : path)
     }
 
     /// Builds the tables in memory, for a test or a small log.

@@ -44,6 +44,8 @@ package final class TableKeeper<Tables: TableProjection> {
         try connection.run(
             script: "pragma synchronous = normal; pragma secure_delete = off; pragma foreign_keys = on; "
                 + "pragma cache_size = -65536; pragma journal_size_limit = 67108864")
+        // A large sort would otherwise put rows in a temporary file.
+        if store.isEncrypted, path == nil { try connection.run(script: "pragma temp_store = memory") }
         registry = try Registry(of: Tables.name, in: connection)
         schema = FileSchema(of: Tables.name, in: connection, diagnostics: store.diagnostics)
         scrubber = Scrubber(connection, registry: registry, diagnostics: store.diagnostics)

@@ -34,6 +34,9 @@ struct process_terminal_size {
 /// Zeros if the descriptor is no terminal, or one that does not say.
 struct process_terminal_size process_terminal_size_of(int descriptor);
 
+/// Asks at the process's terminal, and does not echo. The answer is valid until the next call. Null if there is none.
+char *process_ask_secret(const char *prompt);
+
 // MARK: Signals
 
 void process_ignore_signal(int number);

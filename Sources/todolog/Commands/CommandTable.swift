@@ -8,9 +8,10 @@ extension Program {
         groups: [
             Group("Events", events), Group("Analytics", analytics), Group("Todos", todos),
             Group("Sessions", recordings),
-            Group("Upkeep", upkeep), Group("Shell", [.completions]),
+            Group("Upkeep", upkeep), Group("Encryption", [.keygen, .encrypt, .decrypt, .rekey]),
+            Group("Shell", [.completions]),
         ],
-        globalOptions: [.store, .cluster], aliases: ["ls": "list"])
+        globalOptions: [.store, .cluster, .keyFile], aliases: ["ls": "list"])
 
     private static let events: [Command] = [.append, .read, .consume, .consumers, .mirror]
 

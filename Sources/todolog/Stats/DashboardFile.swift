@@ -13,7 +13,7 @@ struct DashboardFile {
     /// Options of the dashboard itself, which hold for each question that does not have its own.
     static let sharedOptions = [FilterOptions.since, FilterOptions.until, FilterOptions.decimalMark, .timeZone]
     /// Options of `stats` that make no sense for a part of a page.
-    private static let refusedOptions: [Option] = [.statsFormat, .statsPage, .json, .help, .store, .cluster]
+    private static let refusedOptions: [Option] = [.statsFormat, .statsPage, .json, .help, .store, .cluster, .keyFile]
     private static var longestLine: Int { 1 << 20 }
 
     private(set) var title = "Dashboard"

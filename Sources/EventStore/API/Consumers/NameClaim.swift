@@ -6,7 +6,7 @@ package final class NameClaim: Companion {
     private let store: Store
     private let held = Guarded<(any File)?>(nil)
 
-    private var fileName: String { Folder.fileName(for: name) + Cursors.claimSuffix }
+    private var fileName: String { store.folder.cursors.fileName(for: name) + Cursors.claimSuffix }
 
     /// It holds nothing yet.
     package init(on name: String, in store: Store) {
@@ -46,6 +46,12 @@ package final class NameClaim: Companion {
         let file = try ReservedSpace.lending(in: store.folder) {
             try store.folder.cursors.create()
             return try store.folder.cursors.open(fileName, for: .creating)
+        }
+        do {
+            try store.folder.cursors.requireUnconverted()
+        } catch {
+            try? store.folder.cursors.remove(fileName)
+            throw error
         }
         guard try file.tryLock() else {
             throw EventStoreError(

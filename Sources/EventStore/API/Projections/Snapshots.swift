@@ -99,7 +99,7 @@ struct Snapshots<State: Fold>: Sendable {
         context.diagnostics.attempt("Naming the snapshot of \(State.self)") {
             let filter = "\(fold.filter.fingerprint) \(fold.filter.lowerPosition) \(fold.filter.upperPosition)"
             let family = try "\(fold.snapshotFamily) \(filter)"
-            let stem = Folder.fileName(for: family)
+            let stem = context.caches.snapshots.folder.fileName(for: family)
             made = Key(
                 family: family, text: try "\(context.build) \(fold.snapshotKey) \(filter)",
                 fileNames: [stem + ".snapshot", stem + ".2.snapshot"])

@@ -32,13 +32,13 @@ package final class LentCache: Sendable {
     package var canSave: Bool { state.withLock { $0.canSave } }
 
     /// Keeps the files of this name from being removed to make room for another that this job saves.
-    package func willNeed(_ name: String) { state.withLock { _ = $0.needed.insert(Self.filePrefix(of: name)) } }
+    package func willNeed(_ name: String) { state.withLock { _ = $0.needed.insert(self.filePrefix(of: name)) } }
 
     /// What `parse` makes of a file. That may come from an earlier view than this one, or from a later one.
     package func load<Value>(_ name: String, number: Int, parse: (Bytes, _ owner: SharedBytes) throws -> Value)
         -> Value?
     {
-        guard let saved = files.load(Self.fileName(name, number), key: "\(name) \(number)", for: view.log),
+        guard let saved = files.load(self.fileName(name, number), key: "\(name) \(number)", for: view.log),
             goesOn(saved.checkpoint)
         else { return nil }
         return try? parse(saved.content, saved.owner)
@@ -47,21 +47,21 @@ package final class LentCache: Sendable {
     /// - Parameter isNeededByOthers: Whether the job's other files are of no use without it, and so may make room for it.
     package func save(_ content: Bytes, as name: String, number: Int, isNeededByOthers: Bool = false) {
         guard canSave else { return }
-        let fileName = Self.fileName(name, number)
+        let fileName = self.fileName(name, number)
         let needed = isNeededByOthers ? [] : state.withLock { $0.needed }
         var canGoOn = false
         view.context.diagnostics.attempt("Saving the cache \(name)") {
             canGoOn = try files.save(
                 fileName, key: "\(name) \(number)", through: view.position, of: view.log,
-                makeRoom: { try makeRoom($0, for: fileName, sparing: needed.union([Self.filePrefix(of: name)])) },
+                makeRoom: { try makeRoom($0, for: fileName, sparing: needed.union([self.filePrefix(of: name)])) },
                 content: { $0.append(content) })
         }
         if !canGoOn { state.withLock { $0.canSave = false } }
     }
 
-    private static func filePrefix(of name: String) -> String { Folder.fileName(for: name) + "." }
+    private func filePrefix(of name: String) -> String { files.folder.fileName(for: name) + "." }
 
-    private static func fileName(_ name: String, _ number: Int) -> String {
+    private func fileName(_ name: String, _ number: Int) -> String {
         filePrefix(of: name) + String(number) + Caches.lentSuffix
     }
 

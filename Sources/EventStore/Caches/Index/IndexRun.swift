@@ -13,7 +13,7 @@ struct IndexRun: Sendable {
     let start: HistoryPoint
     let end: HistoryPoint
     let count: Int
-    private let file: any File
+    private var file: any File
     /// Where the table of offsets starts.
     private var tableOffset = 0
 
@@ -54,7 +54,7 @@ struct IndexRun: Sendable {
         count: Int, from start: HistoryPoint, to end: HistoryPoint, in folder: Folder, store: LogID,
         next: () throws -> UInt64
     ) throws -> IndexRun {
-        let draft = try folder.draft(name(after: start.position, through: end.position))
+        let draft = try folder.draft(name(after: start.position, through: end.position), isReadInPieces: true)
         var run = IndexRun(draft.file, start: start, end: end, count: count)
         var output = FileKind.index.record { header in
             store.write(to: &header)
@@ -80,6 +80,7 @@ struct IndexRun: Sendable {
         output.append(table.bytes)
         try draft.append(output.bytes)
         try draft.publish()
+        run.file = draft.file
         return run
     }
 

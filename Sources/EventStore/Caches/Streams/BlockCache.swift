@@ -9,6 +9,9 @@ struct KeptBlock: Sendable {
     let whole: Block?
     /// Where its stored payload is in its segment.
     let payloadOffset: Int
+    /// What it takes to decrypt a part of that.
+    let payloadCount: Int
+    let nonce: Nonce
     /// The positions, the checksum and the signature are copies. With them here, a search reads nothing of the blocks
     /// that it passes over.
     let first: Int
@@ -24,6 +27,8 @@ struct KeptBlock: Sendable {
         guard let envelope = isSmall ? whole?.envelope : try? Envelope(frame, isKept: true) else { return nil }
         self.envelope = envelope
         self.payloadOffset = payloadOffset
+        payloadCount = frame.header.payload.storedCount
+        nonce = frame.nonce
         signature = Signature(streamsAndTagsOf: envelope)
         searchedMemory = envelope.searchedMemory
         first = frame.header.first

@@ -190,7 +190,7 @@ final class StreamCopies: Cache {
             for other in try files.folder.list() where other.hasPrefix(name) && Folder.isTemporary(other) {
                 try files.folder.remove(other)
             }
-            return (room: try room(for: name), draft: try files.folder.draft(name))
+            return (room: try room(for: name), draft: try files.folder.draft(name, isReadInPieces: true))
         }
         guard let (room, draft) = begun, room > heading.count else { return }
         try draft.append(heading.bytes)

@@ -5,6 +5,8 @@ struct CacheUpdater: Sendable {
 
     let link: SharedLink
     let gate: WriteGate
+    /// Commits an intent in the cache, and does its work. It is given the new key for a rekey.
+    let alter: @Sendable (Alteration, Wrapping?, LogWriter) throws -> Void
 
     /// Brings the cache up to date for a read, or warns once in each outage that it cannot.
     func refresh() throws {
@@ -52,6 +54,7 @@ struct CacheUpdater: Sendable {
                 "\(gate.log.folder.path) holds a log of its own, so it cannot be a cache of \(link.log.name). "
                     + "Use a new folder.", remedy: .copyIntoSharedLog)
         }
+        link.cipher.notice(end.epoch)
         if let known = link.state.withLock({ $0.lastWritten }), known.sequence == end.sequence { return known }
         return SharedEnd(log: sharedLog, sequence: end.sequence, point: try cache.historyPoint(at: end.position))
     }
@@ -59,12 +62,43 @@ struct CacheUpdater: Sendable {
     /// Writes messages that follow the cache's end.
     func write(_ messages: [SharedMessage], with writer: LogWriter) throws {
         guard let last = messages.last else { return }
-        try writer.remember(messages.flatMap { $0.names?.families ?? [] })
-        try writer.writeCommits(messages.flatMap(\.frames), endingWith: last.commit)
+        var rest = messages[...]
+        while let next = rest.first {
+            let commits = rest.prefix { $0.intent == nil }
+            rest.removeFirst(max(commits.count, 1))
+            if var intent = next.intent {
+                intent.epoch = writer.active.end.epoch.nextBeginning
+                try alter(intent, link.reportingOutage { try link.cipher.keys(by: link.deadline()).wrapping }, writer)
+            } else {
+                try writer.remember(commits.flatMap { $0.names?.families ?? [] })
+                try writer.writeCommits(commits.flatMap(\.frames), endingWith: commits.last?.commit)
+            }
+        }
         link.state.withLock {
             $0.lastWritten = last.end
             $0.confirmedAt = link.now
         }
+    }
+
+    /// Changes the shared log's key, unless another machine has changed it to this one. The cache follows as it catches up.
+    func rekey(to wrapping: Wrapping) throws {
+        var deadline = link.deadline()
+        try link.reportingOutage {
+            var isDone = false
+            while true {
+                try catchUp(by: &deadline)
+                let present = try link.retrying(until: deadline) { try link.cipher.keys(by: deadline).wrapping }
+                if isDone || present.key.secret === wrapping.key.secret { return }
+                let cache = try gate.log.reader()
+                var message = SharedMessage(base: try end(of: cache), frames: [], commit: nil)
+                message.intent = Alteration(.rekey, after: cache.active.end)
+                message.intent?.time = gate.log.folder.files.now()
+                message.intent?.sequence = cache.active.end.sequence + 1
+                isDone = try link.publish(message, rekeyingTo: wrapping, by: deadline)
+                if !isDone, deadline.hasPassed { throw Outage("other writers kept getting there first") }
+            }
+        }
+        link.peers.finish()
     }
 
     private func warn(_ message: String) {

@@ -13,13 +13,15 @@ final class SharedLink: Sendable {
 
     let sharing: Sharing
     let peers: Peers
+    let cipher: MessageCipher
     let state = Guarded(State())
     private let files: any FileSystem
 
     var log: any SharedLog { sharing.log }
     var now: ContinuousClock.Instant { files.instant() }
 
-    init(_ sharing: Sharing, files: any FileSystem) {
+    init(_ sharing: Sharing, files: any FileSystem, keyring: Keyring) {
+        cipher = MessageCipher(for: sharing.log, keyring: keyring)
         self.sharing = sharing
         self.files = files
         peers = Peers(on: sharing.log, files: files)
@@ -72,7 +74,8 @@ final class SharedLink: Sendable {
         return try reportingOutage {
             try retrying(until: deadline) {
                 if try log.lastSequence(creatingIfMissing: true, within: deadline.attemptLimit) == 0 {
-                    let first = SharedMessage(founding: LogID(low: files.random(), high: files.random() | 1)).encoded()
+                    let id = LogID(low: files.random(), high: files.random() | 1)
+                    let first = try cipher.encode(SharedMessage(founding: id), by: deadline)
                     // Whoever wins, the first message decides.
                     let answer = try log.publish(first.bytes, as: 1, within: deadline.attemptLimit)
                     if case .unanswered(let outage) = answer { throw outage }
@@ -85,7 +88,7 @@ final class SharedLink: Sendable {
     /// One attempt at the first of these messages and some of the next.
     func fetch(_ sequences: ClosedRange<Int>, by deadline: Deadline) throws -> [SharedMessage] {
         try zip(log.fetch(sequences, within: deadline.attemptLimit), sequences).map {
-            try SharedMessage(parsing: $0, sequence: $1, of: log.name)
+            try cipher.decode($0, as: $1, by: deadline)
         }
     }
 
@@ -114,12 +117,21 @@ final class SharedLink: Sendable {
                 + "restored from a backup. Keep this cache, which may hold their only copy, and use a new folder.")
     }
 
+    /// It may have to fetch the log's keys.
+    private func encode(_ message: SharedMessage, rekeyingTo wrapping: Wrapping?, by deadline: Deadline) throws
+        -> ByteBuffer
+    {
+        var encoded = ByteBuffer()
+        try retrying(until: deadline) { encoded = try cipher.encode(message, rekeyingTo: wrapping, by: deadline) }
+        return encoded
+    }
+
     /// Returns whether the message was stored, or else another took its place.
     ///
     /// Without an answer it sends the same bytes for the same place again. At most one copy can be stored, and the
     /// message that is found in that place settles the matter.
-    func publish(_ message: SharedMessage, by deadline: Deadline) throws -> Bool {
-        let encoded = message.encoded()
+    func publish(_ message: SharedMessage, rekeyingTo wrapping: Wrapping? = nil, by deadline: Deadline) throws -> Bool {
+        let encoded = try encode(message, rekeyingTo: wrapping, by: deadline)
         let sequence = message.sequence
         var isInDoubt = false
         do {

@@ -10,8 +10,17 @@ package struct Folder: Sendable {
         "lost+found", "Thumbs.db", "desktop.ini", "System Volume Information", "$RECYCLE.BIN", ".gitkeep", ".keep",
     ]
 
+    /// Which of an encrypted store's keys the files in a folder are under.
+    private enum Protection {
+        /// Segments see to their own encryption, and the other files here hold nothing.
+        case none
+        case dataKey, lastingKey
+    }
+
     let files: any FileSystem
     let path: String
+    private(set) var keyring = Keyring.none
+    private var protection = Protection.none
 
     init(_ path: String, in files: any FileSystem) {
         var trimmed = path
@@ -21,26 +30,68 @@ package struct Folder: Sendable {
     }
 
     /// The folder of a store. Its path is absolute, since the working directory may change while it is in use.
-    init(store path: String, in files: any FileSystem) throws {
+    init(store path: String, in files: any FileSystem, keyring: Keyring = .none) throws {
         let plain = Folder(try files.absolutePath(path), in: files)
         self.init(plain.path, in: files.forStore(at: plain.path))
+        self.keyring = keyring
     }
 
-    var index: Folder { Folder(path(of: "index"), in: files) }
-    var snapshots: Folder { Folder(path(of: "snapshots"), in: files) }
-    var cursors: Folder { Folder(path(of: "cursors"), in: files) }
-    package var setAside: Folder { Folder(path(of: "set-aside"), in: files) }
+    var index: Folder { child("index", .dataKey) }
+    var snapshots: Folder { child("snapshots", .dataKey) }
+    var cursors: Folder { child("cursors", .lastingKey) }
+    /// Its files are written in place or copied from segments, so their writers see to their encryption.
+    package var setAside: Folder { child("set-aside", .none) }
     var parent: Folder { Folder(Self.parent(of: path), in: files) }
 
-    static func parent(of path: String) -> String {
+    private func child(_ name: String, _ protection: Protection) -> Folder {
+        var child = Folder(path(of: name), in: files).with(keyring)
+        child.protection = protection
+        return child
+    }
+
+    func with(_ keyring: Keyring) -> Folder {
+        var other = self
+        other.keyring = keyring
+        return other
+    }
+
+    /// The same folder, with its files as they are stored.
+    var asStored: Folder {
+        var stored = self
+        stored.protection = .none
+        return stored
+    }
+
+    /// The key for whatever holds events outside the segments. Nil in a plain store.
+    package var dataKey: FileKey? { keyring.current?.keys.fileKey }
+
+    private var fileKey: FileKey? {
+        switch protection {
+        case .none: nil
+        case .dataKey: dataKey
+        case .lastingKey: keyring.current.map { FileKey(secret: $0.keys.lasting, suite: $0.keys.suite) }
+        }
+    }
+
+    package static func parent(of path: String) -> String {
         guard let slash = path.utf8.lastIndex(of: UInt8(ascii: "/")) else { return "." }
         return slash == path.startIndex ? "/" : String(path[..<slash])
     }
 
     func path(of name: String) -> String { "\(path)/\(name)" }
 
+    /// In the folders of caches and dependants, a file is written only as a draft. Any other there is empty, and serves as a lock.
     package func open(_ name: String, for purpose: FilePurpose) throws -> any File {
-        try files.open(path(of: name), for: purpose)
+        let file = try files.open(path(of: name), for: purpose)
+        guard purpose == .reading, let fileKey else { return file }
+        return try EncryptedFile(file, key: fileKey)
+    }
+
+    /// For whoever has just made a file in one of a store's folders, and has yet to fill it. Throws if the store has been encrypted or
+    /// decrypted under the handle. A conversion that begins later removes the file.
+    package func requireUnconverted() throws {
+        guard !keyring.isLenient, let record = try DurableEnd.read(in: parent) else { return }
+        try keyring.requireFit(for: record.isEncrypted ? [] : nil, of: parent.path)
     }
 
     /// Tells it from any other folder, by whatever path it is reached.
@@ -107,14 +158,23 @@ package struct Folder: Sendable {
     }
 
     /// 0 for a missing file.
-    func size(of name: String) throws -> Int { try unlessMissing { try open(name, for: .reading).status().size } ?? 0 }
+    func size(of name: String) throws -> Int {
+        try unlessMissing { try asStored.open(name, for: .reading).status().size } ?? 0
+    }
 
     func byteCount(where isCounted: (String) -> Bool = { _ in true }) throws -> Int {
         try list().filter(isCounted).reduce(0) { try $0 + size(of: $1) }
     }
 
-    /// A name that any file system takes: the text's first letters, for people, and its hash.
-    static func fileName(for text: String) -> String {
+    /// A name that any file system takes: the text's first letters, for people, and its hash. In an encrypted store it is only
+    /// a keyed hash.
+    func fileName(for text: String) -> String {
+        if let keys = keyring.current?.keys {
+            var counted = ByteBuffer()
+            counted.append(counted: text)
+            let hash = Salt(startOf: keys.suite.derive(from: keys.lasting, salt: counted.bytes, purpose: "name"))
+            return hash.withBytes { $0.map { String(Int($0) + 256, radix: 16).dropFirst() }.joined() }
+        }
         let letters = text.utf8.prefix { (0x30...0x39).contains($0) || (0x61...0x7A).contains($0 | 0x20) }.prefix(32)
         let hash = text.withBytes { String(XXHash.hash($0), radix: 16) }
         return String(decoding: letters, as: UTF8.self) + (letters.isEmpty ? "" : "-") + hash
@@ -123,9 +183,16 @@ package struct Folder: Sendable {
     static func isTemporary(_ name: String) -> Bool { name.hasSuffix(temporarySuffix) }
 
     /// Starts a file that will take the name `name` once it is complete.
-    func draft(_ name: String) throws -> DraftFile {
-        try DraftFile(
-            name, temporaryName: "\(name).\(String(files.random(), radix: 36))\(Self.temporarySuffix)", in: self)
+    ///
+    /// - Parameter isReadInPieces: Whether its readers will take a few hundred bytes at a time.
+    func draft(_ name: String, isReadInPieces: Bool = false) throws -> DraftFile {
+        let draft = try DraftFile(
+            name, temporaryName: "\(name).\(String(files.random(), radix: 36))\(Self.temporarySuffix)", in: self,
+            encrypter: fileKey.map {
+                FileEncrypter($0, pageBytes: isReadInPieces ? FileCipher.smallPage : FileCipher.largePage)
+            })
+        if protection != .none { try requireUnconverted() }
+        return draft
     }
 }
 
@@ -140,14 +207,19 @@ extension Folder {
 
 /// A file being written under a temporary name. It is removed unless it is published.
 final class DraftFile {
-    let file: any File
+    /// Once it is published, this reads as what was appended.
+    private(set) var file: any File
     private(set) var size = 0
+    private var encrypter: FileEncrypter?
     private let name: String
     private let folder: Folder
     private var temporaryName: String?
 
-    fileprivate init(_ name: String, temporaryName: String, in folder: Folder) throws {
+    fileprivate init(_ name: String, temporaryName: String, in folder: Folder, encrypter: consuming FileEncrypter?)
+        throws
+    {
         file = try folder.open(temporaryName, for: .creating)
+        self.encrypter = encrypter
         self.name = name
         self.folder = folder
         self.temporaryName = temporaryName
@@ -159,19 +231,28 @@ final class DraftFile {
     }
 
     func append(_ bytes: Bytes) throws {
-        try file.write(bytes, at: size)
+        if try encrypter?.append(bytes, to: file) == nil { try file.write(bytes, at: size) }
         size += bytes.count
+    }
+
+    private func finishEncrypting() throws {
+        guard let encrypter = encrypter.take() else { return }
+        let key = encrypter.key
+        try encrypter.finish(in: file)
+        file = try EncryptedFile(file, key: key)
     }
 
     /// Gives the file its name. For a cache, which may be lost or torn, that is enough.
     func publish() throws {
         guard let temporaryName else { preconditionFailure("published twice") }
+        try finishEncrypting()
         try folder.files.rename(folder.path(of: temporaryName), to: folder.path(of: name))
         self.temporaryName = nil
     }
 
     /// After a power cut at any moment, the name leads to the whole new file or to the old one.
     func publishDurably() throws {
+        try finishEncrypting()
         try file.sync()
         try publish()
         try folder.sync()

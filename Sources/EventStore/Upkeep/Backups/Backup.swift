@@ -15,6 +15,8 @@ struct Backup {
     /// A segment that has been checked and staged. Each rewrite gives it another header checksum.
     private struct Copy {
         let headerChecksum: UInt32
+        /// A change of the key alters only these.
+        let slots: [KeySlot?]
         let bytes: Int
         let paths: [String]
     }
@@ -82,7 +84,7 @@ struct Backup {
                 .invalidInput, "\(target.root.path) is not a new or empty folder, which a first backup needs.",
                 remedy: try Segment.list(in: target.root).isEmpty ? nil : .updateBackup)
         }
-        return try EarlierBackup(in: target.root, under: targetLock)
+        return try EarlierBackup(in: target.root, with: folder.keyring, under: targetLock)
     }
 
     /// Returns the log that it has committed to the folder, or nil if that was altered or merged meanwhile.
@@ -150,12 +152,16 @@ struct Backup {
         while true {
             let span = try segments.span(holding: next, before: log.active)
             guard span.segment.first == next else { return false }
-            if let copy = copies[next], copy.headerChecksum == span.segment.headerChecksum, copy.bytes == span.limit {
+            if let copy = copies[next], copy.headerChecksum == span.segment.headerChecksum, copy.bytes == span.limit,
+                copy.slots == span.segment.slots
+            {
                 target.keep(copy.paths)
             } else {
                 try check(span, isSealed: span.segment !== log.active.segment, lacks: erased)
                 let paths = try target.stage(span.limit, of: span.segment.file, as: span.segment.name, in: target.root)
-                copies[next] = Copy(headerChecksum: span.segment.headerChecksum, bytes: span.limit, paths: paths)
+                copies[next] = Copy(
+                    headerChecksum: span.segment.headerChecksum, slots: span.segment.slots, bytes: span.limit,
+                    paths: paths)
             }
             progress(Double(span.last + 1) / Double(log.position + 1))
             if span.segment === log.active.segment { break }
@@ -183,7 +189,9 @@ struct Backup {
 
     private mutating func stageCursorFiles(where isWanted: (String) -> Bool) throws {
         for name in try folder.cursors.list() where isWanted(name) && !Folder.isTemporary(name) {
-            guard let file = try unlessMissing({ try folder.cursors.open(name, for: .reading) }) else { continue }
+            guard let file = try unlessMissing({ try folder.cursors.asStored.open(name, for: .reading) }) else {
+                continue
+            }
             try target.stage(file.status().size, of: file, as: name, in: target.root.cursors)
         }
     }
@@ -192,7 +200,11 @@ struct Backup {
     private func settledLog() throws -> LogReader {
         let log = try gate.log.reader()
         guard try log.epoch.isUnfinished || lacksSeal(before: log.active) else { return log }
-        return try gate.withWriter { gate.log.reader(at: $0.active) }
+        guard gate.isLocked else { return try gate.withWriter { gate.log.reader(at: $0.active) } }
+        // Without the key it can finish nothing, but it can wait for a writer that is at work.
+        let plan = try lock.holding { try RecoveryPlan(folder, under: lock) }
+        guard !plan.active.end.epoch.isUnfinished, !plan.lacksSeal else { throw folder.needsKeyToFinish }
+        return try gate.log.reader()
     }
 
     /// A reader that could not finish a dead writer's roll reads on regardless, but a copy needs the seal.
@@ -203,7 +215,7 @@ struct Backup {
 
     private func check(_ span: SealedSegments.Span, isSealed: Bool, lacks erased: ErasureTable) throws {
         try span.segment.forEachFrame(upTo: isSealed ? nil : span.limit, through: span.last) { frame in
-            guard frame.header.kind == .events, !erased.isEmpty else { return }
+            guard frame.header.kind == .events, frame.header.protection != .outline, !erased.isEmpty else { return }
             let block = erased.needsPayloads ? try Block(whole: frame) : try Block(envelopeOf: frame)
             guard erased.outstanding(in: block).isEmpty else {
                 throw EventStoreError(Damage(staleSegment: span.segment.first))

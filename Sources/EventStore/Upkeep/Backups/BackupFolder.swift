@@ -18,7 +18,7 @@ struct BackupFolder {
 
     init(_ root: Folder) { self.root = root }
 
-    private var folders: [Folder] { [root.cursors, root] }
+    private var folders: [Folder] { [root.cursors.asStored, root] }
 
     /// Whether it holds nothing but what a first backup leaves when it is cut short.
     func isVacant() throws -> Bool {
@@ -46,7 +46,8 @@ struct BackupFolder {
     /// Makes the first `count` bytes of `file` part of the new state. They are copied unless they are here already.
     /// Returns the paths that a later attempt must `keep` to have the same.
     @discardableResult
-    mutating func stage(_ count: Int, of file: any File, as name: String, in folder: Folder) throws -> [String] {
+    mutating func stage(_ count: Int, of file: any File, as name: String, in given: Folder) throws -> [String] {
+        let folder = given.asStored
         let staged = name + Self.stagedSuffix
         let isThere = try folder.holds(count, of: file, as: name)
         if try !isThere && !folder.holds(count, of: file, as: staged) {

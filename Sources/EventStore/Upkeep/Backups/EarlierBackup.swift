@@ -6,6 +6,7 @@ struct EarlierBackup {
     private let epoch: Epoch
     /// Nil if the event at its end is gone or damaged.
     private let lastCommit: HistoryPoint?
+    private let lastRecorded: Timestamp?
     /// Whether no one has written to it since it was made.
     private let isUntouched: Bool
     /// Every archive has this feature.
@@ -14,7 +15,15 @@ struct EarlierBackup {
     private let origin: UInt64?
 
     /// Damage does not stop it, since the update replaces whatever differs from the store.
-    init(in folder: Folder, under lock: StoreLock) throws {
+    ///
+    /// - Parameter keyring: The store's. A backup that is plain, or under an earlier key, is looked at without it.
+    init(in root: Folder, with keyring: Keyring, under lock: StoreLock) throws {
+        var folder = root.with(keyring.forAnotherStore(isLenient: true))
+        do {
+            try folder.requireFittingKey()
+        } catch let error as EventStoreError where error.kind == .wrongKey {
+            folder = root.with(Keyring(nil, isLenient: true))
+        }
         path = folder.path
         guard try !Segment.list(in: folder).isEmpty else {
             throw EventStoreError(
@@ -24,6 +33,7 @@ struct EarlierBackup {
         store = log.store
         position = log.position
         epoch = (log.recovery?.active.end ?? log.record?.end)?.epoch ?? .first
+        lastRecorded = log.recovery?.active.end.recorded
         isUntouched = log.record?.bootID == DurableEnd.backupBootID && log.record?.end.position == log.position
         hasRemovals = log.recovery?.active.segment.header.features.contains(.removals) == true
         let files = LogFiles(in: folder)
@@ -52,6 +62,8 @@ struct EarlierBackup {
             guard present == lastCommit else {
                 throw refusal("has other events than the store at position \(position)")
             }
+        } else if let lastRecorded, try log.recordingTimes(around: position)?.contains(lastRecorded) == false {
+            throw refusal("has other events than the store at position \(position)")
         } else if !isUntouched {
             throw refusal("may have been written to, and its last event cannot be compared with the store's")
         }
@@ -71,9 +83,19 @@ extension LogReader {
     /// The id of the first segment, which outlasts every rewrite. A backup has its store's, and an archive has its own.
     func origin() throws -> UInt64 { try span(holding: 1).segment.header.id }
 
-    /// Nil if the log no longer has the event at `position`.
+    /// When the commits of the block that holds a position were recorded. That much is known without a key.
+    fileprivate func recordingTimes(around position: Int) throws -> ClosedRange<Timestamp>? {
+        guard try position > prunedThrough() else { return nil }
+        var cursor = cursor()
+        let frame = try cursor.frame(holding: position, withPayload: false).frame
+        let exact = (try? Block(envelopeOf: frame))?.commit(at: position - frame.header.first).recorded
+        return exact.map { $0...$0 } ?? BlockOutline(frame)?.recorded
+    }
+
+    /// Nil if the log no longer has the event at `position`, or it cannot be decrypted.
     fileprivate func commit(at position: Int) throws -> HistoryPoint? {
-        guard try position >= prunedThrough() else { return nil }
+        guard try position >= prunedThrough(), !active.segment.header.isEncrypted || active.segment.access.key != nil
+        else { return nil }
         let point = try historyPoint(at: position)
         return position > 0 && point == .lost(at: position) ? nil : point
     }

@@ -29,7 +29,9 @@ struct Archiver {
     }
 
     init(to path: String, from source: OpenLog) throws {
-        let folder = try Folder(store: path, in: source.folder.files)
+        let keyring = source.folder.keyring.forAnotherStore(isLenient: false)
+        let folder = try Folder(store: path, in: source.folder.files, keyring: keyring)
+        try folder.requireFittingKey()
         if try !folder.holdsStore(mayCreate: true) { try folder.createDurably() }
         let lock = try StoreLock(folder, timeout: Self.lockTimeout, diagnostics: source.diagnostics)
         archive = OpenLog(folder, lock: lock, segmentBytes: Self.segmentBytes, diagnostics: source.diagnostics)
@@ -83,8 +85,10 @@ struct Archiver {
         for index in bases.indices { bases[index].entities?.purges = true }
         let first = try FirstSegment(in: log, bases: bases, merging: .everythingIntoSegment)
         let header = SegmentHeader(store: log.storeID, id: folder.files.random(), features: first.features)
-        let draft = try SegmentDraft(header, in: folder)
-        for file in try first.writePrologue(of: log, to: draft, in: folder) { try file.publish() }
+        // Its first keys are the log's, so that the same user's key opens it.
+        let keyed = folder.with(log.files.folder.keyring)
+        let draft = try SegmentDraft(header, in: keyed)
+        for file in try first.writePrologue(of: log, to: draft, in: keyed) { try file.publish() }
         try draft.publish()
     }
 

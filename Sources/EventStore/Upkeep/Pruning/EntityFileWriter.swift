@@ -7,6 +7,7 @@ struct EntityFileWriter {
 
     private let source: EntityBase
     private let mergedCount: Int
+    private let isEncrypted: Bool
 
     /// Nil if the base state has no table, or none that needs writing.
     init?(_ base: BaseState, readingFrom folder: Folder) {
@@ -21,6 +22,7 @@ struct EntityFileWriter {
             size += kept.removeLast().entryCount
         }
         self.source = source
+        isEncrypted = folder.keyring.current != nil
         mergedCount = source.files.count - kept.count
     }
 
@@ -28,9 +30,10 @@ struct EntityFileWriter {
 
     /// The room that the table's files will take, found without writing.
     func byteCounts() throws -> (written: Int, kept: Int) {
-        var written = SegmentHeader.size + Seal.frameSize
+        var written =
+            (isEncrypted ? SegmentHeader.encryptedSize : SegmentHeader.size) + Seal.frameSize(isEncrypted: isEncrypted)
         _ = try writeFrames { frame in
-            defer { written += frame.header.frameSize }
+            defer { written += frame.header.frameSize + (isEncrypted ? FrameKey.leastOverhead : 0) }
             return written
         }
         return (written, keptFiles.reduce(0) { $0 + $1.byteCount })
@@ -121,9 +124,9 @@ extension EntityFile {
         var gaps: [EntityTable.Gap] = []
         var nextPage = 0
         if let file = try unlessMissing({ try folder.open(name, for: .reading) }),
-            try SegmentHeader.read(from: file, named: name)?.header.id ?? id == id
+            try SegmentStart(file, named: name)?.header.id ?? id == id
         {
-            var window = FrameWindow(file, headerChecksum: nil, limit: try file.status().size)
+            var window = try FrameWindow(salvaging: file, with: folder.keyring)
             var offset = 0
             while let (header, start) = try window.nextHeader(in: offset..<max(offset, window.limit)) {
                 offset = start + FrameHeader.size

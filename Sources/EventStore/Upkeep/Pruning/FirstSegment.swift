@@ -19,6 +19,8 @@ struct FirstSegment {
     private let tombstones: TombstoneWriter
     private let bases: [BaseState]
     private var cut: Cut
+    /// What encryption adds to each frame.
+    private let addedBytes: Int
 
     /// For a prune.
     init(in log: LogReader, cutting plan: PrunePlan.Contents, merging: TombstoneWriter.Merging) throws {
@@ -30,6 +32,7 @@ struct FirstSegment {
             Array($0.utf8)
         }
         .filter { try prologue?.knowsTags(inStream: $0) ?? true }
+        addedBytes = log.active.segment.header.isEncrypted ? FrameKey.leastOverhead : 0
         tombstones = try TombstoneWriter(adding: fresh, merging: plan.forgetsNames ? .forgetting : merging)
         bases = plan.bases
         cut = Cut(point: try log.historyPoint(at: plan.positions.upperBound - 1), tombstoneFrames: 0)
@@ -43,6 +46,7 @@ struct FirstSegment {
         merging: TombstoneWriter.Merging = .withinSegment
     ) throws {
         let fresh = FreshTombstones(log: log, going: positions, isPruning: false)
+        addedBytes = log.active.segment.header.isEncrypted ? FrameKey.leastOverhead : 0
         tombstones = try TombstoneWriter(adding: fresh, merging: merging)
         self.bases = try bases ?? log.prologue()?.baseStates() ?? []
         cut = try log.prologue()?.cut ?? .none
@@ -60,8 +64,9 @@ struct FirstSegment {
     /// The room that the tombstones will take, in the segment and in files.
     func tombstoneBytes() throws -> (written: Int, kept: Int) {
         var written = 0
-        try tombstones.write { written += $0.header.frameSize }
-        return (written, tombstones.keptFiles.reduce(0) { $0 + $1.pageCount * TombstonePages.fullPageBytes })
+        try tombstones.write { written += $0.header.frameSize + addedBytes }
+        let pageBytes = TombstonePages.fullPageBytes(isEncrypted: addedBytes > 0)
+        return (written, tombstones.keptFiles.reduce(0) { $0 + $1.pageCount * pageBytes })
     }
 
     /// The same for the base states.
@@ -69,7 +74,7 @@ struct FirstSegment {
         var sum = (written: 0, kept: 0)
         for base in bases {
             let files = try EntityFileWriter(base, readingFrom: log.files.folder)?.byteCounts()
-            sum.written += base.frame.header.frameSize + (files?.written ?? 0)
+            sum.written += base.frame.header.frameSize + addedBytes + (files?.written ?? 0)
             sum.kept += files?.kept ?? base.entities?.files.map(\.byteCount).reduce(0, +) ?? 0
         }
         return sum

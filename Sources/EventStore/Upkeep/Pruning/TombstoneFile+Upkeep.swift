@@ -37,7 +37,9 @@ extension TombstoneFile {
     func check(_ opened: Segment) throws {
         var pages = 0
         try opened.forEachFrame(through: 0) { frame in
-            guard frame.header.kind == .tombstones, Tombstone.all(in: frame) != nil else { throw Malformed() }
+            guard frame.header.kind == .tombstones,
+                frame.header.protection == .outline || Tombstone.all(in: frame) != nil
+            else { throw Malformed() }
             pages += 1
         }
         if pages != pageCount { throw EventStoreError(Damage(file: name, from: 1, through: 0, "is cut short")) }
@@ -48,10 +50,11 @@ extension TombstoneFile {
         guard try damage(in: folder) != nil else { return self }
         let draft = try TombstoneFileDraft(in: folder, of: store)
         if let file = try unlessMissing({ try folder.open(name, for: .reading) }) {
-            let header = try SegmentHeader.read(from: file, named: name)?.header
-            var window = FrameWindow(file, headerChecksum: nil, limit: try file.status().size)
+            let header = try SegmentStart(file, named: name)?.header
+            var window = try FrameWindow(salvaging: file, with: folder.keyring)
+            let isEncrypted = try window.nextHeader(in: 0..<window.limit)?.header.protection == .encrypted
             for page in 0..<pageCount where header?.id ?? id == id {
-                let frame = try window.frame(at: SegmentHeader.size + page * TombstonePages.fullPageBytes)
+                let frame = try window.frame(at: TombstonePages.offset(ofPage: page, isEncrypted: isEncrypted))
                 if let frame, frame.header.kind == .tombstones, Tombstone.all(in: frame) != nil {
                     try draft.append(frame)
                 }

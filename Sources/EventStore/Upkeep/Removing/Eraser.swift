@@ -108,7 +108,7 @@ struct Eraser {
 
     private func carryOut(_ plan: Plan, with writer: LogWriter, progress: ProgressHandler) throws {
         let first = try plan.bases.map { _ in SegmentPlace(try gate.view(under: writer, context).log.span(holding: 1)) }
-        try alterer.prepare(toRewrite: [first].compactMap(\.self) + plan.events.places, for: "The erase", writer)
+        try alterer.log.prepare(toRewrite: [first].compactMap(\.self) + plan.events.places, for: "The erase", writer)
         // These go first, so that no crash leaves an erase that counts as done beside a state that has the content.
         if let bases = plan.bases { try pruner.replaceBases(by: bases, with: writer) }
         var intent = plan.intent

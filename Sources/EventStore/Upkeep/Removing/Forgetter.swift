@@ -29,10 +29,10 @@ struct Forgetter {
         try gate.withWriter { writer in
             gate.log.closeSealedSegments()
             let plan = try plan(in: gate.view(under: writer, context))
-            try alterer.prepare(toRewrite: plan.events.places, for: "The forgetting", writer)
+            try alterer.log.prepare(toRewrite: plan.events.places, for: "The forgetting", writer)
             if let bytes = plan.baseBytes {
                 let first = SegmentPlace(try gate.view(under: writer, context).log.span(holding: 1))
-                try alterer.prepare(toRewrite: [first], for: "The forgetting", writer)
+                try alterer.log.prepare(toRewrite: [first], for: "The forgetting", writer)
                 try folder.requireRoom(toRewrite: [bytes], for: "The forgetting")
             }
             try StrayCopies(in: gate.log).remove(about: subject, isInLog: plan.findsValues, with: writer)

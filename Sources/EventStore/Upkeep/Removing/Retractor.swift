@@ -47,7 +47,7 @@ struct Retractor {
         let grown = try events.firstSegment(of: log).byteCount(in: log)
         let largest = events.places.map { $0.first == 1 ? grown : $0.bytes }.max() ?? 0
         try folder.requireRoom(toRewrite: [grown, grown - oldest.bytes + largest], for: "The retraction")
-        try alterer.prepare(toRewrite: [oldest] + events.places, for: "The retraction", writer)
+        try alterer.log.prepare(toRewrite: [oldest] + events.places, for: "The retraction", writer)
         return intent
     }
 

@@ -43,7 +43,13 @@ struct StrayCopies {
                 guard let file = try unlessMissing({ try folder.open(name, for: .reading) }) else { return false }
                 var content = ByteBuffer()
                 try file.read(file.status().size, at: 0, into: &content)
-                return isGuilty(content.bytes, Self.origin(ofSetAside: name))
+                let origin = Self.origin(ofSetAside: name)
+                guard let key = folder.dataKey else { return isGuilty(content.bytes, origin) }
+                // Drafts and the pieces of encrypted segments cannot be looked into, so they go.
+                guard origin == nil, !Folder.isTemporary(name) else { return true }
+                return RecordRow(content.bytes, under: key).records.contains {
+                    $0.withUnsafeBytes { isGuilty($0, nil) }
+                }
             }
             if !guilty.isEmpty { try folder.removeDurably(where: guilty.contains) }
         }

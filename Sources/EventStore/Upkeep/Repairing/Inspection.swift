@@ -17,13 +17,13 @@ extension Verification {
     /// and otherwise only if an alteration or a merge has overtaken it.
     init(of folder: Folder, lock: StoreLock, progress: ProgressHandler) throws {
         let expected = try lock.holding { try ExpectedLog(folder, under: lock) }
-        var inspection = try Inspection(folder, expected, progress: progress)
+        var inspection = try Inspection(expected, progress: progress)
         if !inspection.damage.isEmpty {
             // Segments that were pruned or merged meanwhile look like damage. The second look lets neither in.
             try lock.holding {
                 let current = try ExpectedLog(folder, under: lock)
                 guard current.epoch != expected.epoch || !current.firsts.starts(with: expected.firsts) else { return }
-                inspection = try Inspection(folder, current) { _ in }
+                inspection = try Inspection(current) { _ in }
             }
         }
         self.init(
@@ -34,6 +34,8 @@ extension Verification {
 
 /// Which segments a log should have and where it should end, even if its last segment is damaged.
 struct ExpectedLog {
+    /// While the store is being converted, this takes files of both kinds.
+    let folder: Folder
     let firsts: [Int]
     let store: LogID
     let position: Int
@@ -46,6 +48,7 @@ struct ExpectedLog {
     var epoch: Epoch? { recovery?.active.end.epoch }
 
     init(_ folder: Folder, under lock: StoreLock) throws {
+        try folder.requireFittingKey(learnsAll: true)
         let listed = try Segment.list(in: folder)
         firsts = listed.first == 1 ? listed : [1] + listed
         do {
@@ -58,6 +61,7 @@ struct ExpectedLog {
             recovery = nil
             damageAtEnd = error.damage
         }
+        self.folder = try recovery?.active.unfinishedConversion() == nil ? folder : folder.with(folder.keyring.mixed())
         let found = try DurableEnd.read(in: folder)
         let store = try Self.majorityStore(of: listed, in: folder, record: found)
         self.store = store
@@ -73,7 +77,7 @@ struct ExpectedLog {
     /// The store that most segments belong to. On a draw, the durable end's, and then the oldest segment's.
     private static func majorityStore(of firsts: [Int], in folder: Folder, record: DurableEnd?) throws -> LogID {
         let stores = try firsts.map(Segment.name).compactMap {
-            try SegmentHeader.read(from: folder.open($0, for: .reading), named: $0)?.header.store
+            try SegmentStart(folder.open($0, for: .reading), named: $0)?.header.store
         }
         var votes = stores.reduce(into: [LogID: Int]()) { $0[$1, default: 0] += 2 }
         if let record { votes[record.store, default: 0] += 1 }
@@ -88,7 +92,8 @@ struct ExpectedLog {
         let file = try unlessMissing { try folder.open(Segment.name(first: first), for: .reading) }
         var intact: [FrameHeader] = []
         let expected = SegmentInspection.Expectation(first: first, last: Limits.position, store: store)
-        let seal = try SegmentInspection(file, expected) { frame, _ in intact.append(frame.header) }.seal
+        let seal = try SegmentInspection(file, expected, with: folder.keyring) { frame, _ in intact.append(frame.header)
+        }.seal
         var end = max(first - 1, record?.end.position ?? 0, (seal?.next ?? 1) - 1, intact.map(\.durable).max() ?? 0)
         var reached = end
         for header in intact where header.first <= reached + 1 && header.last > reached {
@@ -114,7 +119,9 @@ struct Inspection {
 
     private var erasures = ErasureTable()
 
-    init(_ folder: Folder, _ log: ExpectedLog, progress: ProgressHandler) throws {
+    init(_ log: ExpectedLog, progress: ProgressHandler) throws {
+        let folder = log.folder
+        let isRekeying = try log.recovery?.active.unfinishedAlterations().contains { $0.conversion == .rekey } == true
         latest = SegmentHeader(store: log.store, id: 0, first: log.position + 1)
         if let end = log.record?.end { raise(epoch: end.epoch, recorded: end.recorded, sequence: end.sequence) }
         var last = log.position
@@ -124,6 +131,7 @@ struct Inspection {
             let open = log.recovery?.unsealedSegments.first { $0.segment.first == first }
             let file =
                 try open?.segment.file ?? unlessMissing { try folder.open(Segment.name(first: first), for: .reading) }
+            expected.mayHaveTornSlot = isRekeying
             expected.unsealedLimit = open?.end.offset
             expected.isOpenEnded = open == nil && first == log.firsts.last
             let segment = try inspect(
@@ -160,7 +168,7 @@ struct Inspection {
         var isStale = false
         var tombstoneFiles: [TombstoneFile] = []
         var entityBases: [EntityBase] = []
-        var segment = try SegmentInspection(file, expected) { frame, block in
+        var segment = try SegmentInspection(file, expected, with: folder.keyring) { frame, block in
             if frame.header.kind == .tombstoneFile, let named = TombstoneFile(frame) { tombstoneFiles.append(named) }
             if frame.header.kind == .entityBase, let base = BaseState(frame).flatMap({ EntityBase($0, in: folder) }) {
                 entityBases.append(base)
@@ -171,13 +179,13 @@ struct Inspection {
             latest.features.formUnion(frame.header.kind.features)
             if frame.header.layout == .compact { latest.features.insert(.format2) }
             if let alteration = Alteration(frame) {
-                raise(epoch: alteration.epoch.finished)
+                raise(epoch: alteration.epoch.finished, sequence: alteration.sequence)
                 erasures.add(alteration)
             } else if frame.header.kind == .finished, let finished = frame.parseBody({ try $0.epoch() }) {
                 raise(epoch: finished)
             }
+            if frame.header.kind == .events { eventCount += frame.header.count }
             guard let block else { return }
-            eventCount += block.count
             let commit = block.commit(at: block.count - 1)
             raise(recorded: commit.recorded, sequence: commit.sequence)
             for erasure in erasures.outstanding(in: block) {

@@ -16,13 +16,14 @@ struct Refetcher: Sendable {
         return try link.reportingOutage {
             let origin = try link.message(1).end
             guard latest.sharedLog == .none || latest.sharedLog == origin.log else { throw link.anotherLog }
-            if latest.sequence > 1, try link.message(latest.sequence).commit?.recorded != latest.recorded {
+            let known = try link.message(max(latest.sequence, 1))
+            if let commit = known.commit, commit.recorded != latest.recorded {
                 throw link.divergence(at: latest.sequence)
             }
             let last = try link.message(endingAt: latest.first - 1)
             var header = latest
             header.sharedLog = origin.log
-            header.sequence = last.sequence
+            header.sequence = known.end.point == last.end.point ? known.sequence : last.sequence
             header.recorded = last.commit?.recorded ?? latest.recorded
             return header
         }

@@ -12,7 +12,7 @@ struct Repairer {
         try log.withWriter { writer in
             try Leftovers(in: folder, trustsMarks: false).remove()
             let expected = try ExpectedLog(folder, under: log.lock)
-            let inspection = try Inspection(folder, expected) { progress($0 / 2) }
+            let inspection = try Inspection(expected) { progress($0 / 2) }
             if let plan = expected.recovery, inspection.damage.isEmpty {
                 try writer.carryOut(plan)
                 try alterer.finishPending(with: writer)

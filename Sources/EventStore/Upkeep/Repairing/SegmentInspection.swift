@@ -11,6 +11,8 @@ struct SegmentInspection {
         var nextID: UInt64?
         /// It is the last segment and its end is not known, so whatever follows position `last` is a torn tail.
         var isOpenEnded = false
+        /// The key is being changed, so one of the two slots may have been written in part.
+        var mayHaveTornSlot = false
     }
 
     let expected: Expectation
@@ -21,55 +23,70 @@ struct SegmentInspection {
     /// The bytes that no intact frame of this log accounts for.
     private(set) var badBytes: [Range<Int>] = []
     private var headerChecksum: UInt32?
+    private var access = FrameAccess.plain
+    private var firstOffset = SegmentHeader.size
     private var isForeign = false
 
     var name: String { Segment.name(first: expected.first) }
 
-    /// `file` is nil if it is missing. Calls `visit` with each intact frame but the seal, and with its block if it holds events.
-    init(_ file: (any File)?, _ expected: Expectation, visit: (Frame, Block?) throws -> Void) throws {
+    /// `file` is nil if it is missing. Calls `visit` with each intact frame but the seal, and with its block if it holds
+    /// events that can be read.
+    init(_ file: (any File)?, _ expected: Expectation, with keyring: Keyring, visit: (Frame, Block?) throws -> Void)
+        throws
+    {
         self.expected = expected
         guard let file else {
             report(from: expected.first, through: expected.last, "is missing")
             return
         }
         let size = try file.status().size
-        try identify(file, size: size)
+        try identify(file, size: size, with: keyring)
         guard !isForeign else {
             badBytes = [0..<size]
             report(from: expected.first, through: expected.last, "belongs to another log")
             return
         }
-        try walk(FrameWindow(file, headerChecksum: headerChecksum, limit: expected.unsealedLimit ?? size), visit)
+        try walk(
+            FrameWindow(file, headerChecksum: headerChecksum, access: access, limit: expected.unsealedLimit ?? size),
+            visit)
     }
 
-    private mutating func identify(_ file: any File, size: Int) throws {
-        if let (found, foundChecksum) = try SegmentHeader.read(from: file, named: name) {
-            let seal = try FrameWindow.seal(of: file, headerChecksum: foundChecksum)
-            let namesAnotherSuccessor =
-                seal?.next == expected.last + 1 && expected.nextID ?? seal?.nextID != seal?.nextID
-            isForeign = found.store != expected.store || found.first != expected.first || namesAnotherSuccessor
-            header = isForeign ? nil : found
-            headerChecksum = foundChecksum
-        } else {
+    private mutating func identify(_ file: any File, size: Int, with keyring: Keyring) throws {
+        let start = try SegmentStart(file, named: name)
+        access = try start.map(keyring.access) ?? .refused
+        guard let start, !access.isRefused else {
             // Each frame repeats the header's checksum, so the first intact one stands in for it.
             var window = FrameWindow(file, headerChecksum: nil, limit: size)
-            headerChecksum = try window.nextHeader(in: 0..<size)?.header.segmentChecksum
-            badBytes.append(0..<min(size, SegmentHeader.size))
-            report(from: expected.first, through: 0, "has a bad header")
+            let first = try window.nextHeader(in: 0..<size)?.header
+            headerChecksum = first?.segmentChecksum
+            access = keyring.access(toStray: first)
+            if first?.protection == .encrypted { firstOffset = SegmentHeader.encryptedSize }
+            badBytes.append(0..<min(size, firstOffset))
+            return report(from: expected.first, through: 0, "has a bad header")
+        }
+        let found = start.header
+        let seal = try FrameWindow.seal(of: file, headerChecksum: start.headerChecksum, access: access)
+        let namesAnotherSuccessor = seal?.next == expected.last + 1 && expected.nextID ?? seal?.nextID != seal?.nextID
+        isForeign = found.store != expected.store || found.first != expected.first || namesAnotherSuccessor
+        header = isForeign ? nil : found
+        headerChecksum = start.headerChecksum
+        firstOffset = found.end
+        if start.slots.first != start.slots.last, !expected.mayHaveTornSlot, !isForeign {
+            report(from: expected.first, through: 0, "has lost one of the two copies of its keys")
         }
     }
 
     private mutating func walk(_ start: FrameWindow, _ visit: (Frame, Block?) throws -> Void) throws {
         var window = start
         var next = expected.first
-        var goodOffset = SegmentHeader.size
-        var offset = SegmentHeader.size
+        var goodOffset = firstOffset
+        var offset = firstOffset
         while seal == nil, offset < window.limit, let (header, at) = try window.nextHeader(in: offset..<window.limit) {
             try Cancellation.check()
             let frame = try window.frame(header, at: at, withPayload: true)
             let block = header.kind == .events ? try? Block(whole: frame) : nil
             offset = at + FrameHeader.size
-            guard header.first >= next, header.last <= expected.last, block != nil || frame.isIntactControlFrame else {
+            guard header.first >= next, header.last <= expected.last, block != nil || frame.isIntactWithoutBlock else {
                 continue
             }
             if at > goodOffset || header.first > next {
@@ -103,7 +120,9 @@ struct SegmentInspection {
 }
 
 extension Frame {
-    fileprivate var isIntactControlFrame: Bool {
+    /// For a frame that holds no events, or of which only the outline can be read.
+    fileprivate var isIntactWithoutBlock: Bool {
+        if header.protection == .outline, !header.kind.isPublic { return isIntact }
         guard !header.continuesCommit, !header.leavesCommitOpen, header.payload.storedCount == 0 else { return false }
         return switch header.kind {
         case .events: false
@@ -116,7 +135,7 @@ extension Frame {
         case .baseState, .entityBase: header.first == 1 && BaseState(self) != nil
         case .eventNames: NameCatalog(self) != nil
         case .entityPage, .entityDirectory: false
-        case .erase, .repair, .prune, .retract, .erasePart, .forget, .readmit: Alteration(self) != nil
+        case .erase, .repair, .prune, .retract, .erasePart, .forget, .readmit, .conversion: Alteration(self) != nil
         case .finished: parseBody { try $0.epoch() } != nil
         }
     }

@@ -1,12 +1,18 @@
 /// Rewrites damaged segments from their intact frames. This is the work of a repair. The caller holds the lock.
 struct SegmentSalvager: Sendable {
-    let folder: Folder
+    var folder: Folder
     let lock: StoreLock
     let refetcher: Refetcher
 
     /// Rewrites every damaged sealed segment. Returns the erases that some segment does not show, to be done again.
     func mendSegments(before active: Segment, progress: ProgressHandler) throws -> [Alteration] {
-        let inspection = try Inspection(folder, ExpectedLog(folder, under: lock), progress: progress)
+        let expected = try ExpectedLog(folder, under: lock)
+        var salvager = self
+        salvager.folder = expected.folder
+        return try salvager.mend(Inspection(expected, progress: progress), before: active)
+    }
+
+    private func mend(_ inspection: Inspection, before active: Segment) throws -> [Alteration] {
         // Newest first, so that each can name the one after it.
         for segment in inspection.damagedSegments.reversed() {
             guard segment.expected.first != active.first else { throw EventStoreError(segment.damage[0]) }
@@ -31,7 +37,7 @@ struct SegmentSalvager: Sendable {
         }
         // Base states are of no use without the cut that follows them, and no erase would look into them.
         var basesAwaitingCut: [Frame] = []
-        let found = try SegmentInspection(file, expected) { frame, _ in
+        let found = try SegmentInspection(file, expected, with: folder.keyring) { frame, _ in
             if [.baseState, .entityBase].contains(frame.header.kind), let base = BaseState(frame) {
                 let salvaged = try EntityBase(base, in: folder)?.salvaged(in: folder, of: header.store) ?? base
                 return basesAwaitingCut.append(salvaged.frame)
@@ -46,7 +52,11 @@ struct SegmentSalvager: Sendable {
         try draft.appendGap(through: expected.last)
         if let file {
             let givenUp = basesAwaitingCut.isEmpty ? found.badBytes : [0..<(try file.status().size)]
-            for range in givenUp where !range.isEmpty { try folder.setAside(range, of: file, named: found.name) }
+            // A later change of the key would not reach a copy of the slots.
+            let slots = folder.keyring.hasKey ? SegmentHeader.size..<SegmentHeader.encryptedSize : 0..<0
+            for range in RangeSet(givenUp).subtracting(RangeSet(slots)).ranges {
+                try folder.setAside(range, of: file, named: found.name)
+            }
         }
         return draft
     }
@@ -55,7 +65,9 @@ struct SegmentSalvager: Sendable {
     func standInHeader(first: Int, like other: SegmentHeader) throws -> SegmentHeader {
         let previous = try Segment.list(in: folder).last { $0 < first }
         let seal = try previous.flatMap {
-            try FrameWindow.seal(of: folder.open(Segment.name(first: $0), for: .reading), headerChecksum: nil)
+            var window = try FrameWindow(
+                salvaging: folder.open(Segment.name(first: $0), for: .reading), with: folder.keyring)
+            return try window.seal()
         }
         let id = seal.flatMap { $0.next == first ? $0.nextID : nil } ?? folder.files.random()
         return SegmentHeader(

@@ -14,13 +14,18 @@ extension Command {
             the copy, and pruned events stay in it. Other filters than the last run's fill the table anew. No prune \
             passes what the copy has yet to get, while FILE is there.
             """,
-        options: FilterOptions.all + [.follow],
+        options: FilterOptions.all + [.follow, .plainText],
         examples: [
             Example("Copy the log, or bring the copy up to date", "todolog mirror events.db"),
             Example("Ask in SQL", "sqlite3 events.db \"select sum(data ->> 'cents') from events where type = 'paid'\""),
             Example("Keep a copy of the orders up to date", "todolog mirror orders.db --stream 'order-*' --follow"),
         ],
         run: Mirror.run)
+}
+
+extension Option {
+    fileprivate static let plainText = Option(
+        "allow-plain-text", help: "Copy an encrypted store, though the file is not encrypted")
 }
 
 private enum Mirror {
@@ -37,6 +42,10 @@ private enum Mirror {
         }
         _ = try FilterOptions.filter(from: call.arguments)
         let store = try call.store(for: follows ? .following : .existing, mayIdle: follows)
+        guard !store.isEncrypted || call.arguments.has(.plainText) else {
+            throw Failure(
+                "the store is encrypted, and an SQLite file is not; if that is intended, add --allow-plain-text")
+        }
         let table = EventTable(
             events: try FilterOptions.filter(from: call.arguments, in: store),
             settings: try FilterOptions.description(of: call.arguments))

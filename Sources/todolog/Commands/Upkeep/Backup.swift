@@ -24,7 +24,7 @@ extension Command {
     ) { call in
         let path = call.arguments.operands[0]
         let mayUpdate = call.arguments.has(.update)
-        let done = try call.withLog(for: .existing, "Backing up") { log, progress in
+        let done = try call.withLog(for: .existing, needsKey: false, "Backing up") { log, progress in
             try await mayUpdate
                 ? log.updateBackup(at: path, progress: progress) : log.firstBackup(to: path, progress: progress)
         }

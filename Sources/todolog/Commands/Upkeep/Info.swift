@@ -11,13 +11,17 @@ extension Command {
             Example("The number of events, for a script", "todolog info --json | jq .events"),
         ]
     ) { call in
-        let report = try call.withLog(for: .reading, "Counting") { log, _ in
+        let report = try call.withLog(for: .reading, needsKey: false, "Counting") { log, _ in
+            let isEncrypted = log.store.isEncrypted
+            if let sizes = try await Executor.run({ try log.store.sizesIfLocked() }) {
+                return InfoReport(summary: sizes, dependants: [], isEncrypted: true, isLocked: true)
+            }
             let summary = try await log.summary()
             do {
-                return InfoReport(summary: summary, dependants: try await log.dependants())
+                return InfoReport(summary: summary, dependants: try await log.dependants(), isEncrypted: isEncrypted)
             } catch let error as EventStoreError where error.kind == .io {
                 Console.warn("the list of dependants cannot be read, so every prune is refused. \(error)")
-                return InfoReport(summary: summary, dependants: [])
+                return InfoReport(summary: summary, dependants: [], isEncrypted: isEncrypted)
             }
         }
         if call.wantsJSON { try call.output.line(json: report.json) } else { try report.print(to: call.output) }
@@ -31,6 +35,9 @@ private struct InfoReport {
 
     let summary: LogSummary
     let dependants: [Dependant]
+    let isEncrypted: Bool
+    /// Without the key, the counts and the dependants are unknown.
+    var isLocked = false
 
     private var segmentBytes: Int { summary.segments.reduce(0) { $0 + $1.bytes } }
 
@@ -50,18 +57,24 @@ private struct InfoReport {
             "unfinished": JSON(summary.unfinished),
             "segmentsToRepack": JSON(summary.segmentsToRepack),
         ]
-        return [
+        var all: JSON = [
+            "encrypted": isEncrypted ? true : false,
             "events": JSON(summary.events), "streams": JSON(summary.streams), "segments": JSON(elements: segments),
             "bytes": JSON(summary.bytes), "format": JSON(summary.format), "position": JSON(summary.position),
             "first": JSON(summary.first), "segmentBytes": JSON(segmentBytes), "caches": JSON(elements: caches),
             "consumers": JSON(elements: dependants.readers.map(\.json)), "pending": pending,
             "dependants": JSON(elements: dependants.map(\.json)), "removals": JSON(elements: removals),
         ]
+        for unknown in ["events", "streams", "consumers", "dependants"] where isLocked { all[unknown] = .null }
+        return all
     }
 
     func print(to output: Output) throws {
-        let counts = "\(summary.events.counting("event")) in \(summary.streams.counting("stream"))"
-        try output.line("\(output.style.bold(counts)), \(summary.bytes.asByteSize) on disk, format \(summary.format)")
+        let counts =
+            isLocked ? "No key given" : "\(summary.events.counting("event")) in \(summary.streams.counting("stream"))"
+        try output.line(
+            "\(output.style.bold(counts)), \(summary.bytes.asByteSize) on disk, format \(summary.format)\(isEncrypted ? ", encrypted" : "")"
+        )
         for (label, text) in [
             ("Positions", positions), ("Room", room), ("Removals", removals), ("Kept", kept), ("Pending", pending),
         ] where !text.isEmpty {

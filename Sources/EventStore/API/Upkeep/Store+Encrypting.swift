@@ -1,0 +1,76 @@
+extension Store {
+    /// Whether the handle has a key, or was opened without the one that its store needs.
+    package var isEncrypted: Bool { folder.keyring.hasKey || gate.isLocked }
+
+    /// Encrypts or decrypts a store in place, or finishes doing so. Returns false if there was nothing left to do.
+    package static func convert(
+        at path: String, toEncrypted: Bool, options given: Options, progress: ProgressHandler = { _ in }
+    ) throws -> Bool {
+        var options = given
+        options.create = false
+        options.allowsPlainStore = true
+        options.retention = nil
+        options.sharing = nil
+        let store = try open(at: path, options: options)
+        defer { store.close() }
+        return try store.convert(toEncrypted ? .encrypt : .decrypt, progress: progress)
+    }
+
+    private func convert(_ conversion: Alteration.Conversion, progress: ProgressHandler) throws -> Bool {
+        // This handle reads files of both kinds. So that no forged plain one is taken in, the checks use a strict keyring.
+        func strictLog(_ writer: LogWriter) -> OpenLog {
+            let keyring = writer.active.segment.header.isEncrypted ? folder.keyring.strict : .none
+            return OpenLog(
+                folder.with(keyring), lock: log.lock, segmentBytes: options.segmentBytes, diagnostics: diagnostics)
+        }
+        return try gate.withWriter(finishing: false) { writer in
+            try folder.requireFittingKey()
+            let wasUnfinished = try writer.active.unfinishedConversion() != nil
+            try alterer.finish(with: writer, progress: progress)
+            guard writer.active.segment.header.isEncrypted != (conversion == .encrypt) else { return wasUnfinished }
+
+            let converter = Converter(log: log)
+            try Converter(log: strictLog(writer)).prepare(conversion, with: writer)
+            try Cancellation.ignoring {
+                try alterer.begin(Alteration(conversion, after: writer.active.end), with: writer)
+                if conversion == .encrypt { try converter.turnToEncrypted(with: writer) }
+            }
+            try alterer.finish(with: writer, progress: progress)
+            return true
+        }
+    }
+
+    /// No call can go on while files of both kinds are about, so a handle that may write finishes that as it opens.
+    func finishConversion() throws {
+        guard !options.isReadOnly else { return }
+        do {
+            let plan = try log.lock.holding(ifFreeWithin: 0) { try RecoveryPlan(folder, under: log.lock) }
+            let active = try plan?.active ?? DurableEndFile(in: folder).read()?.active
+            if try active?.unfinishedConversion() != nil { try finishAlteration() }
+        } catch let error as EventStoreError where error.kind == .damaged {
+            // The handle is still good for a repair.
+        }
+    }
+
+    /// Does the rest of any alteration whose process died.
+    package func finishAlteration() throws { try gate.withWriter { _ in } }
+
+    /// Changes the key of an encrypted store. This handle goes on with the new one.
+    package func rekey(to key: EncryptionKey) throws {
+        try requireWritable()
+        guard folder.keyring.hasKey else {
+            throw EventStoreError(
+                .notEncrypted, "\(folder.path) is not encrypted, so it has no key to change.", remedy: .encrypt)
+        }
+        let wrapping = try Wrapping(key)
+        // After a failure, nothing tells which of the two opens the store, so the handle keeps both.
+        folder.keyring.add(key)
+        folder.keyring.add(wrapping)
+        try cacheUpdater?.rekey(to: wrapping)
+        try gate.withWriter { writer in
+            guard cacheUpdater == nil || folder.keyring.current?.wrapping.key.secret !== key.secret else { return }
+            try alterer.carryOut(Alteration(.rekey, after: writer.active.end), rekeyingTo: wrapping, with: writer)
+        }
+        folder.keyring.keepOnly(key)
+    }
+}

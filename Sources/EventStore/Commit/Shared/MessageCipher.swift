@@ -1,0 +1,73 @@
+/// Turns messages into the bytes that a shared log holds, and back. With a key, the server can read none of them.
+final class MessageCipher: Sendable {
+    private let log: any SharedLog
+    private let keyring: Keyring
+    /// The log's keys as they were last fetched, and the cache's epoch when they were last known to be the latest.
+    private let state = Guarded<(keys: MessageKeys?, epoch: Epoch?)>((nil, nil))
+
+    init(for log: any SharedLog, keyring: Keyring) {
+        self.log = log
+        self.keyring = keyring
+    }
+
+    /// A change of the key moves every cache's epoch. If another handle has written that, this one has yet to fetch the key.
+    func notice(_ epoch: Epoch) {
+        state.withLock { if $0.epoch != epoch { $0 = ($0.epoch == nil ? $0.keys : nil, epoch) } }
+    }
+
+    func encode(_ message: SharedMessage, rekeyingTo wrapping: Wrapping? = nil, by deadline: Deadline) throws
+        -> ByteBuffer
+    {
+        let plain = message.encoded()
+        guard keyring.hasKey else { return plain }
+        let earlier = message.sequence == 1 ? nil : try keys(by: deadline)
+        if let earlier, wrapping == nil { return EncryptedMessage.encode(plain.bytes, under: earlier) }
+        guard let wrapping = try wrapping ?? keyring.makeKeys(numbered: 0)?.wrapping else {
+            preconditionFailure("it has a key")
+        }
+        return EncryptedMessage.encode(
+            plain.bytes, under: MessageKeys(after: earlier, at: message.sequence, wrapping: wrapping),
+            bringing: wrapping)
+    }
+
+    func decode(_ stored: [UInt8], as sequence: Int, by deadline: Deadline) throws -> SharedMessage {
+        guard let encrypted = EncryptedMessage(stored) else {
+            let message = try SharedMessage(parsing: stored, sequence: sequence, of: log.name)
+            guard keyring.hasKey else { return message }
+            guard sequence > 1 else {
+                throw EventStoreError(.notEncrypted, "\(log.name) is not encrypted, so it takes no key.")
+            }
+            throw SharedMessage.damage(at: sequence, of: log.name)
+        }
+        if !keyring.hasKey { try keyring.requireFit(for: [encrypted.slot].compactMap { $0 }, of: log.name) }
+        guard
+            let plain = encrypted.decrypted(
+                with: try keys(including: encrypted.keySequence, by: deadline), as: sequence)
+        else {
+            throw SharedMessage.damage(at: sequence, of: log.name)
+        }
+        return try SharedMessage(parsing: plain, sequence: sequence, of: log.name)
+    }
+
+    /// The keys that it knows, or else those that the log's last message leads to.
+    func keys(including number: Int = 1, by deadline: Deadline) throws -> MessageKeys {
+        if let known = state.withLock({ $0.keys }), known.latest.number >= number { return known }
+        func fetch(_ sequence: Int) throws -> EncryptedMessage {
+            guard let message = EncryptedMessage(try log.fetch(sequence...sequence, within: deadline.attemptLimit)[0])
+            else {
+                throw SharedMessage.damage(at: sequence, of: log.name)
+            }
+            return message
+        }
+        let last = try log.lastSequence(creatingIfMissing: false, within: deadline.attemptLimit)
+        guard last >= number else { throw Outage("it ends before message \(number), which brought a key") }
+        let keySequence = try min(max(fetch(last).keySequence, number), last)
+        let bringer = try fetch(keySequence)
+        if let slot = bringer.slot { try keyring.requireFit(for: [slot], of: log.name) }
+        guard let wrapping = try bringer.slot.flatMap(keyring.wrapping), let keys = bringer.keys(unwrappedBy: wrapping),
+            keys.latest.number == keySequence
+        else { throw SharedMessage.damage(at: keySequence, of: log.name) }
+        state.withLock { if $0.keys?.latest.number ?? 0 < keySequence { $0.keys = keys } }
+        return keys
+    }
+}
