@@ -44,7 +44,7 @@ let package = Package(
             name: "EventStoreEncryptionTests",
             dependencies: [
                 "EventBus", "EventStore", "EventStoreBase", "EventStoreEncryption", "EventStoreSQLite",
-                "EventStoreTestSupport",
+                "EventStoreFuzzing", "EventStoreSimulation", "EventStoreTestSupport",
             ]),
 
         .systemLibrary(name: "EventStoreCSQLite", pkgConfig: "sqlite3", providers: [.apt(["libsqlite3-dev"])]),

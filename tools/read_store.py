@@ -2,34 +2,47 @@
 """Prints the events of a store as `todolog read` does, without todolog. It follows docs/format.md and writes nothing.
 
 Usage: tools/read_store.py STORE
-Needs: pip install lz4 xxhash
-Exits with 2 if STORE is no store of format 1 or 2, and with 4, after the events before it, at any damage.
+An encrypted store takes $TODOLOG_KEY_FILE or $TODOLOG_PASSPHRASE.
+Needs: pip install lz4 xxhash cryptography
+Exits with 2 if STORE is no store of format 1 or 2 or the key does not fit.
+Exits with 4, after the events before it, at any damage.
 """
 
 import json
+import os
 import re
 import signal
 import struct
 import sys
+import unicodedata
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 import lz4.block  # type: ignore[import-untyped, unused-ignore]
 import xxhash
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 SEGMENT_HEADER = struct.Struct("<16x16s16xQQ32xI4xI")
 FRAME_HEADER = struct.Struct("<4sBBBBIIQQI3I3II")
 DURABLE_END = struct.Struct("<16x16s8xQ16xQ44x")
+SLOT = struct.Struct("<I16s16s12s120sI")
+WRAPPED = struct.Struct("<8x32s32x16s16s")
+PAGE, TAG = 4096, 16
 MARKER = b"\xf7EVT"
 EVENTS, SEAL, CATALOG = 1, 2, 17
 FORMAT_2, REMOVALS, TOMBSTONE_FILES, FORGOTTEN_NAMES, MERGED_INTENTS = 1, 2, 16, 32, 64
-BLANKING, EVENT_NAMES, ENTITY_STATES = 128, 256, 512
+BLANKING, EVENT_NAMES, ENTITY_STATES, ENCRYPTED, CONVERSIONS = 128, 256, 512, 4, 1024
 KNOWN_FEATURES = FORMAT_2 | REMOVALS | TOMBSTONE_FILES | FORGOTTEN_NAMES | MERGED_INTENTS
-KNOWN_FEATURES |= BLANKING | EVENT_NAMES | ENTITY_STATES
+KNOWN_FEATURES |= BLANKING | EVENT_NAMES | ENTITY_STATES | ENCRYPTED | CONVERSIONS
 LEAVES_COMMIT_OPEN, COMPACT = 2, 4
 ROLES = ("plain", "input", "derived", "report")
 
@@ -61,6 +74,47 @@ def unpack(stored: bytes, size: int, dictionary: bytes = b"") -> bytes:
     return bytes(lz4.block.decompress(stored, uncompressed_size=size, dict=dictionary))
 
 
+def derive(secret: bytes, salt: bytes, purpose: bytes) -> bytes:
+    return HKDF(SHA256(), 32, salt, purpose).derive(secret)
+
+
+@cache
+def root_key(cost: int, salt: bytes) -> bytes:
+    if cost == 0 and (path := os.environ.get("TODOLOG_KEY_FILE")):
+        return bytes.fromhex(Path(path).read_text("utf-8-sig"))
+    if 1 <= cost <= 20 and (passphrase := os.environ.get("TODOLOG_PASSPHRASE")):
+        return Scrypt(salt, 32, 2**cost, 8, 1).derive(unicodedata.normalize("NFC", passphrase).encode())
+    return b""
+
+
+def segment_key(name: str, header: bytes, slots: list[bytes]) -> AESGCM:
+    has_wrong_key = False
+    for slot in slots:
+        if len(slot) < SLOT.size or slot[-4:] != struct.pack("<I", checksum(slot[:-4])):
+            continue
+        cost, salt, check, nonce, wrapped, _ = SLOT.unpack(slot)
+        if not (root := root_key(cost, salt)) or derive(root, salt, b"check")[:16] != check:
+            has_wrong_key = True
+            continue
+        data_key, salt, digest = WRAPPED.unpack(AESGCM(derive(root, salt, b"wrapping")).decrypt(nonce, wrapped, None))
+        if derive(data_key, header, b"header")[:16] == digest:
+            return AESGCM(derive(data_key, salt, b"segment"))
+    raise Unreadable("the key is missing or wrong") if has_wrong_key else Damage(f"{name} has a bad header")
+
+
+def decrypt(key: AESGCM, header: bytes, offset: int, envelope: bytes, payload: bytes) -> tuple[bytes, bytes]:
+    """A frame's two parts. If the envelope's text is empty, its outline stands for it."""
+    clear = Reader(envelope)
+    _, nonce, outline = clear.take(16), clear.take(12), clear.take(clear.varint())
+    context = header[:44] + bytes(4) + header[48:56] + bytes(4) + struct.pack("<Q", offset) + envelope[: clear.offset]
+    number = int.from_bytes(nonce, "little")
+    pages = (
+        key.decrypt((number ^ page).to_bytes(12, "little"), payload[start : start + PAGE + TAG], None)
+        for page, start in enumerate(range(0, len(payload), PAGE + TAG), 1)
+    )
+    return key.decrypt(nonce, envelope[clear.offset :], context) or outline, b"".join(pages)
+
+
 @dataclass(frozen=True)
 class Part:
     stored: bytes
@@ -90,6 +144,13 @@ class Segment:
         self.store, self.id, self.first, self.features, self.checksum = SEGMENT_HEADER.unpack_from(self.data)
         if unknown := self.features & ~KNOWN_FEATURES:
             raise Unreadable(f"{self.name} needs features ({unknown:#x}) that this program lacks")
+        self.start, self.seal_size, self.key = SEGMENT_HEADER.size, FRAME_HEADER.size + 24, None
+        if self.features & ENCRYPTED:
+            slots = [self.data[self.start + index * SLOT.size :][: SLOT.size] for index in range(2)]
+            self.key = segment_key(self.name, self.data[: self.start], slots)
+            self.start, self.seal_size = self.start + 2 * SLOT.size, self.seal_size + 16 + 12 + 1 + TAG
+        elif os.environ.get("TODOLOG_KEY_FILE") or os.environ.get("TODOLOG_PASSPHRASE"):
+            raise Unreadable(f"{self.name} is not encrypted, so it takes no key")
 
     def frame(self, offset: int) -> Frame | None:
         """The frame at `offset`, if a valid header is there."""
@@ -104,11 +165,14 @@ class Segment:
         for stored_size, unpacked_size, expected in sizes:
             stored, end = self.data[end : end + stored_size], end + stored_size
             parts.append(Part(stored, unpacked_size, end <= len(self.data) and checksum(stored) == expected))
+        if self.key and all(part.is_intact for part in parts):
+            texts = decrypt(self.key, header, offset, parts[0].stored, parts[1].stored)
+            parts = [replace(part, stored=text) for part, text in zip(parts, texts, strict=True)]
         return Frame(kind, flags, previous, first, durable, count, parts[0], parts[1], own, end)
 
     def chain(self) -> Iterator[Frame]:
         """The intact frames from the start, for as long as each follows from the one before."""
-        offset, link, position = SEGMENT_HEADER.size, self.checksum, self.first
+        offset, link, position = self.start, self.checksum, self.first
         while frame := self.frame(offset):
             if (frame.previous, frame.first) != (link, position):
                 return
@@ -119,8 +183,8 @@ class Segment:
 
     def is_unused(self) -> bool:
         """Whether it holds only what it was made with: its header, and perhaps a copy of the catalog."""
-        first = self.frame(SEGMENT_HEADER.size)
-        return len(self.data) == (first.end if first and first.kind == CATALOG else SEGMENT_HEADER.size)
+        first = self.frame(self.start)
+        return len(self.data) == (first.end if first and first.kind == CATALOG else self.start)
 
     def was_synced(self, bad_offset: int, end_position: int) -> bool:
         """Whether a later frame shows that the bad bytes at `bad_offset` had been durable."""
@@ -138,7 +202,7 @@ def whole_commits(segment: Segment, chain: list[Frame]) -> list[Frame]:
     while whole and whole[-1].flags & LEAVES_COMMIT_OPEN:
         whole.pop()
     end = whole[-1].first + whole[-1].count - 1 if whole else segment.first - 1
-    if segment.was_synced(chain[-1].end if chain else SEGMENT_HEADER.size, end):
+    if segment.was_synced(chain[-1].end if chain else segment.start, end):
         raise Damage(f"{segment.name} has bad bytes after position {end}")
     return whole
 
@@ -151,7 +215,7 @@ def without_leftovers(paths: list[Path]) -> list[Path]:
         if not is_merged and (path != paths[0] or not Segment(path).features & REMOVALS):
             continue
         segment = Segment(path)
-        seal = segment.frame(len(segment.data) - FRAME_HEADER.size - 24)
+        seal = segment.frame(len(segment.data) - segment.seal_size)
         if seal and seal.kind == SEAL and any(int(later.stem) == seal.first for later in paths):
             kept = [other for other in kept if not int(path.stem) < int(other.stem) < seal.first]
     return kept
@@ -341,6 +405,9 @@ def main(arguments: list[str]) -> int:
         for frame in frames(Path(arguments[0])):
             if frame.kind == EVENTS:
                 sys.stdout.buffer.write("".join(lines(frame)).encode())
+    except InvalidTag:
+        print("read_store.py: the store holds bytes that its key did not write", file=sys.stderr)
+        return 4
     except (Unreadable, Damage, OSError) as error:
         print(f"read_store.py: {error}", file=sys.stderr)
         return 4 if isinstance(error, Damage) else 2

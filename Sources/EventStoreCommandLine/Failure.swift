@@ -52,6 +52,7 @@ package struct Failure: Error {
         case .giveKey: "Use --key-file or $TODOLOG_KEY_FILE."
         case .givePassphrase: "Set $TODOLOG_PASSPHRASE, or run this in a terminal."
         case .encrypt: "To give it one, run `todolog encrypt`."
+        case .convertAgain: "Run `todolog encrypt` or `todolog decrypt`."
         case .sayCascades: "Add --cascades or --no-cascades."
         case .forceFields: "If you know that it does, add --force."
         case .smallerCommits: "Use --batch."

@@ -1,10 +1,12 @@
 @_exported import EventStore
 
 extension EventLog {
-    /// Encrypts the log in a folder, in place. It does nothing if that has been done, so an app may call it at each launch.
+    /// Encrypts the log in a folder, in place. It does nothing if that has been done.
     ///
     /// No plain file is left in the folder. Backups, archives and read models' files that lie elsewhere stay as they are. Handles
     /// that are open fail from then on with `.missingKey`. If it is interrupted, call it again.
+    ///
+    /// It trusts whatever plain files it finds. So an app should call it until it has succeeded once, and never after that.
     ///
     /// - Returns: False if there was nothing left to do.
     @discardableResult

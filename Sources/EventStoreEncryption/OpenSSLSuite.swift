@@ -12,6 +12,7 @@ package struct OpenSSLSuite: CipherSuite {
             throw EventStoreError(
                 .io, "Encryption needs OpenSSL 3's libcrypto, which Debian has in libssl3, and it could not be loaded.")
         }
+        EncryptionKey.suiteInUse.withLock { $0 = self }
     }
 
     package func randomize(_ bytes: UnsafeMutableRawBufferPointer) {

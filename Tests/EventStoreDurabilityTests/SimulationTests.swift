@@ -21,7 +21,9 @@ struct SimulationTests {
         #expect(first.count > 100 && isSame)
     }
 
-    @Test(arguments: SimulatedDisk.Defect.allCases) func aSyncThatDoesNothingIsCaught(defect: SimulatedDisk.Defect) {
+    @Test(arguments: SimulatedDisk.Defect.allCases) func aBrokenPromiseOfTheMachineIsCaught(
+        defect: SimulatedDisk.Defect
+    ) {
         #expect(throws: Violation.self) {
             for seed in 1...10 { _ = try Simulation.run(seed: seed, defect: defect) }
         }
@@ -92,6 +94,14 @@ struct SimulationTests {
             let offset = dice.oneIn(2) ? dice.below(input.count) : dice.pick(frames) + dice.below(90)
             input[min(offset, input.count - 1)] = dice.oneIn(2) ? UInt8(dice.below(256)) : UInt8(dice.below(13))
             #expect(throws: Never.self, "at \(offset)") { try fuzzSegments(input) }
+        }
+    }
+
+    @Test(arguments: 1...4) func encryptedSegmentsWithForgedTagsCanBeRepaired(seed: Int) {
+        var dice = Dice(seed: seed)
+        for _ in 0..<15 {
+            let edits = dice.bytes(3)
+            #expect(throws: Never.self, "\(edits)") { try edits.withUnsafeBytes(fuzzEncryptedSegments) }
         }
     }
 

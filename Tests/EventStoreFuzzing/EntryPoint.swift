@@ -14,6 +14,7 @@ public func testOneInput(_ start: UnsafeRawPointer?, _ count: Int) -> CInt {
     let input = Bytes(start: start, count: count)
     do {
         switch target {
+        case "encrypted": try fuzzEncryptedSegments(input)
         case "json": try fuzzJSON(input)
         case "table": try fuzzTable(input)
         case "time": try fuzzTime(input)

@@ -4,6 +4,7 @@ import EventStore
 package struct Restamping {
     private static let magic = Array("EVSTLOG\n".utf8)
     private static var headerSize: Int { 108 }
+    private static var slotSize: Int { 172 }
     private static var frameHeaderSize: Int { 64 }
 
     private var bytes: [UInt8]
@@ -24,6 +25,11 @@ package struct Restamping {
         self[12] = checksum(of: 0..<12)
         self[104] = checksum(of: 0..<104)
         var (offset, link) = (Self.headerSize, self[104])
+        // Feature 4 puts two slots after the header.
+        for _ in 0..<2 where self[96] & 4 != 0 && offset + Self.slotSize <= bytes.count {
+            self[offset + Self.slotSize - 4] = checksum(of: offset..<offset + Self.slotSize - 4)
+            offset += Self.slotSize
+        }
         while offset + Self.frameHeaderSize <= bytes.count, bytes[offset] != 0 {
             let end = restampFrame(at: offset, after: link)
             (offset, link) = (end, self[offset + 60])
@@ -34,13 +40,14 @@ package struct Restamping {
     /// Returns the frame's end. One with an unused flag set keeps its checksums, so that damage is explored too.
     private mutating func restampFrame(at offset: Int, after link: Int) -> Int {
         let isLeftAlone = bytes[offset + 5] & 0x80 != 0
+        let isEncrypted = bytes[offset + 5] & 8 != 0
         var end = offset + Self.frameHeaderSize
         for (codec, sizes) in [(offset + 6, offset + 36), (offset + 7, offset + 48)] {
             let part = end..<min(end + self[sizes], bytes.count)
             end = part.upperBound
             guard !isLeftAlone else { continue }
             self[sizes] = part.count
-            if bytes[codec] == 0 { self[sizes + 4] = part.count }
+            if bytes[codec] == 0, !isEncrypted { self[sizes + 4] = part.count }
             self[sizes + 8] = checksum(of: part)
         }
         guard !isLeftAlone else { return end }

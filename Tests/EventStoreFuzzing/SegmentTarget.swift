@@ -2,13 +2,14 @@ import EventStore
 import EventStoreSimulation
 
 /// Takes the input for a store's segments, end to end. Whatever they hold, a repair must leave a store that works.
-package func fuzzSegments(_ input: [UInt8]) throws {
+package func fuzzSegments(_ input: [UInt8], key: EncryptionKey? = nil) throws {
     let disk = SimulatedDisk()
     let process = SimulatedProcess(on: disk)
     try process.makeDirectory("/store")
     for (name, bytes) in Restamping.segments(in: input) { disk["/store/\(name)"] = bytes }
     do {
-        let store = try process.openStore(at: "/store", create: false)
+        if key != nil { try checkWithoutKey(in: process) }
+        let store = try process.openStore(at: "/store", create: false, key: key)
         do {
             try readEverything(in: store)
         } catch let error as EventStoreError where error.kind == .damaged || error.kind == .pruned {}
@@ -18,7 +19,18 @@ package func fuzzSegments(_ input: [UInt8]) throws {
         try writeEverything(to: store)
         try requireIntact(store, after: "upkeep")
         try readEverything(in: store)
-    } catch let error as EventStoreError where [.notAStore, .unsupportedFormat, .invalidInput].contains(error.kind) {}
+    } catch let error as EventStoreError where [.notAStore, .unsupportedFormat, .invalidInput].contains(error.kind) {
+    } catch let error as EventStoreError where [.missingKey, .wrongKey, .notEncrypted].contains(error.kind) {}
+}
+
+private func checkWithoutKey(in process: SimulatedProcess) throws {
+    var options = process.options()
+    (options.create, options.allowsMissingKey) = (false, true)
+    let store = try Store.open(at: "/store", options: options)
+    do {
+        _ = try store.verify()
+        try store.backup(to: "/backup")
+    } catch let error as EventStoreError where error.kind == .damaged || error.kind == .missingKey {}
 }
 
 private struct Count: Projection {
@@ -35,7 +47,7 @@ private func requireIntact(_ store: Store, after job: String) throws {
 }
 
 /// Each job rewrites segments, and so carries over whatever tombstones, base states and gaps they have.
-private func writeEverything(to store: Store) throws {
+func writeEverything(to store: Store) throws {
     let end = try store.append(EventBatch([NewEvent(type: "opened", stream: "account-1", id: "fuzz")])).position
     do {
         try store.erase(EraseRequest(.stream("account-1"), takingCascades: false))

@@ -9,13 +9,14 @@ import EventStoreSimulation
 #endif
 
 let usage = """
-    Usage: tools/simulate [--crashes N] [--seconds N] [--seed N] [--jobs N] [--trace] [--without file-sync|directory-sync]
+    Usage: tools/simulate [--crashes N] [--seconds N] [--seed N] [--jobs N] [--keys] [--trace] [--without PROMISE]
 
     Runs one seed after another, until so many crashes (by default 2000) or seconds have passed.
     It fails if a promise is broken, or if some kind of work never succeeded.
     The first seed is random unless given. --jobs says how many seeds run at once: by default, one for each core.
     --trace runs the first seed alone and prints every call.
-    --without makes the disk ignore one kind of sync, which the simulation must notice.
+    --keys gives every seed an encrypted store. Otherwise every third has one.
+    --without takes file-sync, directory-sync or fresh-nonces from the machine, which the simulation must notice.
     """
 
 struct Settings {
@@ -24,13 +25,14 @@ struct Settings {
     var seed = Int.random(in: 1...1_000_000_000)
     var jobs = sysconf(Int32(_SC_NPROCESSORS_ONLN))
     var isTracing = false
+    var hasKeys = false
     var defect: SimulatedDisk.Defect?
 
     init?(_ arguments: ArraySlice<String>) {
         var words = arguments
         while let word = words.popFirst() {
-            if word == "--trace" {
-                isTracing = true
+            if word == "--trace" || word == "--keys" {
+                if word == "--trace" { isTracing = true } else { hasKeys = true }
                 continue
             }
             guard let value = words.popFirst() else { return nil }
@@ -63,7 +65,7 @@ enum Progress {
 }
 
 func trace(_ settings: Settings) throws {
-    _ = try Simulation.run(seed: settings.seed, defect: settings.defect) { line in
+    _ = try Simulation.run(seed: settings.seed, alwaysWithKeys: settings.hasKeys, defect: settings.defect) { line in
         print(line)
         fflush(nil)
     }
@@ -86,14 +88,17 @@ func runSeeds(_ settings: Settings) {
                 return progress.running.insert(progress.nextSeed).memberAfterInsert
             }
             guard let seed else { return }
-            let result = Result { try Simulation.run(seed: seed, defect: settings.defect) }
+            let result = Result {
+                try Simulation.run(seed: seed, alwaysWithKeys: settings.hasKeys, defect: settings.defect)
+            }
             Progress.shared.withLock { progress in
                 progress.running.remove(seed)
                 switch result {
                 case .success(let tally): progress.total.add(tally)
                 case .failure(let error):
                     let crashes = progress.total.crashes
-                    fail("\(error)\nAfter \(crashes) crashes. To see every call: tools/simulate --seed \(seed) --trace")
+                    let command = "tools/simulate --seed \(seed)\(settings.hasKeys ? " --keys" : "") --trace"
+                    fail("\(error)\nAfter \(crashes) crashes. To see every call: \(command)")
                 }
             }
         }

@@ -8,6 +8,7 @@ from pathlib import Path
 import bus
 import clicks
 import deciding
+import encryption
 import growth
 import latency
 import life
@@ -35,6 +36,7 @@ PARTS = {
     "scripts": scripts.run,
     "tables": tables.run,
     "latency": latency.run,
+    "encryption": encryption.run,
     "wide": wide.run,
 }
 

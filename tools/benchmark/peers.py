@@ -28,10 +28,14 @@ def run(bench: Bench) -> bool:
     return report(bench.medians(lambda: one_round(bench)) | sealed_sizes(bench))
 
 
+def build(program: Path, *sqlite_flags: str) -> None:
+    source = Path(__file__).with_name("peers.cc")
+    output("g++", "-O2", "-std=c++20", source, "-o", program, *sqlite_flags, "-lrocksdb", "-llmdb")
+
+
 def prepare(bench: Bench, events: Path) -> None:
     """Builds the peers' program, and writes the events for it and the streams that everyone reads."""
-    source = Path(__file__).with_name("peers.cc")
-    output("g++", "-O2", "-std=c++20", source, "-o", bench.work / "peers", "-lsqlite3", "-lrocksdb", "-llmdb")
+    build(bench.work / "peers", "-lsqlite3")
     lines = events.read_text().splitlines()
     bench.write("all.tsv", (f"{e['stream']}\t{e['type']}\t{compact(e['data'])}" for e in map(json.loads, lines)))
     pick_streams(bench, lines)

@@ -6,6 +6,9 @@ package enum Environment {
     package static subscript(name: String) -> String? {
         getenv(name).flatMap { $0.pointee == 0 ? nil : String(cString: $0) }
     }
+
+    /// True for an empty one too.
+    package static func isSet(_ name: String) -> Bool { getenv(name) != nil }
 }
 
 /// A user's file, pipe or terminal, as opposed to a store's files. The system calls for them are all here.

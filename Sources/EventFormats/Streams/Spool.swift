@@ -29,7 +29,7 @@ package struct Spool: ~Copyable {
 
     /// Moves what it holds in memory to the file.
     package mutating func spill() throws {
-        if file == nil { key = Keyring.scratchKey() }
+        if file == nil { key = EncryptionKey.forScratchFile() }
         let file = try file ?? .temporary()
         self.file = file
         try write(to: file)

@@ -112,6 +112,11 @@ package final class Store: Sendable {
             })
     }
 
+    /// Whether a store says that it is encrypted. It takes one small read, and proves nothing.
+    package static func seemsEncrypted(at path: String) -> Bool {
+        (try? DurableEnd.read(in: Folder(store: path, in: PosixFileSystem())))?.isEncrypted == true
+    }
+
     /// Opening reads no frame, so it succeeds on a damaged store too, which `verify` and `repair` need.
     package static func open(at path: String, options given: Options = Options()) throws -> Store {
         var options = given
@@ -155,9 +160,6 @@ package final class Store: Sendable {
             folder, lock: lock, segmentBytes: options.segmentBytes, diagnostics: diagnostics,
             closesIdleFiles: options.closesIdleFiles)
         let store = Store(log, options: options, link: link, wasCreated: wasCreated, isLocked: isLocked)
-        if options.key != nil, !options.allowsPlainStore, record?.end.epoch.isUnfinished != false {
-            try store.finishConversion()
-        }
         if let retention = options.retention, !options.isReadOnly {
             try log.reader().active.requireOwnLog(to: "keep to a retention", path: folder.path)
             try store.requireUsable(retention.keeping)

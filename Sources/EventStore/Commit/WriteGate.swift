@@ -38,9 +38,8 @@ struct WriteGate: Sendable {
                 try writer.resume()
                 return writer.active
             }
-            if finishing, writer.active.end.epoch.isUnfinished { try finishAlteration(writer) }
-            // That may have been a decryption.
             try writer.active.segment.requireKey(in: log.folder)
+            if finishing, writer.active.end.epoch.isUnfinished { try finishAlteration(writer) }
             let result = try body(writer)
             if let end = writer.activeIfResumed { log.history.remember(end) }
             return result

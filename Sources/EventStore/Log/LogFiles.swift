@@ -37,7 +37,8 @@ final class LogFiles: Sendable {
         let log = LogReader(active, from: self)
         guard try log.prunedThrough() <= end.position else { throw EventStoreError(prunedWhileReading: end.position) }
         let news = try log.alterations(whenEndWas: end.position..<Int.max).filter { $0.epoch > known }
-        guard news.count == known.alterationCount(until: log.epoch.onceFinished), news.allSatisfy(\.changesNoEvent)
+        guard news.count == known.alterationCount(until: log.epoch.onceFinished),
+            news.allSatisfy({ $0.changesNoEvent && $0.conversion == nil })
         else {
             throw EventStoreError.overtaken
         }

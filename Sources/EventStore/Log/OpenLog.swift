@@ -46,9 +46,7 @@ final class OpenLog: Sendable {
         let active = try ends.find()
         try active.segment.requireKey(in: folder)
         guard !folder.keyring.isLenient, let conversion = try active.unfinishedConversion() else { return active }
-        throw EventStoreError(
-            .invalidInput,
-            "\(folder.path) is being \(conversion)ed, or that was interrupted. Open it again, with the right to write.")
+        throw folder.isBeing(conversion)
     }
 
     func reader(at active: ActiveSegment) -> LogReader {

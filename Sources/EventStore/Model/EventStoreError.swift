@@ -57,6 +57,7 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
     package enum Remedy: Sendable {
         case repair, smallerCommits, copyIntoSharedLog, buildWithCluster, updateBackup, force, forgetNames, since
         case sayCascades, forceFields, decimalMark, actor, allowUnknownSteps, giveKey, givePassphrase, encrypt
+        case convertAgain
     }
 
     /// The broad cause.

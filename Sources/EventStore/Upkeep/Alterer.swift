@@ -39,13 +39,25 @@ struct Alterer: Sendable {
 
     /// Does the work of every unfinished intent. Stopping would only leave it to the next writer, so it cannot be cancelled.
     ///
-    /// - Parameter found: What the one intent concerns, if the caller has looked for that under this hold of the lock.
-    func finish(with writer: LogWriter, knowing found: ErasedEvents? = nil, progress: ProgressHandler = { _ in }) throws
-    {
+    /// - Parameters:
+    ///   - found: What the one intent concerns, if the caller has looked for that under this hold of the lock.
+    ///   - wanted: What the user has asked for, if that is to encrypt or to decrypt.
+    func finish(
+        with writer: LogWriter, knowing found: ErasedEvents? = nil, converting wanted: Alteration.Conversion? = nil,
+        progress: ProgressHandler = { _ in }
+    ) throws {
         let intents = try writer.active.unfinishedAlterations()
         guard let oldest = intents.first else { return }
+        // Cutting the log short takes no key, and can make an old conversion look unfinished. So plain files are taken in,
+        // or written, only when the user asks for it.
+        let direction = wanted ?? (intents.contains(where: \.isRepair) ? .encrypt : nil)
+        if direction == nil, let conversion = try writer.active.unfinishedConversion() {
+            throw log.folder.isBeing(conversion)
+        }
         do {
-            try Cancellation.ignoring { try work(on: intents, knowing: found, with: writer, progress: progress) }
+            try Cancellation.ignoring {
+                try work(on: intents, knowing: found, converting: direction, with: writer, progress: progress)
+            }
         } catch let error as EventStoreError where error.kind == .io {
             let message = "An interrupted \(oldest.name) must be finished before any other write. \(error.message)"
             throw EventStoreError(.io, message, systemCode: error.systemCode)
@@ -61,7 +73,8 @@ struct Alterer: Sendable {
     }
 
     private func work(
-        on intents: [Alteration], knowing found: ErasedEvents?, with writer: LogWriter, progress: ProgressHandler
+        on intents: [Alteration], knowing found: ErasedEvents?, converting direction: Alteration.Conversion?,
+        with writer: LogWriter, progress: ProgressHandler
     ) throws {
         let latest = intents[intents.count - 1]
         // A segment that is replaced gives up its room only once no one has it open.
@@ -77,7 +90,8 @@ struct Alterer: Sendable {
             ? try salvager.mendSegments(before: writer.active.segment, progress: progress)
             : intents.filter(\.destroysContent)
         for conversion in intents.compactMap(\.conversion) {
-            try Converter(log: log).finish(conversion, with: writer, progress: progress)
+            try Converter(log: log).finish(
+                conversion == .rekey ? .rekey : direction ?? conversion, with: writer, progress: progress)
         }
         for removal in removals { try remove(removal, knowing: found, before: writer.active, progress: progress) }
         try removeUnnamedFiles(before: writer.active)

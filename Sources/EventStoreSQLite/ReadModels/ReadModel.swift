@@ -27,14 +27,20 @@ public final class ReadModel<Tables: TableProjection>: Sendable {
 
     /// Opens a file, which is made, private to its owner, if it is missing, and brings its tables up to date.
     ///
-    /// - Parameter allowsPlainText: SQLite's files are not encrypted. So for an encrypted log the tables are kept in memory and
-    ///   no file is made, unless this says that plain text on disk is intended.
+    /// - Parameter allowsPlainText: SQLite's files are not encrypted. So an encrypted log takes a file only if this says that
+    ///   plain text on disk is intended. Otherwise keep its tables in memory, with ``init(_:of:)``.
     /// - Throws: `EventStoreError` if SQLite refuses the schema or the file holds tables of another log, and
     ///   ``TableProjectionError`` for what `apply` throws.
     public convenience init(_ tables: Tables, of log: EventLog, at path: String, allowsPlainText: Bool = false)
         async throws
     {
-        try await self.init(tables, of: log, path: log.store.isEncrypted && !allowsPlainText ? nil : path)
+        guard allowsPlainText || !log.store.isEncrypted else {
+            throw EventStoreError(
+                .invalidInput,
+                "The log is encrypted, and \(path) would not be. Leave out `at:` to keep the tables in memory, or pass "
+                    + "`allowsPlainText: true`.")
+        }
+        try await self.init(tables, of: log, path: path)
     }
 
     /// Builds the tables in memory, for a test or a small log.

@@ -9,15 +9,28 @@ extension Option {
 }
 
 extension Arguments {
+    /// A key file may be a pipe, which can be read only once.
+    private static let readKey = Guarded<EncryptionKey?>(nil)
+
     /// The key that `--key-file` or the environment gives, if there is one.
     func key() throws -> EncryptionKey? {
-        if let path = value(.keyFile) { return try EncryptionKey(contentsOfFile: path) }
-        let passphrase = Environment["TODOLOG_PASSPHRASE"]
-        guard let path = Environment["TODOLOG_KEY_FILE"] else { return try passphrase.map(EncryptionKey.init(typed:)) }
-        guard passphrase == nil else {
-            throw Failure("both $TODOLOG_KEY_FILE and $TODOLOG_PASSPHRASE are set; unset one")
+        try Self.readKey.withLock { key in
+            key = try key ?? value(.keyFile).map(EncryptionKey.init(contentsOfFile:)) ?? Self.keyInEnvironment()
+            return key
         }
-        return try EncryptionKey(contentsOfFile: path)
+    }
+
+    private static func keyInEnvironment() throws -> EncryptionKey? {
+        let names = ["TODOLOG_KEY_FILE", "TODOLOG_PASSPHRASE"]
+        switch (Environment[names[0]], Environment[names[1]]) {
+        case (let path?, nil): return try EncryptionKey(contentsOfFile: path)
+        case (nil, let passphrase?): return try EncryptionKey(typed: passphrase)
+        case (_?, _?): throw Failure("both $\(names[0]) and $\(names[1]) are set; unset one")
+        case (nil, nil):
+            // That is what a missing secret looks like in a script, and a new store would be plain.
+            guard let empty = names.first(where: Environment.isSet) else { return nil }
+            throw Failure("$\(empty) is empty; give it a value, or unset it")
+        }
     }
 }
 

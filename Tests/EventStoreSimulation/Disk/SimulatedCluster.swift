@@ -13,7 +13,7 @@ struct SimulatedCluster {
     private(set) var lostRaces = 0
 
     fileprivate var listeners: [Listener] = []
-    fileprivate var messages: [[UInt8]] = []
+    fileprivate(set) var messages: [[UInt8]] = []
     /// Messages whose senders have given up on them, and that have yet to arrive.
     fileprivate var late: [(message: [UInt8], sequence: Int)] = []
 

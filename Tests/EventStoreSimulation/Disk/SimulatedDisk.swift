@@ -4,10 +4,11 @@ import EventStore
 ///
 /// Sendable only because `FileSystem` must be. A simulation runs on one thread.
 package final class SimulatedDisk: @unchecked Sendable {
-    /// Promises that the disk breaks, to show that a simulation notices when the engine's syncs are of no effect.
+    /// Promises that the machine breaks, to show that a simulation notices.
     package enum Defect: String, CaseIterable, Sendable {
         case ignoresFileSyncs = "file-sync"
         case ignoresDirectorySyncs = "directory-sync"
+        case repeatsNonces = "fresh-nonces"
     }
 
     package var dice: Dice
@@ -23,6 +24,8 @@ package final class SimulatedDisk: @unchecked Sendable {
 
     /// The shared log that the stores on this disk are caches of, if they are.
     var cluster: SimulatedCluster?
+    /// Set if the stores on this disk are encrypted, or are at times.
+    var keys: Keys?
     var files: [FileImage] = []
     var directories = [DirectoryImage()]
     /// The open file that holds each lock.
@@ -57,7 +60,7 @@ package final class SimulatedDisk: @unchecked Sendable {
     package func copy() -> SimulatedDisk {
         let copy = SimulatedDisk(seed: dice.below(.max))
         (copy.files, copy.directories, copy.clock, copy.boot, copy.defect) = (files, directories, clock, boot, defect)
-        copy.cluster = cluster?.copy()
+        (copy.cluster, copy.keys) = (cluster?.copy(), keys)
         return copy
     }
 

@@ -54,26 +54,6 @@ package final class SimulatedProcess: FileSystem, @unchecked Sendable {
         disk.locks = disk.locks.filter { $0.value.process !== self }
     }
 
-    /// Opens a store that does all its work on the calling thread, and never waits for a lock.
-    package func openStore(
-        at path: String, segmentBytes: Int = 1 << 20, create: Bool = true, joinsCluster: Bool = true,
-        retention: Retention? = nil, tombstonePagesInSegment: Int? = nil,
-        onDiagnostic: @escaping @Sendable (Diagnostic) -> Void = { _ in }
-    ) throws -> Store {
-        var options = Store.Options(segmentBytes: segmentBytes, create: create)
-        options.retention = retention
-        // A few reads of a stream have copies made of it.
-        options.copying = CopySettings(
-            stretch: 32, freshEvents: 0, scatteredShare: 1, eventsPerDetour: 16, detoursBeforeLooking: 1)
-        options.tombstonePagesInSegment = tombstonePagesInSegment ?? options.tombstonePagesInSegment
-        (options.files, options.worksInBackground, options.lockTimeout) = (self, false, .zero)
-        options.onDiagnostic = onDiagnostic
-        if joinsCluster, let cluster = disk.cluster {
-            options.sharing = Sharing(ClusterConnection(self), timeout: cluster.timeout) { _ in }
-        }
-        return try Store.open(at: path, options: options)
-    }
-
     package func open(_ path: String, for purpose: FilePurpose) throws -> any File {
         let call = try begin(purpose == .creating ? .create : .open, path)
         if let node = disk.node(at: path) { return OpenFile(node, path: path, in: self) }

@@ -14,7 +14,7 @@ struct Audit {
     /// Every acknowledged commit is there and whole, removed bytes are gone, base states are right, and
     /// the store takes appends.
     mutating func checkStore(at path: String) throws {
-        let store = try SimulatedProcess(on: disk).openStore(at: path)
+        let store = try openSettlingKey(at: path)
         try model.checkRemovedBytesAreGone(from: disk, under: path)
         if model.isDamaged {
             try store.repair()
@@ -35,6 +35,11 @@ struct Audit {
         try checkFormat(of: store)
         try checkIntact(store)
         try model.checkRemovedBytesAreGone(from: disk, under: path)
+        if disk.keys?.wasNeverPlain == true {
+            try model.checkNothingIsPlain(on: disk, under: "/")
+        } else if store.isEncrypted {
+            try model.checkNothingIsPlain(on: disk, under: path)
+        }
         try require(
             model.commits.allSatisfy { $0.outcome != .stored || $0.firstPosition != nil },
             "a commit that was called a duplicate is not in the log")
@@ -52,6 +57,13 @@ struct Audit {
         } catch let error as EventStoreError where end == nil && [.notAStore, .damaged].contains(error.kind) {}
     }
 
+    /// Writes where the store itself will write too, which would repeat a nonce that followed from the place.
+    func restoreBackup(at path: String) throws {
+        let backup = try SimulatedProcess(on: disk).openStore(at: path, create: false)
+        _ = try backup.append(EventBatch([NewEvent(type: "restored", stream: "audit")]))
+        try checkIntact(backup)
+    }
+
     /// An archive holds the events that a prune has given it, as they were, unless they were removed just before.
     func checkArchive(at path: String, holds events: [RecordedEvent]) throws {
         let archive = try SimulatedProcess(on: disk).openStore(at: path, create: false, joinsCluster: false)
@@ -66,6 +78,26 @@ struct Audit {
             try require(isSame || known.mayBeGone, "\(path) lacks position \(event.position)")
         }
         try checkIntact(archive)
+    }
+
+    /// No other key than the one that it finds may open the store.
+    private func openSettlingKey(at path: String) throws -> Store {
+        let process = SimulatedProcess(on: disk)
+        guard let keys = disk.keys else { return try process.openStore(at: path) }
+        var found: EncryptionKey?
+        let store = try process.openStore(at: path, onKey: { found = $0 })
+        for other in keys.all where other?.secret !== found?.secret && !model.isDamaged {
+            var options = process.options()
+            options.key = other
+            do {
+                _ = try Store.open(at: path, options: options).view()
+                throw Violation("two keys open the store")
+            } catch let error as EventStoreError where error.isAboutKey {}
+        }
+        if disk.cluster == nil, let number = keys.all.lastIndex(where: { $0?.secret === found?.secret }) {
+            disk.keys?.settle(on: number)
+        }
+        return store
     }
 
     @discardableResult private mutating func readAll(_ store: Store) throws -> (LogView, [RecordedEvent]) {

@@ -173,7 +173,7 @@ extension Model {
         left.bytes.withUnsafeBytes { left in right.bytes.withUnsafeBytes { sameBytes(left, $0) } }
     }
 
-    private static func holds(any secrets: Set<String>, in bytes: [UInt8]) -> Bool {
+    static func holds(any secrets: Set<String>, in bytes: [UInt8]) -> Bool {
         var (offset, capitals) = (0, 0)
         while offset < bytes.count {
             capitals = bytes[offset] &- 65 < 26 ? capitals + 1 : 0

@@ -41,6 +41,8 @@ extension Simulation {
         let size = disk[path]?.count ?? 0
         let offset = dice.below(path == segments.last ? written : size)
         let isFlip = path == segments.last || !dice.oneIn(4)
+        // The keys of a store are in its segments, so some header must be left.
+        guard disk.keys == nil || isFlip || live.count > 1 else { return }
         log("HARM \(path) at \(offset), \(isFlip ? "one bit" : "all from there")")
         tally.count("harmed segments")
         if isFlip {

@@ -23,6 +23,9 @@ final class Program: @unchecked Sendable {
     var sending: [Int] = []
     /// The folder of the last backup that it finished.
     var lastBackup: String?
+    /// What its handle was opened with, and how many keys there had been by then if that one was certain.
+    var key: EncryptionKey?
+    private(set) var keysKnown: Int?
     var projector = Projector(ProjectionFold(Secrets()))
 
     private var process: SimulatedProcess?
@@ -41,17 +44,20 @@ final class Program: @unchecked Sendable {
     func start(on disk: SimulatedDisk) -> SimulatedProcess {
         if let process, process.isAlive { return process }
         let started = SimulatedProcess(on: disk)
-        (process, store, bus, projector) = (started, nil, nil, Projector(ProjectionFold(Secrets())))
-        (tracker, alarmBus) = (nil, nil)
+        (process, alarmBus) = (started, nil)
+        dropHandle()
         return started
     }
 
+    func dropHandle() { (store, bus, tracker, projector) = (nil, nil, nil, Projector(ProjectionFold(Secrets()))) }
+
     func open(segmentBytes: Int, retention: Retention?, tombstonePages: Int?) throws -> Store {
         guard let process else { preconditionFailure("\(name) has not started") }
-        let opened =
-            try store
-            ?? process.openStore(
-                at: path, segmentBytes: segmentBytes, retention: retention, tombstonePagesInSegment: tombstonePages)
+        if let store { return store }
+        keysKnown = process.disk.keys.flatMap { $0.possible.count == 1 ? $0.all.count : nil }
+        let opened = try process.openStore(
+            at: path, segmentBytes: segmentBytes, retention: retention, tombstonePagesInSegment: tombstonePages,
+            onKey: { key = $0 })
         store = opened
         return opened
     }

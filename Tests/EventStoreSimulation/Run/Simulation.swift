@@ -7,7 +7,7 @@ import EventStore
 ///
 /// With every fourth seed the store is a cache of a shared log, and the third program has a cache of its own. Other
 /// seeds start from format 1, give one program a retention, or keep tombstones in files. The first program's copy is a
-/// read model. A second store holds an app with timers.
+/// read model. A second store holds an app with timers. Every third seed has keys, which it changes as it goes.
 ///
 /// Sendable only because the engine's callbacks must be.
 package final class Simulation: @unchecked Sendable {
@@ -37,6 +37,7 @@ package final class Simulation: @unchecked Sendable {
     /// Whether some prunes go past consumers and read models, and whether one may have.
     let forcesPrunes: Bool
     var mayHavePassedReadModels = false
+    var isChangingKey = false
     var alarmCount = 0
     var acknowledgedAlarms: [Int] = []
     /// The engine may swallow an error that passes through one of its calls, so an inner step's is kept here.
@@ -61,7 +62,7 @@ package final class Simulation: @unchecked Sendable {
     /// The program whose step is making calls.
     var running: Program { stack[stack.count - 1] }
 
-    private init(seed: Int, defect: SimulatedDisk.Defect?, trace: ((String) -> Void)?) throws {
+    private init(seed: Int, hasKeys: Bool, defect: SimulatedDisk.Defect?, trace: ((String) -> Void)?) throws {
         disk = SimulatedDisk(seed: seed)
         disk.defect = defect
         disk.shortOdds = disk.dice.pick([0, 4, 30])
@@ -72,6 +73,10 @@ package final class Simulation: @unchecked Sendable {
             disk.cluster = SimulatedCluster(timeout: .milliseconds(disk.dice.pick([0, 30, 10_000, 10_000])))
         }
         if seed % 4 == 1 { try disk.makeEmptyStoreOfFormat1(at: Self.path) }
+        if hasKeys {
+            disk.keys = try Keys(seed: seed, startingPlain: seed % 4 == 1 || !isShared && disk.dice.oneIn(3))
+            disk.keys?.suite.repeatsNonces = defect == .repeatsNonces
+        }
         tombstonePages = disk.dice.oneIn(2) ? 0 : nil
         forcesPrunes = disk.dice.oneIn(2)
         retainedAge = seed % 8 == 2 ? .milliseconds(disk.dice.pick([2, 20])) : nil
@@ -86,10 +91,11 @@ package final class Simulation: @unchecked Sendable {
     }
 
     /// Throws a `Violation` that names the seed.
-    package static func run(seed: Int, defect: SimulatedDisk.Defect? = nil, trace: ((String) -> Void)? = nil) throws
-        -> Tally
-    {
-        let simulation = try Simulation(seed: seed, defect: defect, trace: trace)
+    package static func run(
+        seed: Int, alwaysWithKeys: Bool = false, defect: SimulatedDisk.Defect? = nil, trace: ((String) -> Void)? = nil
+    ) throws -> Tally {
+        let hasKeys = alwaysWithKeys || seed.isMultiple(of: 3)
+        let simulation = try Simulation(seed: seed, hasKeys: hasKeys, defect: defect, trace: trace)
         do {
             for _ in 0..<simulation.dice.pick([15, 30, 30, 60, 150]) { try simulation.advance() }
             try simulation.audit()
@@ -152,13 +158,19 @@ package final class Simulation: @unchecked Sendable {
             audit.disk.cutPower()
             try audit.checkBackup(at: backup.path, begun: backup.begun, end: backup.end)
             if backup.end != nil { tally.count(.backup) }
+            if backup.end != nil, disk.keys != nil, !isShared {
+                try audit.restoreBackup(at: backup.path)
+                tally.count(.restore)
+            }
         }
+        try require(disk.keys?.suite.hasRepeatedNonce != true, "a nonce has come twice under one key")
     }
 
     /// Runs one random step, and accepts only the errors that have a cause.
     private func step(_ program: Program) throws {
         // Any other write upgrades the store too, so only an empty one is left for this step to do.
-        let step = model.end == 0 && dice.oneIn(6) ? .upgrade : Step.random(isDamaged: isDamaged(for: program), &dice)
+        var step = model.end == 0 && dice.oneIn(6) ? .upgrade : Step.random(isDamaged: isDamaged(for: program), &dice)
+        if disk.keys != nil, dice.oneIn(20) { step = .changeKey }
         let isOverlapping = !stack.isEmpty
         log("\(program.name): \(step)")
         let process = program.start(on: disk)
@@ -178,6 +190,9 @@ package final class Simulation: @unchecked Sendable {
             log("\(error)")
             let hasFailedCall = process.failureCount > failuresBefore
             let mayBeOvertaken = step.keepsItsView && overlaps > overlapsBefore
+            let mayLackKey = disk.keys.map { $0.all.count != program.keysKnown } ?? false
+            let isAboutKey = error is NoKeyFits || (error as? EventStoreError)?.isAboutKey == true
+            if isAboutKey { program.dropHandle() }
             let hasCause =
                 switch (error as? EventStoreError)?.kind {
                 case .io?, .outcomeUnknown?: hasFailedCall
@@ -189,7 +204,7 @@ package final class Simulation: @unchecked Sendable {
                 case .pruned?: model.mayLackPrologue || mayBeOvertaken || step == .retract && overlaps > overlapsBefore
                 case .overtaken?: mayBeOvertaken && step != .stream
                 case .stillNeeded?: model.mayLackPrologue
-                default: error is CalledOff
+                default: error is CalledOff || isAboutKey && mayLackKey
                 }
             try require(hasCause || !process.isAlive, "\(step) failed without cause: \(error)")
         }

@@ -4,7 +4,7 @@ import EventStore
 enum Step: CaseIterable {
     case append, conditionalAppend, appendUnlessSeen, groupAppend, sendToBus, retry
     case follow, stream, query, reread, project, projectEntity, analyse, consume, mirror, alarms
-    case erase, forget, prune, retract, upgrade
+    case erase, forget, prune, retract, upgrade, changeKey
     case compact, rebuild, verify, repair, backup, exit
 
     /// Whether an alteration that overtakes it may make it fail. Every other step starts again, or goes on.
@@ -41,6 +41,7 @@ extension Simulation {
         case .prune: if !isShared { try prune(store, as: program) }
         case .retract: if !isShared { try retract(in: store, as: program) }
         case .upgrade: if !isShared { try upgrade(store, as: program) }
+        case .changeKey: try changeKey(of: store, as: program)
         case .compact: try store.compact()
         case .rebuild: try store.rebuild()
         case .verify: try verify(store, as: program)

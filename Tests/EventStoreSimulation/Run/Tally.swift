@@ -24,6 +24,11 @@ package enum Feat: String, CaseIterable, Sendable {
     case sharedCommit = "commits to a shared log"
     case lostRace = "races lost on a shared log"
     case cacheRepair = "repairs of a shared log's cache"
+    case encryption = "stores that were encrypted in place"
+    case decryption = "stores that were decrypted in place"
+    case rekey = "changes of a key"
+    case sharedRekey = "changes of a shared log's key"
+    case restore = "backups that were restored and written to"
 }
 
 /// What happened, by name, to show that a run has reached what it claims to.

@@ -1,4 +1,4 @@
-import EventStore
+import EventStoreEncryption
 
 #if canImport(FoundationEssentials)
     import FoundationEssentials
@@ -31,6 +31,8 @@ func measureReading(path: String, streamsFile: String) async throws -> [String: 
     func measure(_ name: String, _ queries: [Query], isReadOnly: Bool = false, awaiting: Bool = false) async throws {
         var options = EventLog.Options()
         options.isReadOnly = isReadOnly
+        options.key = try ProcessInfo.processInfo.environment["TODOLOG_KEY_FILE"].map(
+            EncryptionKey.init(contentsOfFile:))
         let log = try await EventLog.open(at: path, options: options)
         var tally = Tally()
         let time = try await seconds {

@@ -23,10 +23,13 @@ extension Store {
             return OpenLog(
                 folder.with(keyring), lock: log.lock, segmentBytes: options.segmentBytes, diagnostics: diagnostics)
         }
+        // Background work would write under the keys that the store had before.
+        var gate = gate
+        gate.onBacklog = nil
         return try gate.withWriter(finishing: false) { writer in
             try folder.requireFittingKey()
             let wasUnfinished = try writer.active.unfinishedConversion() != nil
-            try alterer.finish(with: writer, progress: progress)
+            try alterer.finish(with: writer, converting: conversion, progress: progress)
             guard writer.active.segment.header.isEncrypted != (conversion == .encrypt) else { return wasUnfinished }
 
             let converter = Converter(log: log)
@@ -35,20 +38,8 @@ extension Store {
                 try alterer.begin(Alteration(conversion, after: writer.active.end), with: writer)
                 if conversion == .encrypt { try converter.turnToEncrypted(with: writer) }
             }
-            try alterer.finish(with: writer, progress: progress)
+            try alterer.finish(with: writer, converting: conversion, progress: progress)
             return true
-        }
-    }
-
-    /// No call can go on while files of both kinds are about, so a handle that may write finishes that as it opens.
-    func finishConversion() throws {
-        guard !options.isReadOnly else { return }
-        do {
-            let plan = try log.lock.holding(ifFreeWithin: 0) { try RecoveryPlan(folder, under: log.lock) }
-            let active = try plan?.active ?? DurableEndFile(in: folder).read()?.active
-            if try active?.unfinishedConversion() != nil { try finishAlteration() }
-        } catch let error as EventStoreError where error.kind == .damaged {
-            // The handle is still good for a repair.
         }
     }
 

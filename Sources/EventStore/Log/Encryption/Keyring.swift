@@ -7,7 +7,7 @@
 /// | another key | is refused | is refused |
 ///
 /// A lenient keyring refuses nothing. It reads plain files, and the outlines of those that it cannot decrypt.
-package final class Keyring: Sendable {
+final class Keyring: Sendable {
     /// What new files are encrypted under.
     struct Current: Sendable {
         let keys: DataKeys
@@ -27,10 +27,7 @@ package final class Keyring: Sendable {
     static let none = Keyring(nil)
 
     /// Each recipe may cost a stretching, so forged files must not be able to ask for any number of them.
-    private static var mostRecipes: Int { 64 }
-
-    /// The cryptography of any handle that this process has opened with a key.
-    private static let suiteInUse = Guarded<(any CipherSuite)?>(nil)
+    private static var mostRecipes: Int { 16 }
 
     let hasKey: Bool
     let isLenient: Bool
@@ -43,7 +40,6 @@ package final class Keyring: Sendable {
         self.isLenient = isLenient
         writesPlain = false
         state = Guarded(State(userKeys: key.map { [$0] } ?? []))
-        if let key { Self.suiteInUse.withLock { $0 = key.suite } }
     }
 
     private init(_ other: Keyring, isLenient: Bool, writesPlain: Bool, keepsDataKeys: Bool) {
@@ -70,11 +66,6 @@ package final class Keyring: Sendable {
         Keyring(self, isLenient: isLenient, writesPlain: false, keepsDataKeys: false)
     }
 
-    /// A key for a scratch file that ends with the process. Nil unless that has opened some log with a key.
-    package static func scratchKey() -> FileKey? {
-        suiteInUse.withLock { $0 }.map { FileKey(secret: Secret(fill: $0.randomize), suite: $0) }
-    }
-
     // MARK: Writing
 
     /// The newest keys that it has met. Nil if new files are plain.
@@ -86,6 +77,16 @@ package final class Keyring: Sendable {
         // A cache takes its shared log's recipe, so that a passphrase is stretched once for both.
         let wrapping = try state.withLock { $0.wrappings.values.compactMap { $0 }.first } ?? add(Wrapping(key))
         return Current(keys: .random(numbered: number, from: key.suite), wrapping: wrapping)
+    }
+
+    /// A new data key to follow the present one. Nil if there is none.
+    func nextKeys(in epoch: Epoch, wrappedBy wrapping: Wrapping? = nil) -> Current? {
+        current.map { present in
+            let number = max(epoch.number, present.keys.number + 1)
+            return Current(
+                keys: .random(numbered: number, after: present.keys, from: present.keys.suite),
+                wrapping: wrapping ?? present.wrapping)
+        }
     }
 
     @discardableResult func add(_ wrapping: Wrapping) -> Wrapping {
@@ -176,6 +177,10 @@ package final class Keyring: Sendable {
         let hint =
             given.description == wanted
             ? "" : " Its key is a \(wanted == "key" ? "random one" : wanted), and a \(given) was given."
-        throw EventStoreError(.wrongKey, "This is the wrong key for \(name).\(hint) Nothing was changed.")
+        let cause =
+            state.withLock { $0.current == nil }
+            ? "This is the wrong key for \(name)."
+            : "The key of \(name) has been changed, so this is now the wrong key."
+        throw EventStoreError(.wrongKey, "\(cause)\(hint) Nothing was changed.")
     }
 }

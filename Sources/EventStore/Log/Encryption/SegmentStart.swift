@@ -42,6 +42,12 @@ struct SegmentStart {
 }
 
 extension Folder {
+    func isBeing(_ conversion: Alteration.Conversion) -> EventStoreError {
+        EventStoreError(
+            .invalidInput, "\(path) is being \(conversion)ed. If that was interrupted, it must be done again.",
+            remedy: .convertAgain)
+    }
+
     var needsKeyToFinish: EventStoreError {
         EventStoreError(
             .missingKey, "A writer of \(path) was interrupted, and finishing its work takes the key.", remedy: .giveKey)
@@ -76,5 +82,12 @@ extension Segment {
         guard access.isRefused else { return }
         try folder.keyring.requireFit(for: header.isEncrypted ? slots.compactMap { $0 } : nil, of: folder.path)
         throw EventStoreError(Damage(file: name, from: first, through: 0, "has a header that its key did not write"))
+    }
+}
+
+extension Damage {
+    init(unequalSlotsIn first: Int) {
+        self.init(
+            file: Segment.name(first: first), from: first, through: 0, "has lost one of the two copies of its keys")
     }
 }

@@ -214,6 +214,9 @@ struct Backup {
     }
 
     private func check(_ span: SealedSegments.Span, isSealed: Bool, lacks erased: ErasureTable) throws {
+        guard span.segment.slots.first == span.segment.slots.last else {
+            throw EventStoreError(Damage(unequalSlotsIn: span.segment.first))
+        }
         try span.segment.forEachFrame(upTo: isSealed ? nil : span.limit, through: span.last) { frame in
             guard frame.header.kind == .events, frame.header.protection != .outline, !erased.isEmpty else { return }
             let block = erased.needsPayloads ? try Block(whole: frame) : try Block(envelopeOf: frame)

@@ -9,6 +9,7 @@
 /// | rekey | every segment's second slot is wrapped by the new key | every segment's old slot is overwritten |
 ///
 /// After a crash, `finish` goes on with whatever needs no new key. An encrypt or a rekey that had not turned is thereby given up.
+/// A store with files of both kinds can be finished either way.
 struct Converter {
     let log: OpenLog
 
@@ -51,9 +52,8 @@ struct Converter {
             try put(KeySlot(contents, wrappedBy: wrapping), beside: present, in: name)
         }
         let oldKey = folder.dataKey
-        let keys = DataKeys.random(
-            numbered: writer.active.end.epoch.number, after: folder.keyring.current?.keys, from: wrapping.key.suite)
-        try writer.rewriteActiveSegment(under: Keyring.Current(keys: keys, wrapping: wrapping))
+        try writer.rewriteActiveSegment(
+            under: folder.keyring.nextKeys(in: writer.active.end.epoch, wrappedBy: wrapping))
         try SideFiles(in: folder).carryCrashes(from: oldKey, to: folder.dataKey)
     }
 

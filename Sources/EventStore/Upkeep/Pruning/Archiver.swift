@@ -31,7 +31,15 @@ struct Archiver {
     init(to path: String, from source: OpenLog) throws {
         let keyring = source.folder.keyring.forAnotherStore(isLenient: false)
         let folder = try Folder(store: path, in: source.folder.files, keyring: keyring)
-        try folder.requireFittingKey()
+        do {
+            try folder.requireFittingKey()
+        } catch let error as EventStoreError where [.missingKey, .wrongKey, .notEncrypted].contains(error.kind) {
+            let job = error.kind == .missingKey ? "Decrypt" : error.kind == .wrongKey ? "Rekey" : "Encrypt"
+            throw EventStoreError(
+                .invalidInput,
+                "The archive \(folder.path) does not have the same key as the store. \(job) it too, or choose a new folder. "
+                    + "Nothing was pruned.")
+        }
         if try !folder.holdsStore(mayCreate: true) { try folder.createDurably() }
         let lock = try StoreLock(folder, timeout: Self.lockTimeout, diagnostics: source.diagnostics)
         archive = OpenLog(folder, lock: lock, segmentBytes: Self.segmentBytes, diagnostics: source.diagnostics)

@@ -55,8 +55,11 @@ struct Repairer {
         // The header's checksum must differ from that of any file that has had this name.
         header.generation = intent.epoch.number
         let replaced = try unlessMissing { try folder.open(Segment.name(first: header.first), for: .reading) }
+        // The newest data key may have gone with the end of the log, and an earlier one may have leaked.
+        let hasSlots = try replaced.map(SegmentStart.slots)?.isEmpty == false
         let draft = try alterer.salvager.salvage(
-            replaced, .init(first: header.first, last: expected.position, store: expected.store), as: header)
+            replaced, .init(first: header.first, last: expected.position, store: expected.store), as: header,
+            under: hasSlots ? nil : folder.keyring.nextKeys(in: intent.epoch))
         if !names.families.isEmpty { try draft.append(names.frame(before: header.first)) }
         try draft.append(alterer.frame(stating: intent))
         try retireLastSegment(of: expected)

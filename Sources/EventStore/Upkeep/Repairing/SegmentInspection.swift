@@ -72,7 +72,7 @@ struct SegmentInspection {
         headerChecksum = start.headerChecksum
         firstOffset = found.end
         if start.slots.first != start.slots.last, !expected.mayHaveTornSlot, !isForeign {
-            report(from: expected.first, through: 0, "has lost one of the two copies of its keys")
+            report(from: expected.first, through: 0, Damage(unequalSlotsIn: expected.first).cause)
         }
     }
 

@@ -27,10 +27,13 @@ struct SegmentSalvager: Sendable {
     }
 
     /// Drafts a segment from a file's intact frames, with a record of each gap, and sets the other bytes aside.
-    func salvage(_ file: (any File)?, _ expected: SegmentInspection.Expectation, as header: SegmentHeader) throws
-        -> SegmentDraft
-    {
-        let draft = try SegmentDraft(header, in: folder)
+    ///
+    /// - Parameter keys: New keys for it, in place of the store's present ones.
+    func salvage(
+        _ file: (any File)?, _ expected: SegmentInspection.Expectation, as header: SegmentHeader,
+        under keys: Keyring.Current? = nil
+    ) throws -> SegmentDraft {
+        let draft = try keys.map { try SegmentDraft(header, under: $0, in: folder) } ?? SegmentDraft(header, in: folder)
         guard header.sharedLog == .none else {
             try refetcher.fill(draft, from: header.sharedLog, through: expected.last)
             return draft

@@ -26,6 +26,12 @@ extension Command {
         ]
     ) { call in
         let options = try AppendOptions(call.arguments, requests: call.app.requests)
+        // Input that spills to a scratch file is encrypted only once there is a key, so a passphrase is asked for first.
+        if !options.isDryRun, case let location = try StoreLocation(call.arguments), location.key == nil,
+            Store.seemsEncrypted(at: location.path)
+        {
+            _ = try call.store(for: .writing, mayIdle: true)
+        }
         return try Failure.namingFlags {
             let load = try Load(options.input, options: options.loading)
             load.onWarning = { Console.warn($0.messageWithFlags) }

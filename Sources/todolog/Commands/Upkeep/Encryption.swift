@@ -25,7 +25,8 @@ extension Command {
         summary: "Encrypt the store in place",
         details: """
             It takes the key that every command does, or asks a terminal for a new passphrase. If it is interrupted, run it \
-            again. Backups, archives and mirrors that were made before stay plain.
+            again. Backups, archives and mirrors that were made before stay plain. Programs that have the store open stop, \
+            and damaged bytes in set-aside are deleted.
             """,
         examples: [Example("With a key file", "todolog keygen log.key && todolog encrypt --key-file log.key")]
     ) { try Conversion($0, toEncrypted: true).run() }
@@ -33,7 +34,8 @@ extension Command {
     static let decrypt = Command(
         name: "decrypt",
         summary: "Make an encrypted store plain, in place",
-        details: "If it is interrupted, run it again.",
+        details:
+            "If it is interrupted, run it again. Programs that have the store open stop, and damaged bytes in set-aside are deleted.",
         examples: [Example("With a key file", "todolog decrypt --key-file log.key")]
     ) { try Conversion($0, toEncrypted: false).run() }
 
@@ -43,7 +45,7 @@ extension Command {
         details: """
             It rewrites no event. Without --new-key-file it takes $TODOLOG_NEW_PASSPHRASE, or asks a terminal. If it is \
             interrupted, run it again. Backups and archives that were made before keep the old key. On a shared log, run it \
-            on each machine.
+            on each machine. Programs that have the store open stop, and damaged bytes in set-aside are deleted.
             """,
         options: [.newKeyFile],
         examples: [
@@ -54,6 +56,9 @@ extension Command {
             try call.arguments.value(.newKeyFile).map(EncryptionKey.init(contentsOfFile:))
             ?? Environment["TODOLOG_NEW_PASSPHRASE"].map(EncryptionKey.init(typed:))
         var location = try StoreLocation(call.arguments)
+        if let given, location.key?.isSame(as: given) == true {
+            throw Failure("the new key is the same as the old one")
+        }
         let store: Store
         do {
             store = try call.store { try location.open(for: .existing) }

@@ -7,7 +7,7 @@ extension Command {
         name: "verify",
         summary: "Check every byte of the store, and change nothing",
         details:
-            "Exits with 4 if events are damaged, and warns of damaged cursors. Writers go on while it runs. It needs no key, but only with one can it tell a forged frame.",
+            "Exits with 4 if events are damaged, and warns of damaged cursors. Writers go on while it runs. It needs no key, but only with one can it tell a forged frame or an erase that was undone.",
         examples: [Example("A nightly check", "todolog verify || echo 'The store is damaged' >&2")]
     ) { call in
         let found = try call.withLog(for: .reading, needsKey: false, "Verifying") { try await $0.verify(progress: $1) }
