@@ -28,12 +28,16 @@ func measureReading(path: String, streamsFile: String) async throws -> [String: 
     var figures: [String: Double] = [:]
     var tallies: [Tally] = []
 
-    func measure(_ name: String, _ queries: [Query], isReadOnly: Bool = false, awaiting: Bool = false) async throws {
+    func open(isReadOnly: Bool = false) async throws -> EventLog {
         var options = EventLog.Options()
         options.isReadOnly = isReadOnly
         options.key = try ProcessInfo.processInfo.environment["TODOLOG_KEY_FILE"].map(
             EncryptionKey.init(contentsOfFile:))
-        let log = try await EventLog.open(at: path, options: options)
+        return try await EventLog.open(at: path, options: options)
+    }
+
+    func measure(_ name: String, _ queries: [Query], isReadOnly: Bool = false, awaiting: Bool = false) async throws {
+        let log = try await open(isReadOnly: isReadOnly)
         var tally = Tally()
         let time = try await seconds {
             tally = try await awaiting ? readEach(queries, in: log) : readInView(queries, in: log)
@@ -48,7 +52,7 @@ func measureReading(path: String, streamsFile: String) async throws -> [String: 
     try await measure("uncopied stream", streams, isReadOnly: true)
     try await measure("first stream", streams)
     // Streams with few events each take more reads than one round has before their copies are due.
-    let log = try await EventLog.open(at: path)
+    let log = try await open()
     for _ in 0..<20 { _ = try await readInView(streams, in: log) }
     await log.close()
     try await measure("stream", streams)
