@@ -15,6 +15,8 @@ let package = Package(
         .library(name: "EventReplayTool", targets: ["EventReplayTool"]),
         .library(name: "EventStoreEncryption", targets: ["EventStoreEncryption"]),
         .library(name: "EventStoreSQLite", targets: ["EventStoreSQLite"]),
+        .library(name: "EventStorePostgres", targets: ["EventStorePostgres"]),
+        .library(name: "EventStoreConformance", targets: ["EventStoreConformance"]),
         .library(name: "EventStoreJetStream", targets: ["EventStoreJetStream"]),
     ],
     traits: [.trait(name: "JetStream", description: "Share a log among machines through NATS. Needs libnats-dev.")],
@@ -36,7 +38,10 @@ let package = Package(
             dependencies: ["EventStoreBase", "EventStorePlatform", "EventStoreLZ4"]),
         .testTarget(
             name: "EventStoreTests",
-            dependencies: ["EventBus", "EventStore", "EventStoreBase", "EventStoreJetStream", "EventStoreTestSupport"]),
+            dependencies: [
+                "EventBus", "EventStore", "EventStoreBase", "EventStoreConformance", "EventStoreJetStream",
+                "EventStorePostgres", "EventStoreTestSupport",
+            ]),
 
         .target(name: "EventStoreOpenSSL"),
         .target(name: "EventStoreEncryption", dependencies: ["EventStore", "EventStoreBase", "EventStoreOpenSSL"]),
@@ -53,6 +58,17 @@ let package = Package(
             name: "EventStoreSQLiteTests",
             dependencies: ["EventStoreSQLite", "EventBus", "EventStore", "EventStoreTestSupport"]),
 
+        .target(name: "EventStoreConformance", dependencies: ["EventStore", "EventStoreBase"]),
+
+        .target(name: "EventStoreLibpq"),
+        .target(name: "EventStorePostgres", dependencies: ["EventStore", "EventStoreBase", "EventStoreLibpq"]),
+        .testTarget(
+            name: "EventStoreSharingTests",
+            dependencies: [
+                "EventBus", "EventStore", "EventStoreBase", "EventStoreConformance", "EventStoreEncryption",
+                "EventStoreJetStream", "EventStorePostgres", "EventStoreSQLite", "EventStoreTestSupport",
+            ]),
+
         .systemLibrary(name: "EventStoreNATS"),
         .target(
             name: "EventStoreJetStream",
@@ -64,7 +80,9 @@ let package = Package(
 
         .target(
             name: "EventStoreSimulation",
-            dependencies: ["EventBus", "EventStore", "EventStoreBase", "EventStoreEncryption"],
+            dependencies: [
+                "EventBus", "EventStore", "EventStoreBase", "EventStoreConformance", "EventStoreEncryption",
+            ],
             path: "Tests/EventStoreSimulation"),
         .executableTarget(
             name: "EventStoreSimulator", dependencies: ["EventStoreBase", "EventStoreSimulation"],
@@ -169,6 +187,7 @@ let package = Package(
                 "EventStoreCommandLine",
                 "EventStoreEncryption",
                 "EventStoreJetStream",
+                "EventStorePostgres",
                 "EventStoreSQLite",
                 "TodologTerminal",
                 "TodologTodos",

@@ -31,7 +31,7 @@ need_packages() {
 
 need_build_tools() {
     command -v swift >/dev/null || { say "Swift 6.2 or later is needed: https://www.swift.org/install" && return 1; }
-    need_packages liblz4-dev libsqlite3-dev libssl-dev zlib1g-dev pkg-config tzdata
+    need_packages liblz4-dev libpq-dev libsqlite3-dev libssl-dev zlib1g-dev pkg-config tzdata
 }
 
 # Installs Python packages in a virtual environment under .build, and puts its programs first on the PATH.

@@ -19,6 +19,9 @@ package struct Address: Sendable, CustomStringConvertible, CustomReflectable {
     let nodes: [Node]
     let login: Login?
     let isTLS: Bool
+    let acceptsOldServers: Bool
+
+    static var oldServersSuffix: String { "?old-servers=accept" }
 
     package var description: String {
         "\(isTLS ? "tls" : "nats")://\(nodes.map(\.description).joined(separator: ","))/\(name)"
@@ -29,7 +32,9 @@ package struct Address: Sendable, CustomStringConvertible, CustomReflectable {
 
     /// No error quotes the text: in a malformed address, any part could be a password.
     init(parsing text: String) throws {
-        guard let (rest, isTLS) = Self.droppingScheme(text[...]) else { throw Self.mistake("has no nats:// or tls://") }
+        acceptsOldServers = text.hasSuffix(Self.oldServersSuffix)
+        let plain = text.dropLast(acceptsOldServers ? Self.oldServersSuffix.count : 0)
+        guard let (rest, isTLS) = Self.droppingScheme(plain) else { throw Self.mistake("has no nats:// or tls://") }
         guard let slash = rest.lastIndex(of: "/"), case let name = rest[slash...].dropFirst(),
             (1...128).contains(name.count), name.allSatisfy({ $0.isNamePart })
         else { throw Self.mistake("must end in a name of up to 128 letters, digits, - and _") }

@@ -25,7 +25,7 @@ public struct Cluster: Sendable, CustomStringConvertible {
     public var keyFile: String?
     /// How long an append goes on without progress. By default 20 seconds, which outlasts an election.
     public var timeout = Duration.seconds(20)
-    /// Told, on any thread, when reads start to come from the cache alone, and of a server that is too old to be safe.
+    /// Told, on any thread, when reads start to come from the cache alone, and of servers that are not safe.
     /// By default it prints to stderr.
     public var onWarning: @Sendable (String) -> Void = { es_write_to_standard_error("warning: \($0)\n") }
 
@@ -33,6 +33,7 @@ public struct Cluster: Sendable, CustomStringConvertible {
 
     /// Parses `nats://[USER:PASSWORD@]HOST[:PORT][,HOST[:PORT]…]/NAME`, or the same with `tls://` or `TOKEN@`.
     ///
+    /// Servers before 2.12 can lose acknowledged commits, and are refused unless it ends in `?old-servers=accept`.
     /// Only the nodes that it names are contacted, so name them all. A mistake in it is the error `.invalidInput`.
     public init(_ address: String) throws { self.address = try Address(parsing: address) }
 
@@ -41,8 +42,8 @@ public struct Cluster: Sendable, CustomStringConvertible {
 
     var requiresTLS: Bool { address.isTLS || certificateAuthorityFile != nil || certificateFile != nil }
 
-    /// Checks the settings. It connects only when it is first used.
-    package func sharing() throws -> Sharing {
+    /// Checks the settings, and makes a handle on the log. That connects only when it is first used.
+    public func log() throws -> any SharedLog {
         #if JetStream
             for case let path? in [credentialsFile, certificateAuthorityFile, certificateFile, keyFile] {
                 guard let reason = es_why_unreadable(path) else { continue }
@@ -51,7 +52,7 @@ public struct Cluster: Sendable, CustomStringConvertible {
             guard keyFile == nil || certificateFile != nil else {
                 throw EventStoreError(.invalidInput, "A TLS key was given without its certificate.")
             }
-            return Sharing(JetStreamLog(self), timeout: timeout, warn: onWarning)
+            return JetStreamLog(self)
         #else
             throw EventStoreError(
                 .invalidInput,
@@ -59,25 +60,17 @@ public struct Cluster: Sendable, CustomStringConvertible {
                     + "\"JetStream\".", remedy: .buildWithCluster)
         #endif
     }
+
+    package func sharing() throws -> Sharing { Sharing(try log(), timeout: timeout, warn: onWarning) }
 }
 
 extension EventLog {
     /// Opens a shared log, with the folder at `path` as this machine's cache of it, and catches up.
     ///
-    /// Every other call then works as on one machine, except that erasing is refused and an append is acknowledged
-    /// once a majority of the nodes hold it. The first use creates the stream. If the cluster cannot be reached, a
-    /// cache that exists opens with a warning.
+    /// An append is acknowledged once a majority of the nodes hold it. Erasing and pruning are refused.
     ///
     /// It needs the package trait `JetStream`, and throws `.invalidInput` without it.
     public static func open(at path: String, cluster: Cluster, options: Options = Options()) async throws -> EventLog {
-        var options = options
-        options.store.sharing = try cluster.sharing()
-        let log = try await open(at: path, options: options)
-        do {
-            _ = try await log.position
-        } catch let error as EventStoreError where error.damage != nil {
-            // A damaged cache must open, so that it can be repaired.
-        }
-        return log
+        try await open(at: path, sharing: cluster.sharing(), options: options)
     }
 }

@@ -20,6 +20,7 @@ int es_get_boot_id(char *text, size_t capacity) {
 #endif
 }
 
+int es_get_host_name(char *text, size_t capacity) { return gethostname(text, capacity) == 0 ? (int)strnlen(text, capacity) : -errno; }
 void es_sleep(int64_t microseconds) { usleep((useconds_t)microseconds); }
 void es_write_to_standard_error(const char *text) { (void)RETRY(write(STDERR_FILENO, text, strlen(text))); }
 

@@ -56,6 +56,7 @@ struct NamedCursor {
     /// Saves the cursor. Call it only once everything up to there has been handed on.
     mutating func advance(to position: Int) throws {
         guard position > self.position else { return }
+        try claim.confirm()
         try store.save(Cursor(position: position, filter: filter), named: name)
         self.position = position
     }

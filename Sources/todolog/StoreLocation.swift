@@ -1,7 +1,6 @@
 import EventFormats
 import EventStore
 import EventStoreCommandLine
-import EventStoreJetStream
 
 /// Where the store is, and the only place that opens it.
 struct StoreLocation {
@@ -20,7 +19,7 @@ struct StoreLocation {
     /// Whether the user chose the path, in which case finding nothing there is probably a typing mistake.
     let isNamed: Bool
     /// The shared log that the store is a cache of.
-    let cluster: Cluster?
+    let cluster: NamedCluster?
     var key: EncryptionKey?
 
     init(_ arguments: Arguments) throws {
@@ -29,7 +28,7 @@ struct StoreLocation {
         cluster = try arguments.cluster()
         key = try arguments.key()
         // Caches have default folders of their own, so that the default store can be piped into a cluster.
-        let folder = cluster.map { "todolog-caches/\($0.address.name)" } ?? "todolog"
+        let folder = cluster.map { "todolog-caches/\($0.cacheName)" } ?? "todolog"
         if let named {
             guard !named.isEmpty else { throw Failure("--store needs the name of a folder") }
             path = named

@@ -102,6 +102,22 @@ public final class EventLog: Sendable {
         EventLog(try await Executor.run { try Store.open(at: path, options: options.store) })
     }
 
+    /// Opens a log that many machines share, with the folder at `path` as this machine's cache of it, and catches up.
+    ///
+    /// The first use makes the log. Every other call then works as on one machine, and an append is acknowledged once the
+    /// server holds it. If that cannot be reached, a cache that exists opens with a warning.
+    public static func open(at path: String, sharing: Sharing, options: Options = Options()) async throws -> EventLog {
+        var options = options
+        options.store.sharing = sharing
+        let log = try await open(at: path, options: options)
+        do {
+            _ = try await log.position
+        } catch let error as EventStoreError where error.damage != nil {
+            // A damaged cache must open, so that it can be repaired.
+        }
+        return log
+    }
+
     /// Makes an empty log that runs the same engine on files in memory, for tests.
     public static func inMemory(options: Options = Options()) -> EventLog {
         EventLog(Store.inMemory(options: options.store))

@@ -58,7 +58,8 @@ package final class Store: Sendable {
     private let pruner: Pruner
     private let background: BackgroundWork
     /// Nil unless the store is a cache of a shared log.
-    let cacheUpdater: CacheUpdater?
+    let reviser: Reviser?
+    var cacheUpdater: CacheUpdater? { reviser?.cache }
 
     private init(_ log: OpenLog, options: Options, link: SharedLink?, wasCreated: Bool, isLocked: Bool) {
         self.log = log
@@ -76,10 +77,12 @@ package final class Store: Sendable {
             files: folder.files, isReadOnly: options.isReadOnly, build: options.build, now: now)
         changeWatch = ChangeWatch(folder, peers: link?.peers)
         dependants = Dependants(
-            in: folder, lock: log.lock, diagnostics: log.diagnostics, usesTimers: options.worksInBackground)
+            in: folder, sharedOn: SharedShelf(link), lock: log.lock, diagnostics: log.diagnostics,
+            usesTimers: options.worksInBackground)
 
         let salvager = SegmentSalvager(
-            folder: folder, lock: log.lock, refetcher: Refetcher(link, cachePath: folder.path))
+            folder: folder, lock: log.lock,
+            refetcher: Refetcher(link, into: folder, pagesInSegment: options.tombstonePagesInSegment))
         alterer = Alterer(log: log, caches: caches, salvager: salvager, now: now)
         var gate = WriteGate(log: log, isReadOnly: options.isReadOnly, finishAlteration: alterer.finishPending)
         gate.isLocked = isLocked
@@ -90,9 +93,13 @@ package final class Store: Sendable {
         // Each alteration seals a segment, and those are merged in the background like any others.
         gate.onBacklog = background.add
         self.gate = gate
-        pruner = Pruner(
+        var pruner = Pruner(
             gate: gate, alterer: alterer, context: context, dependants: dependants, reserve: reserve,
             pagesInSegment: options.tombstonePagesInSegment)
+        let updater = link.map { CacheUpdater(link: $0, gate: gate, alterer: CacheAlterer(pruner: pruner)) }
+        reviser = updater.map { [context] in Reviser(cache: $0, context: context) }
+        pruner.reviser = reviser
+        self.pruner = pruner
 
         // Only commits set a retention off.
         let enforcer = options.retention.map { [pruner, companions] in
@@ -102,8 +109,6 @@ package final class Store: Sendable {
             background.add(backlog)
             enforcer?.notice(written: backlog.bytes)
         }
-        let updater = link.map { [gate, alterer] in CacheUpdater(link: $0, gate: gate, alter: alterer.carryOut) }
-        cacheUpdater = updater
         // Machines of every version read a shared log's messages, so those hold plain blocks.
         pipeline = CommitPipeline(
             gate: gate, context: context, now: now, layout: link == nil ? .compact : .plain,
@@ -155,13 +160,15 @@ package final class Store: Sendable {
 
         let lock = try StoreLock(folder, timeout: options.lockTimeout, diagnostics: diagnostics)
         let wasCreated = try !exists && lock.holding { try folder.createStore(cacheOf: origin) }
+        if SharedShelf(link) != nil { try folder.signSharedShelf() }
         if !exists { try folder.requireFittingKey() }
         let log = OpenLog(
             folder, lock: lock, segmentBytes: options.segmentBytes, diagnostics: diagnostics,
             closesIdleFiles: options.closesIdleFiles)
         let store = Store(log, options: options, link: link, wasCreated: wasCreated, isLocked: isLocked)
         if let retention = options.retention, !options.isReadOnly {
-            try log.reader().active.requireOwnLog(to: "keep to a retention", path: folder.path)
+            try LogView(log: log.reader(), context: store.context).requireAlterable(
+                by: store.reviser, to: "keep to a retention")
             try store.requireUsable(retention.keeping)
             retention.keeping.forEach(store.dependants.enrol)
         }
@@ -239,6 +246,7 @@ package final class Store: Sendable {
         for cache in context.caches.all { cache.closeFiles() }
         context.caches.blocks.removeAll()
         changeWatch.close()
+        options.sharing?.log.close()
     }
 
     // MARK: Reading
@@ -254,9 +262,17 @@ package final class Store: Sendable {
     /// whole story. It must not write to the log, since in the end it may run under the lock.
     package func read<Result>(mayRepeat: () -> Bool = { true }, _ body: (LogView) throws -> Result) throws -> Result {
         try gate.requireUnlocked()
-        try cacheUpdater?.refresh()
-        return try log.read(mayLock: true, mayRepeat: mayRepeat) { log, isUnderLock in
-            try body(LogView(log: log, context: context, isUnderLock: isUnderLock))
+        func attempt() throws -> Result {
+            try cacheUpdater?.refresh()
+            return try log.read(mayLock: true, mayRepeat: mayRepeat) { log, isUnderLock in
+                try body(LogView(log: log, context: context, isUnderLock: isUnderLock))
+            }
+        }
+        do {
+            return try attempt()
+        } catch let error as EventStoreError where error.kind == .pruned && cacheUpdater != nil && mayRepeat() {
+            // Another process may have been taking the cache past a prune that it had slept through.
+            return try attempt()
         }
     }
 
@@ -265,12 +281,13 @@ package final class Store: Sendable {
 
     /// - Parameter filter: What a damaged cursor comes back with.
     package func cursor(named name: String, filter: String = "") throws -> Cursor? {
-        try read { try Cursors(in: folder).load(name, filter: filter, in: $0) }
+        try read { try Cursors(on: dependants.shelf).load(name, filter: filter, in: $0) }
     }
 
     package func save(_ cursor: Cursor, named name: String) throws {
         try requireWritable()
-        try log.read { log, _ in try Cursors(in: folder).save(cursor, as: name, in: log) }
+        if let cacheUpdater, try cursor.position > log.reader().position { try cacheUpdater.refresh() }
+        try log.read { log, _ in try Cursors(on: dependants.shelf).save(cursor, as: name, in: log) }
     }
 
     // MARK: Committing
@@ -325,7 +342,9 @@ package final class Store: Sendable {
 
     @discardableResult package func repair(progress: ProgressHandler = { _ in }) throws -> [Range<Int>] {
         try requireWritable()
-        return try Repairer(log: log, alterer: alterer).repair(progress: progress)
+        let lost = try Repairer(log: log, alterer: alterer).repair(progress: progress)
+        try reviser.map(Restorer.init)?.putBack()
+        return lost
     }
 
     @discardableResult package func backup(to path: String, progress: ProgressHandler = { _ in }) throws -> Int {
@@ -346,7 +365,9 @@ package final class Store: Sendable {
         check: (LogView) throws -> Void = { _ in }
     ) throws -> Erasure {
         let eraser = Eraser(
-            gate: gate, alterer: alterer, pruner: pruner, dependants: dependants, context: context, request: request)
+            gate: gate, alterer: alterer, pruner: pruner, reviser: reviser, dependants: dependants, context: context,
+            request: request)
+        if isPreview { try cacheUpdater?.refresh() }
         return try isPreview ? eraser.preview(check: check) : eraser.erase(progress: progress, check: check)
     }
 
@@ -354,14 +375,16 @@ package final class Store: Sendable {
     package func forget(_ subject: String, isPreview: Bool = false, progress: ProgressHandler = { _ in }) throws
         -> Erasure
     {
-        try isPreview ? forgetter(of: subject).preview() : forgetter(of: subject).forget(progress: progress)
+        if isPreview { try cacheUpdater?.refresh() }
+        return try isPreview ? forgetter(of: subject).preview() : forgetter(of: subject).forget(progress: progress)
     }
 
     /// Returns false if the log had not forgotten the subject.
     @discardableResult package func readmit(_ subject: String) throws -> Bool { try forgetter(of: subject).readmit() }
 
     private func forgetter(of subject: String) -> Forgetter {
-        Forgetter(gate: gate, alterer: alterer, dependants: dependants, context: context, subject: subject)
+        Forgetter(
+            gate: gate, alterer: alterer, reviser: reviser, dependants: dependants, context: context, subject: subject)
     }
 
     // MARK: Pruning and retracting
@@ -370,6 +393,7 @@ package final class Store: Sendable {
     @discardableResult package func prune(_ given: PruneRequest, isPreview: Bool = false) throws -> Pruning {
         var request = given
         request.kept += options.retention?.keeping ?? []
+        if isPreview { try cacheUpdater?.refresh() }
         guard !isPreview else { return try pruner.preview(request) }
         // An index that has yet to be saved would take the folder past the size a moment later.
         if case .bytes = request.limit.rule { background.finish() }
@@ -384,7 +408,9 @@ package final class Store: Sendable {
         check: (LogView) throws -> Void = { _ in }
     ) throws -> Int {
         let retractor = Retractor(
-            gate: gate, alterer: alterer, context: context, dependants: dependants, positions: positions)
+            gate: gate, alterer: alterer, reviser: reviser, context: context, dependants: dependants,
+            positions: positions)
+        if isPreview { try cacheUpdater?.refresh() }
         return try isPreview ? retractor.preview(check: check) : retractor.retract(progress: progress, check: check)
     }
 }

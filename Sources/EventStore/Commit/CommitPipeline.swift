@@ -99,7 +99,11 @@ final class CommitPipeline: @unchecked Sendable {
             // 6. The lock is free again. Answer, unless the decision rested on a shared log that had already moved on.
             switch attempt {
             case .committed(let value): return value
-            case .wroteNothing(let result): if try target.sawLatestLog() { return try result.get() }
+            case .wroteNothing(let result):
+                guard try target.sawLatestLog() else { continue }
+                let value = try result.get()
+                try target.vouchForLog()
+                return value
             case .lostRace: try target.catchUpWithWinner()
             }
         }

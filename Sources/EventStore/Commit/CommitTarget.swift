@@ -14,6 +14,9 @@ protocol CommitTarget {
     /// Called without the lock, when an attempt chose to write nothing. False if the log that it saw was out of date.
     mutating func sawLatestLog() throws -> Bool
 
+    /// Called without the lock, before such an attempt is answered as a success. That may say that its events are already stored.
+    func vouchForLog() throws
+
     /// Called without the lock, when `makeDurable` has returned false. Fetches what the winner committed.
     mutating func catchUpWithWinner() throws
 
@@ -39,6 +42,7 @@ struct DiskTarget: CommitTarget {
 
     func prepare() {}
     func sawLatestLog() -> Bool { true }
+    func vouchForLog() {}
     func catchUpWithWinner() {}
     func finish() {}
 }

@@ -24,7 +24,11 @@ struct Cursors {
         let point: HistoryPoint
 
         /// A consumer is not told of removals, so its checkpoint has the reader's own epoch.
-        func standing(in log: LogReader) throws -> Standing { try log.standing(of: log.checkpoint(at: point)) }
+        func standing(in log: LogReader, on shelf: any Shelf) throws -> Standing {
+            // Its reader may run on a machine that has caught up further.
+            if shelf.isShared, point.position > log.active.end.position { return .goesOn }
+            return try log.standing(of: log.checkpoint(at: point))
+        }
 
         /// The position to go on from.
         func position(given standing: Standing) -> Int {
@@ -41,17 +45,16 @@ struct Cursors {
     /// Of the empty file that a consumer's reader locks.
     static var claimSuffix: String { ".reader" }
 
-    private let store: Folder
-    private var folder: Folder { store.cursors }
+    private let shelf: any Shelf
 
-    init(in store: Folder) { self.store = store }
+    init(on shelf: any Shelf) { self.shelf = shelf }
 
     /// Nil if the consumer has none. A damaged cursor has lost its filter, and comes back with `filter`.
     func load(_ name: String, filter: String, in view: LogView) throws -> Cursor? {
         let fileName = try self.fileName(of: name)
-        guard let file = try unlessMissing({ try folder.open(fileName, for: .reading) }) else { return nil }
+        guard let file = try shelf.contents(of: fileName) else { return nil }
         let saved = try parse(file, named: fileName)
-        let standing = try saved?.standing(in: view.log) ?? .anotherHistory
+        let standing = try saved?.standing(in: view.log, on: shelf) ?? .anotherHistory
         var cursor = Cursor(position: saved?.position(given: standing) ?? 0, filter: saved?.filter ?? filter)
 
         let diagnostics = view.context.diagnostics
@@ -78,29 +81,28 @@ struct Cursors {
     func save(_ cursor: Cursor, as name: String, in log: LogReader) throws {
         let fileName = try self.fileName(of: name)
         let point = try log.historyPoint(at: min(cursor.position, log.position))
-        if try folder.size(of: fileName) == 0 { try folder.createDurably() }
         let record = FileKind.cursor.record { output in
             output.append(counted: name)
             output.append(counted: cursor.filter)
             point.write(to: &output)
         }
-        try ReservedSpace.lending(in: store) { try folder.replace(fileName, with: record.bytes) }
+        try shelf.replace(fileName, with: record.bytes)
     }
 
     /// Returns false if there was none.
     func remove(_ name: String) throws -> Bool {
         let fileName = try self.fileName(of: name)
-        guard try folder.list().contains(fileName) else { return false }
-        try folder.removeDurably { $0 == fileName }
+        guard try shelf.list().contains(fileName) else { return false }
+        try shelf.remove([fileName])
         return true
     }
 
     /// Nil if the file is damaged, or bears another consumer's name.
-    func parse(_ file: any File, named fileName: String) throws -> Saved? {
-        try FileKind.cursor.parse(file, named: "cursors/\(fileName)") { reader in
+    func parse(_ file: [UInt8], named fileName: String) throws -> Saved? {
+        try FileKind.cursor.parse(file, onShelfAs: fileName) { reader in
             let name = try reader.countedText()
             let filter = try reader.countedText()
-            guard (try? self.fileName(of: name)) == fileName else { throw Malformed() }
+            guard try shelf.fileName(for: name) + Self.suffix == fileName else { throw Malformed() }
             return Saved(
                 name: name, filter: Query(releasedCursorFilter: filter)?.fingerprint ?? filter,
                 point: try HistoryPoint(&reader))
@@ -111,6 +113,6 @@ struct Cursors {
         guard (1...Limits.nameBytes).contains(name.utf8.count) else {
             throw EventStoreError(.invalidInput, "A consumer's name has from 1 byte to 1 KiB.")
         }
-        return folder.fileName(for: name) + Self.suffix
+        return try shelf.fileName(for: name) + Self.suffix
     }
 }

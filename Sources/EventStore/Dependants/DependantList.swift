@@ -32,6 +32,7 @@ struct DependantList {
     }
 
     let view: LogView
+    let shelf: any Shelf
     var consumers: [ConsumerEntry] = []
     var records: [DependantRecord] = []
     /// The names of the records' files that cannot be read.
@@ -94,7 +95,7 @@ struct DependantList {
             try record.role == .bus && !buses.contains { $0.stream == record.name }
                 && record.reach.meets(going, in: view)
         }
-        losses += unkeptBuses.map { Loss(ofBusThatWroteTo: $0.name, fileName: $0.fileName(in: view.log.files.folder)) }
+        losses += try unkeptBuses.map { try Loss(ofBusThatWroteTo: $0.name, fileName: $0.fileName(on: shelf)) }
         if unkeptBuses.isEmpty {
             losses += try streamsOfUnknownCascades(among: going, buses).map { Loss(ofBusThatWroteTo: $0) }
         }
@@ -107,7 +108,7 @@ struct DependantList {
             losses.append(
                 Loss(
                     description: "the projection \(record.name), \(reason)",
-                    fileName: record.fileName(in: view.log.files.folder)))
+                    fileName: try record.fileName(on: shelf)))
         }
         // One that has lost events already, and cannot be built anew, has no more to lose.
         for model in readModels where model.abilities.isDisjoint(with: [.startsAfterPruning, .removesByPosition]) {
@@ -126,7 +127,7 @@ struct DependantList {
             losses.append(
                 Loss(
                     description: model.description(awaiting: removal),
-                    fileName: model.fileName(in: view.log.files.folder)))
+                    fileName: try model.fileName(on: shelf)))
         }
         return try losses
             + strandedBases(by: going, keeping: kept).map {

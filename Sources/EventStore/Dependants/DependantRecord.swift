@@ -11,7 +11,8 @@ package struct DependantRecord: Hashable, Sendable {
 
     let role: Role
     let name: String
-    /// A read model's file, or a projection's initial state as JSON, or the key of its entities.
+    /// A read model's file, or a projection's initial state as JSON, or the key of its entities. In a shared log, the file's
+    /// machine and a colon come first.
     var detail = ""
     /// The events that it takes.
     var reach = Reach()
@@ -30,8 +31,8 @@ package struct DependantRecord: Hashable, Sendable {
     /// Where the store was when a read model's file was at that path.
     var storePath = ""
 
-    func fileName(in folder: Folder) -> String {
-        folder.fileName(for: "\(name) \(role.rawValue) \(detail)") + Self.suffix
+    func fileName(on shelf: any Shelf) throws -> String {
+        try shelf.fileName(for: "\(name) \(role.rawValue) \(detail)") + Self.suffix
     }
 
     /// The record of a read model whose file has moved along with the store, as when the folder above both is renamed. Nil
@@ -68,14 +69,14 @@ package struct DependantRecord: Hashable, Sendable {
 
 extension DependantRecord {
     /// Nil if the file is damaged, is of a newer version, or bears another's name.
-    init?(_ file: any File, named fileName: String, in folder: Folder) throws {
+    init?(_ file: [UInt8], named fileName: String, on shelf: any Shelf) throws {
         let parsed: DependantRecord?
         do {
-            parsed = try FileKind.dependant.parse(file, named: fileName) { try Self.read(&$0) }
+            parsed = try FileKind.dependant.parse(file, onShelfAs: fileName) { try Self.read(&$0) }
         } catch let error as EventStoreError where error.kind == .unsupportedFormat {
             return nil
         }
-        guard let parsed, parsed.fileName(in: folder) == fileName else { return nil }
+        guard let parsed, try parsed.fileName(on: shelf) == fileName else { return nil }
         self = parsed
     }
 

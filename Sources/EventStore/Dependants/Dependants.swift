@@ -1,4 +1,4 @@
-/// One handle's access to the store's list of dependants, which is the files in the folder `cursors`.
+/// One handle's access to the store's list of dependants, which is the files on its ``Shelf``.
 package final class Dependants: Sendable {
     private struct WeakTracker { weak var tracker: ReadModelTracker? }
 
@@ -18,9 +18,21 @@ package final class Dependants: Sendable {
     let usesTimers: Bool
     private let state = Guarded(State())
 
-    var folder: Folder { store.cursors }
+    private let shared: SharedShelf?
 
-    init(in store: Folder, lock: StoreLock, diagnostics: Diagnostics, usesTimers: Bool) {
+    var shelf: any Shelf {
+        get throws {
+            if let shared { return shared }
+            let sign = try unlessMissing { try store.cursors.asStored.open(SharedShelf.signName, for: .reading) }
+            return sign == nil ? FolderShelf(store: store) : AbsentShelf(path: store.path)
+        }
+    }
+
+    /// What comes before the path of one of this machine's files, in a list that others share.
+    var pathPrefix: String { shared.map { $0.link.sharing.machine + ":" } ?? "" }
+
+    init(in store: Folder, sharedOn shared: SharedShelf?, lock: StoreLock, diagnostics: Diagnostics, usesTimers: Bool) {
+        self.shared = shared
         self.usesTimers = usesTimers
         self.store = store
         self.lock = lock
@@ -34,7 +46,7 @@ package final class Dependants: Sendable {
     /// - Parameter owner: Tells apart the read models that each have a check for one state.
     package func keep(_ kept: KeptState, for owner: String = "") {
         diagnostics.attempt("Naming a state to keep") {
-            let key = try kept.record().fileName(in: folder) + owner
+            let key = try kept.record().fileName(on: FolderShelf(store: store)) + owner
             state.withLock { $0.kept[key] = kept }
         }
     }
@@ -67,23 +79,23 @@ package final class Dependants: Sendable {
 
     /// Returns once the record is durable. It writes nothing if the store has it already.
     func save(_ record: DependantRecord) throws {
-        let fileName = record.fileName(in: folder)
-        guard try load(fileName) != record else { return }
-        if try folder.size(of: fileName) == 0 { try folder.createDurably() }
+        guard try stored(record) != record else { return }
         let encoded = record.encoded()
-        try ReservedSpace.lending(in: store) { try folder.replace(fileName, with: encoded.bytes) }
+        try shelf.replace(record.fileName(on: shelf), with: encoded.bytes)
     }
 
+    /// What the list has for the same dependant.
+    func stored(_ record: DependantRecord) throws -> DependantRecord? { try load(record.fileName(on: shelf)) }
+
     /// Nil if the file is missing or damaged.
-    func load(_ fileName: String) throws -> DependantRecord? {
-        try unlessMissing { try folder.open(fileName, for: .reading) }.flatMap {
-            try DependantRecord($0, named: fileName, in: folder)
-        }
+    private func load(_ fileName: String) throws -> DependantRecord? {
+        let shelf = try shelf
+        return try shelf.contents(of: fileName).flatMap { try DependantRecord($0, named: fileName, on: shelf) }
     }
 
     /// Removes the records and damaged files that go by this name in the list. Returns false if there are none.
     func removeRecords(named name: String) throws -> Bool {
-        let files = try folder.list().filter { fileName in
+        let files = try shelf.list().filter { fileName in
             guard fileName.hasSuffix(DependantRecord.suffix) || fileName.hasSuffix(Cursors.suffix) else { return false }
             guard fileName.hasSuffix(DependantRecord.suffix), let record = try load(fileName) else {
                 return fileName == name
@@ -91,30 +103,31 @@ package final class Dependants: Sendable {
             guard record.role == .readModel else { return name == record.name }
             return name == record.title || name == record.moved(withStoreTo: store.path)?.title
         }
-        if !files.isEmpty { try folder.removeDurably(where: files.contains) }
+        try shelf.remove(files)
         return !files.isEmpty
     }
 
     // MARK: Reading the list
 
     func list(in view: LogView) throws -> DependantList {
-        var list = DependantList(view: view)
+        let shelf = try shelf
+        var list = DependantList(view: view, shelf: shelf)
         // This handle's read models may have got further than they have said so far.
         let trackers = state.withLock { $0.trackers.compactMap(\.tracker) }
         for tracker in trackers { tracker.saveIfPossible() }
         list.records = trackers.compactMap(\.recordInMemory)
 
-        let files = try folder.list()
+        let files = try shelf.list()
         let parked = Dictionary(grouping: files.filter(ParkingLot.isParked)) { $0.prefix { $0 != "." } }
         for fileName in files where fileName.hasSuffix(Cursors.suffix) || fileName.hasSuffix(DependantRecord.suffix) {
-            guard let file = try unlessMissing({ try folder.open(fileName, for: .reading) }) else { continue }
+            guard let file = try shelf.contents(of: fileName) else { continue }
             if fileName.hasSuffix(Cursors.suffix) {
                 let own = parked[fileName.dropLast(Cursors.suffix.count)] ?? []
                 list.consumers.append(try consumer(in: file, named: fileName, parkedIn: own, view))
-            } else if let record = try DependantRecord(file, named: fileName, in: folder) {
+            } else if let record = try DependantRecord(file, named: fileName, on: shelf) {
                 if record.role != .readModel || isThere(record.detail) { list.records.append(record) }
                 // Once it has run in its new place, it has a record of its own there.
-                if let moved = record.moved(withStoreTo: store.path), !files.contains(moved.fileName(in: folder)) {
+                if let moved = record.moved(withStoreTo: store.path), try !files.contains(moved.fileName(on: shelf)) {
                     if isThere(moved.detail) { list.records.append(moved) }
                 }
             } else {
@@ -134,48 +147,55 @@ package final class Dependants: Sendable {
 
     /// The list as far as a removal needs it. Only on a pruned log can a read model fail to take one in.
     func readModels(ofPruned view: LogView) throws -> DependantList {
-        try view.firstPosition > 1 ? list(in: view) : DependantList(view: view)
+        try view.firstPosition > 1 ? list(in: view) : DependantList(view: view, shelf: FolderShelf(store: store))
     }
 
-    /// The rules of every bus that the store or this handle knows. A list that cannot be read refuses only prunes.
-    func tagRules() -> TagRules {
-        let files = (try? folder.list())?.filter { $0.hasSuffix(DependantRecord.suffix) } ?? []
-        let records = files.compactMap { try? load($0) } + kept.compactMap(\.bus?.record)
-        return TagRules(joining: records.map(\.tagRules))
+    /// The rules of every bus that the store or this handle knows. A folder that cannot be read refuses only prunes.
+    func tagRules() throws -> TagRules {
+        func unlessUnreadable<Value>(_ read: () throws -> Value?) throws -> Value? {
+            shared == nil ? try? read() : try read()
+        }
+        let files = try unlessUnreadable { try shelf.list() }?.filter { $0.hasSuffix(DependantRecord.suffix) } ?? []
+        let records = try files.compactMap { name in try unlessUnreadable { try load(name) } }
+        return TagRules(joining: (records + kept.compactMap(\.bus?.record)).map(\.tagRules))
     }
 
-    /// The cursors and records that are damaged, as paths within the store.
+    /// The cursors and records in a store's folder that are damaged, as paths within it.
     static func damagedFiles(in store: Folder) throws -> [String] {
-        try store.cursors.list().filter { fileName in
+        let shelf = FolderShelf(store: store)
+        return try shelf.list().filter { fileName in
             guard fileName.hasSuffix(Cursors.suffix) || fileName.hasSuffix(DependantRecord.suffix),
-                let file = try unlessMissing({ try store.cursors.open(fileName, for: .reading) })
+                let file = try shelf.contents(of: fileName)
             else { return false }
-            if !store.keyring.hasKey, try file.withBytes(FileCipher.headingSize, at: 0, FileCipher.pageBytes) != nil {
-                return try !file.withBytes(file.status().size, at: 0, FileCipher.passesChecksum)
+            if !store.keyring.hasKey, file.withUnsafeBytes(FileCipher.pageBytes) != nil {
+                return !file.withUnsafeBytes(FileCipher.passesChecksum)
             }
             return try fileName.hasSuffix(Cursors.suffix)
-                ? Cursors(in: store).parse(file, named: fileName) == nil
-                : DependantRecord(file, named: fileName, in: store.cursors) == nil
+                ? Cursors(on: shelf).parse(file, named: fileName) == nil
+                : DependantRecord(file, named: fileName, on: shelf) == nil
         }.map { "cursors/\($0)" }
     }
 
     /// A damaged cursor has lost its name and will start over. It stands at 0, under the name of its file.
-    private func consumer(in file: any File, named fileName: String, parkedIn parkedFiles: [String], _ view: LogView)
+    private func consumer(in file: [UInt8], named fileName: String, parkedIn parkedFiles: [String], _ view: LogView)
         throws
         -> DependantList.ConsumerEntry
     {
-        guard let saved = try Cursors(in: store).parse(file, named: fileName) else {
+        let shelf = try shelf
+        guard let saved = try Cursors(on: shelf).parse(file, named: fileName) else {
             return .init(name: fileName, position: 0, parked: [], firstNeeded: nil)
         }
-        let parked = try ParkingLot(of: saved.name, among: folder).events(in: view, among: parkedFiles)
+        let parked = try ParkingLot(of: saved.name, on: shelf).events(in: view, among: parkedFiles)
         return .init(
-            name: saved.name, position: saved.position(given: try saved.standing(in: view.log)),
+            name: saved.name, position: saved.position(given: try saved.standing(in: view.log, on: shelf)),
             parked: parked.map(\.position), firstNeeded: parked.first { $0.record != nil }?.position)
     }
 
     /// It does not open the file: closing that again would drop the locks that SQLite holds on it in this process. A file
-    /// that cannot be looked for counts as being there.
-    private func isThere(_ path: String) -> Bool {
+    /// that cannot be looked for, as on another machine, counts as being there.
+    private func isThere(_ detail: String) -> Bool {
+        guard detail.hasPrefix(pathPrefix) else { return true }
+        let path = String(detail.dropFirst(pathPrefix.count))
         do {
             let name = String(path.split(separator: "/").last ?? "")
             return try unlessMissing { try store.files.list(Folder.parent(of: path)) }?.contains(name) ?? false

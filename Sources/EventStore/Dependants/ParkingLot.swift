@@ -16,31 +16,31 @@ public struct ParkedEvent: Sendable {
 struct ParkingLot {
     private static let suffix = ".parked"
 
-    private let folder: Folder
+    private let shelf: any Shelf
     private let prefix: String
 
-    init(of consumer: String, among cursors: Folder) {
-        folder = cursors
-        prefix = cursors.fileName(for: consumer) + "."
+    init(of consumer: String, on shelf: any Shelf) throws {
+        self.shelf = shelf
+        prefix = try shelf.fileName(for: consumer) + "."
     }
 
     static func isParked(_ fileName: String) -> Bool { fileName.hasSuffix(suffix) }
 
     /// Ascending. Some may be of another history.
     ///
-    /// - Parameter files: The parked events' files, for a caller that has listed the folder already.
+    /// - Parameter files: The parked events' files, for a caller that has listed the shelf already.
     func positions(among files: [String]? = nil) throws -> [Int] {
-        try (files ?? folder.list()).filter { $0.hasPrefix(prefix) && Self.isParked($0) }
+        try (files ?? shelf.list()).filter { $0.hasPrefix(prefix) && Self.isParked($0) }
             .compactMap { Int($0.dropFirst(prefix.count).dropLast(Self.suffix.count)) }.sorted()
     }
 
     /// Nil if it is not parked, or was in another history of the log.
     func event(at position: Int, in view: LogView) throws -> ParkedEvent? {
         let name = fileName(position)
-        guard position <= view.position, let file = try unlessMissing({ try folder.open(name, for: .reading) }) else {
+        guard position <= view.position, let file = try shelf.contents(of: name) else {
             return nil
         }
-        let saved = try FileKind.parkedEvent.parse(file, named: "cursors/\(name)") { reader in
+        let saved = try FileKind.parkedEvent.parse(file, onShelfAs: name) { reader in
             (
                 point: try HistoryPoint(&reader), failures: try reader.u32(),
                 time: Timestamp(microseconds: try reader.read()), error: try reader.countedText()
@@ -69,15 +69,10 @@ struct ParkingLot {
             output.append(littleEndian: time.microseconds)
             output.append(counted: Self.name(of: error))
         }
-        try folder.createDurably()
-        try folder.replace(fileName(position), with: record.bytes)
+        try shelf.replace(fileName(position), with: record.bytes)
     }
 
-    func remove(_ positions: [Int]) throws {
-        guard !positions.isEmpty else { return }
-        for position in positions { try folder.remove(fileName(position)) }
-        try folder.sync()
-    }
+    func remove(_ positions: [Int]) throws { try shelf.remove(positions.map(fileName)) }
 
     func fileName(_ position: Int) -> String { "\(prefix)\(position)\(Self.suffix)" }
 

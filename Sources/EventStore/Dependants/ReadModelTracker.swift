@@ -27,7 +27,8 @@ package final class ReadModelTracker: Sendable {
         among dependants: Dependants,
         sync: @escaping @Sendable () throws -> Void
     ) {
-        var record = DependantRecord(role: .readModel, name: name, detail: path ?? "")
+        var record = DependantRecord(
+            role: .readModel, name: name, detail: path.map { dependants.pathPrefix + $0 } ?? "")
         record.reach = Reach(of: query)
         record.lastWanted = min(query.upperPosition, Limits.position)
         record.lastUnwanted = min(query.lowerPosition, Limits.position)
@@ -54,7 +55,7 @@ package final class ReadModelTracker: Sendable {
         guard own.lastWanted <= checkpoint.position, try checkpoint.position < view.log.prunedThrough() else {
             return checkpoint
         }
-        return try dependants.load(own.fileName(in: dependants.folder))?.checkpoint == checkpoint
+        return try dependants.stored(own)?.checkpoint == checkpoint
             ? view.log.movingToCut(checkpoint) : checkpoint
     }
 
@@ -69,7 +70,7 @@ package final class ReadModelTracker: Sendable {
     /// - Returns: A way to put the record back as it was, if the build fails.
     /// - Throws: `.overtaken` if the view is no longer the latest.
     package func startOver(in view: LogView) throws -> () -> Void {
-        let start = try view.log.checkpoint(at: view.log.historyPoint(at: view.log.prunedThrough()))
+        let start = try view.log.portableCheckpoint(at: view.log.prunedThrough())
         let (record, earlier) = saving.withLock { _ in
             state.withLock { state in
                 let earlier = exchange(&state.record.checkpoint, with: start)
@@ -80,7 +81,7 @@ package final class ReadModelTracker: Sendable {
         var stored: DependantRecord?
         if !record.detail.isEmpty {
             dependants.diagnostics.attempt("Adding to the list of dependants") {
-                stored = try dependants.load(record.fileName(in: dependants.folder))
+                stored = try dependants.stored(record)
                 try dependants.save(record)
             }
         }
@@ -91,7 +92,7 @@ package final class ReadModelTracker: Sendable {
                 if let stored {
                     try dependants.save(stored)
                 } else {
-                    try dependants.folder.remove(record.fileName(in: dependants.folder))
+                    try dependants.shelf.remove([record.fileName(on: dependants.shelf)])
                 }
             }
         }
@@ -139,7 +140,7 @@ package final class ReadModelTracker: Sendable {
                 guard let record = state.withLock({ $0.isSaved ? nil : $0.record }) else { return }
                 try sync()
                 // Another process that shares the file may have got further.
-                if try dependants.load(record.fileName(in: dependants.folder))?.isAhead(of: record) != true {
+                if try dependants.stored(record)?.isAhead(of: record) != true {
                     try dependants.save(record)
                 }
                 state.withLock { $0.isSaved = $0.record == record }

@@ -41,7 +41,7 @@ struct Alteration: Sendable {
     /// The first position that it touches.
     var from: Int
     /// The end of the log when it ran.
-    let through: Int
+    var through: Int
     /// The log has this epoch until the work is finished.
     var epoch: Epoch
     var job: Job
@@ -143,9 +143,9 @@ struct Alteration: Sendable {
 }
 
 extension Alteration {
-    init(_ conversion: Conversion, after end: LogEnd) {
-        self.init(
-            from: end.position + 1, through: end.position, epoch: end.epoch.nextBeginning, job: .convert(conversion))
+    /// One that touches no event.
+    init(_ job: Job, after end: LogEnd) {
+        self.init(from: end.position + 1, through: end.position, epoch: end.epoch.nextBeginning, job: job)
     }
 
     init?(_ frame: Frame) {

@@ -30,6 +30,13 @@ package struct BaseState: Sendable {
     /// Whether it knows no more than the initial state does.
     var isBlank: Bool { entities?.isEmpty ?? (state == owner.initial) }
 
+    /// The same, with all its entities to be written anew.
+    var purging: BaseState {
+        var base = self
+        base.entities?.purges = true
+        return base
+    }
+
     var frame: Frame {
         Frame(entities == nil ? .baseState : .entityBase, first: 1) { body in
             for text in [owner.name, owner.bus, owner.filter, owner.initial.description, stream] {

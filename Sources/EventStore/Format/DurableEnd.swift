@@ -71,7 +71,9 @@ extension LogEnd {
         case .finished:
             guard let finished = frame.parseBody({ try $0.epoch() }) else { throw Malformed() }
             epoch = finished
-        case .seal, .lost, .pruned, .retracted, .tombstones, .tombstoneFile, .baseState, .eventNames, .entityBase,
+        case .retracted:
+            sequence = max(sequence, RetractedCommits(frame)?.sequence ?? 0)
+        case .seal, .lost, .pruned, .tombstones, .tombstoneFile, .baseState, .eventNames, .entityBase,
             .entityPage, .entityDirectory:
             break
         }
@@ -79,7 +81,7 @@ extension LogEnd {
 
     mutating func learn(from commit: Commit) {
         recorded = commit.recorded
-        sequence = commit.sequence
+        sequence = max(sequence, commit.sequence)
     }
 }
 

@@ -27,10 +27,12 @@ struct Features: OptionSet, Sendable {
     static let entityStates = Features(rawValue: 512)
     /// The store has been encrypted or decrypted in place, or has had its key changed.
     static let conversions = Features(rawValue: 1024)
+    /// A cache has `removals`. Its tombstones are hashed with the shared log's id, and a gap may be part of a commit.
+    static let sharedRemovals = Features(rawValue: 2048)
 
     static let known: Features = [
         .format2, .removals, .tombstoneFiles, .forgottenNames, .mergedIntents, .blanking, .eventNames, .entityStates,
-        .encrypted, .conversions,
+        .encrypted, .conversions, .sharedRemovals,
     ]
 
     /// The number by which people know the format.

@@ -15,9 +15,9 @@ package enum FileKind: String {
     /// Not a file, but one message of a shared log.
     case message = "EVSTMSG\n"
 
-    /// A message of format 2 may begin with a catalog of names, one of format 3 may state an intent, and one of format 4 is
-    /// encrypted.
-    private var newestFormat: Int { self == .message ? 4 : 1 }
+    /// A message of format 2 may begin with a catalog of names, one of format 3 may state an intent, one of format 4 is
+    /// encrypted, and one of format 5 has been revised or comes with a revision.
+    private var newestFormat: Int { self == .message ? 5 : 1 }
     static var preambleSize: Int { 16 }
 
     package func writePreamble(format: Int = 1, to output: inout ByteBuffer) {
@@ -34,6 +34,12 @@ package enum FileKind: String {
         try fill(&output)
         output.append(littleEndian: XXHash.checksum(output.bytes))
         return output
+    }
+
+    /// The format that a preamble claims.
+    static func format(of bytes: Bytes) -> Int? {
+        var reader = ByteReader(bytes)
+        return (try? reader.bytes(8)) == nil ? nil : try? reader.u32()
     }
 
     /// Parses what `record` made. Nil if the bytes are anything else; throws if they are of a newer format.

@@ -6,6 +6,8 @@ struct RetractedCommits {
 
     /// In order. The first may begin before the frame does, and the last may end after it.
     private var commits: [(last: Int, identity: UInt64)] = []
+    /// In a message of a shared log, and so in the caches that have taken it, the number of that message. Otherwise 0.
+    var sequence = 0
 
     init() {}
 
@@ -13,11 +15,11 @@ struct RetractedCommits {
     init?(_ frame: Frame) {
         let parsed = frame.parseBody { reader in
             var commits: [(last: Int, identity: UInt64)] = []
-            while !reader.rest.isEmpty { commits.append((try reader.u64(), try reader.read())) }
-            return commits
+            while reader.rest.count > 8 { commits.append((try reader.u64(), try reader.read())) }
+            return (commits, reader.rest.isEmpty ? 0 : try reader.u64())
         }
         guard let parsed else { return nil }
-        commits = parsed
+        (commits, sequence) = parsed
     }
 
     var isFull: Bool { commits.count >= Self.perFrame }
@@ -31,9 +33,13 @@ struct RetractedCommits {
         }
     }
 
+    mutating func add(commit identity: UInt64, through last: Int) { commits.append((last, identity)) }
+
+    /// The commit that stood at a position.
+    func commit(at position: Int) -> (last: Int, identity: UInt64)? { commits.first { $0.last >= position } }
+
     func historyPoint(at position: Int) -> HistoryPoint {
-        commits.first { $0.last >= position }.map { HistoryPoint(position: position, commit: $0.identity) }
-            ?? .lost(at: position)
+        commit(at: position).map { HistoryPoint(position: position, commit: $0.identity) } ?? .lost(at: position)
     }
 
     func frame(for positions: Range<Int>) -> Frame {
@@ -42,6 +48,7 @@ struct RetractedCommits {
                 body.append(u64: commit.last)
                 body.append(littleEndian: commit.identity)
             }
+            if sequence > 0 { body.append(u64: sequence) }
         }
     }
 }

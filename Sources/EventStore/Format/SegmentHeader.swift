@@ -43,8 +43,9 @@ struct SegmentHeader {
     /// The offset of the first frame.
     var end: Int { isEncrypted ? Self.encryptedSize : Self.size }
 
-    /// Only a cache has sequence numbers, which shows even when every header is damaged.
-    var belongsToCache: Bool { sharedLog != .none || sequence > 0 }
+    var belongsToCache: Bool { sharedLog != .none }
+    /// The same for every cache of one shared log.
+    var logID: LogID { belongsToCache ? sharedLog : store }
 
     func encoded() -> ByteBuffer {
         FileKind.segment.record { output in

@@ -2,39 +2,53 @@
 struct SharedEnd: Equatable {
     let log: LogID
     let sequence: Int
+    /// Its fingerprint also covers the intents that follow the last commit.
     let point: HistoryPoint
 }
 
-/// One commit as a shared log holds it. docs/cluster.md has the layout.
+extension HistoryPoint {
+    /// Two histories may differ in nothing but an intent.
+    func followed(by intent: Alteration) -> HistoryPoint {
+        let time = UInt64(bitPattern: intent.time?.microseconds ?? 0)
+        return HistoryPoint(position: position, fingerprint: XXHash.hash(time, seed: fingerprint))
+    }
+}
+
+/// One commit or one intent as a shared log holds it. docs/format.md has the layout.
 ///
-/// Message 1 has no frames. It only gives the log its id. Any other without frames states an intent.
+/// Message 1 is neither, and gives the log its id. A prune removes every message before the one that holds the cut. That one
+/// then has the prologue, and what is left of its commit.
 struct SharedMessage {
-    /// What it builds on.
-    let base: SharedEnd
-    let frames: [Frame]
-    let commit: Commit?
-    /// Set if the commit is the first to write some names.
+    /// What it builds on. With a prologue, that is the cut.
+    var base: SharedEnd
+    /// Its events, and gaps for those that have been retracted.
+    private(set) var frames: [Frame] = []
+    /// Nil if it has no events.
+    private(set) var commit: Commit?
+    /// Set if the commit is the first to write some names. With a prologue, it has all that were written before.
     var names: NameCatalog?
     var intent: Alteration?
+    var prologue: SharedPrologue?
+    /// The number of the intent that last rewrote it, or 0. An intent has its own if it came with a new prologue.
+    var revision = 0
+    /// Where its last frame ends.
+    private var lastPoint: HistoryPoint?
 
     var sequence: Int { base.sequence + 1 }
+    var bringsPrologue: Bool { intent != nil && revision == sequence }
 
     var end: SharedEnd {
-        guard let commit, let last = frames.last?.header.last else {
-            return SharedEnd(log: base.log, sequence: sequence, point: base.point)
-        }
-        return SharedEnd(
-            log: base.log, sequence: sequence,
-            point: HistoryPoint(position: last, fingerprint: commit.fingerprint(at: last)))
+        SharedEnd(log: base.log, sequence: sequence, point: lastPoint ?? intent.map(base.point.followed) ?? base.point)
     }
 
     func encoded() -> ByteBuffer {
-        FileKind.message.record(format: intent != nil ? 3 : names != nil ? 2 : 1) { output in
+        FileKind.message.record(format: revision > 0 ? 5 : intent != nil ? 3 : names != nil ? 2 : 1) { output in
             base.log.write(to: &output)
             output.append(u64: sequence)
             base.point.write(to: &output)
-            for var frame in [names?.frame(before: base.point.position + 1), intent?.frame].compactMap({ $0 }) + frames
-            {
+            if revision > 0 { output.append(u64: revision) }
+            let others = [names?.frame(before: base.point.position + 1), intent?.frame].compactMap { $0 }
+            for var frame in (prologue?.frames ?? []) + others + frames {
                 frame.header.segmentChecksum = 0
                 frame.header.previousChecksum = 0
                 frame.header.durable = 0
@@ -42,14 +56,40 @@ struct SharedMessage {
             }
         }
     }
+
+    /// Makes these frames its one commit, so that no crash leaves a cache with half of a message.
+    mutating func setFrames(_ new: [Frame]) throws {
+        (frames, commit, lastPoint) = ([], nil, nil)
+        for (index, var frame) in new.enumerated() {
+            frame.header.continuesCommit = index > 0
+            frame.header.leavesCommitOpen = index < new.count - 1
+            try add(frame)
+        }
+    }
+
+    private mutating func add(_ frame: Frame) throws {
+        let header = frame.header
+        guard header.first == (lastPoint ?? base.point).position + 1 else { throw Malformed() }
+        if header.kind == .retracted {
+            guard let gap = RetractedCommits(frame), gap.sequence == sequence else { throw Malformed() }
+            lastPoint = gap.historyPoint(at: header.last)
+        } else {
+            guard header.kind == .events, case let block = try Block(whole: frame), block.envelope.commitCount == 1,
+                block.commit(at: 0).sequence == sequence
+            else { throw Malformed() }
+            commit = block.commit(at: 0)
+            lastPoint = block.historyPoint(at: block.count - 1)
+        }
+        frames.append(frame)
+    }
 }
 
 extension SharedMessage {
-    init(founding log: LogID) {
-        self.init(base: SharedEnd(log: log, sequence: 0, point: .start), frames: [], commit: nil)
-    }
+    init(after base: SharedEnd) { self.init(base: base) }
 
-    /// Appends that share a message become one commit, so that no crash leaves a cache with half of a message.
+    init(founding log: LogID) { self.init(after: SharedEnd(log: log, sequence: 0, point: .start)) }
+
+    /// Appends that share a message become one commit.
     init(_ placement: Placement, after base: SharedEnd) {
         var commit = placement.commits[0]
         commit.count = placement.versions.count
@@ -57,26 +97,33 @@ extension SharedMessage {
         var whole = placement
         whole.commits = [commit]
         self.init(
-            base: base, frames: whole.frames(effort: .fast, allowing: .plain), commit: commit,
-            names: placement.names)
+            base: base, frames: whole.frames(effort: .fast, allowing: .plain), commit: commit, names: placement.names,
+            lastPoint: HistoryPoint(position: base.point.position + commit.count, commit: commit.identity))
+    }
+
+    /// The intent is made to cover all that comes before it.
+    init(_ given: Alteration, at time: Timestamp, after base: SharedEnd) {
+        var intent = given
+        intent.through = base.point.position
+        intent.sequence = base.sequence + 1
+        intent.time = given.time ?? min(max(time, Timestamp.range.lowerBound), Timestamp.range.upperBound)
+        self.init(base: base, intent: intent)
     }
 
     /// Checks every byte, since a cache will vouch for whatever it takes in.
     init(parsing bytes: [UInt8], sequence: Int, of logName: String) throws {
         let owner = SharedBytes(capacity: bytes.count)
         bytes.withUnsafeBytes { owner.buffer.append($0) }
-        let name = "Message \(sequence) of \(logName)"
-        let parsed = try FileKind.message.parse(owner.buffer.bytes, from: name) { reader in
+        let stored = owner.buffer.bytes
+        let parsed = try FileKind.message.parse(stored, from: "Message \(sequence) of \(logName)") { reader in
             let log = try LogID(&reader)
-            let claimed = try reader.u64()
-            let point = try HistoryPoint(&reader)
-            guard log != .none, claimed == sequence, reader.rest.isEmpty == (sequence == 1) else { throw Malformed() }
-            return try Self(
-                after: SharedEnd(log: log, sequence: sequence - 1, point: point), framesFrom: &reader, in: owner)
+            guard log != .none, try reader.u64() == sequence else { throw Malformed() }
+            var message = Self(after: SharedEnd(log: log, sequence: sequence - 1, point: try HistoryPoint(&reader)))
+            if FileKind.format(of: stored) == 5 { message.revision = try reader.u64() }
+            try message.readFrames(from: &reader, in: owner)
+            return message
         }
-        guard let parsed else {
-            throw Self.damage(at: sequence, of: logName)
-        }
+        guard let parsed else { throw Self.damage(at: sequence, of: logName) }
         self = parsed
     }
 
@@ -87,34 +134,31 @@ extension SharedMessage {
         )
     }
 
-    private init(after base: SharedEnd, framesFrom reader: inout ByteReader, in owner: SharedBytes) throws {
-        var frames = [Frame]()
-        var commit = Commit?.none
-        var names = NameCatalog?.none
-        var intent = Alteration?.none
+    private mutating func readFrames(from reader: inout ByteReader, in owner: SharedBytes) throws {
+        var found = SharedPrologue()
         while !reader.rest.isEmpty {
-            guard let header = FrameHeader(try reader.bytes(FrameHeader.size), at: 0) else { throw Malformed() }
-            let frame = Frame(header: header, body: try reader.bytes(header.frameSize - FrameHeader.size), owner: owner)
-            if frames.isEmpty, !reader.rest.isEmpty, names == nil, let found = NameCatalog(frame) {
-                names = found
-                continue
-            }
-            if frames.isEmpty, names == nil, reader.rest.isEmpty, let found = Alteration(frame) {
-                guard found.through == base.point.position, found.sequence == base.sequence + 1,
-                    found.conversion == .rekey
-                else { throw Malformed() }
-                intent = found
-                continue
-            }
-            guard header.kind == .events else { throw Malformed() }
-            let block = try Block(whole: frame)
-            guard header.layout == .plain, header.first == (frames.last?.header.last ?? base.point.position) + 1,
-                header.continuesCommit == !frames.isEmpty, header.leavesCommitOpen == !reader.rest.isEmpty,
-                block.envelope.commitCount == 1, block.commit(at: 0).sequence == base.sequence + 1
+            guard let header = FrameHeader(try reader.bytes(FrameHeader.size), at: 0), header.protection == .none
             else { throw Malformed() }
-            frames.append(frame)
-            commit = block.commit(at: 0)
+            let frame = Frame(header: header, body: try reader.bytes(header.frameSize - FrameHeader.size), owner: owner)
+            if frames.isEmpty, names == nil {
+                if revision > sequence, try found.take(frame) { continue }
+                names = NameCatalog(frame)
+                intent = reader.rest.isEmpty ? Alteration(frame) : nil
+                if names != nil || intent != nil { continue }
+            }
+            guard revision > 0 || header.kind == .events && header.layout == .plain,
+                header.continuesCommit == !frames.isEmpty, header.leavesCommitOpen == !reader.rest.isEmpty
+            else { throw Malformed() }
+            try add(frame)
         }
-        self.init(base: base, frames: frames, commit: commit, names: names, intent: intent)
+        if found.cut.point.position > 0 || sequence == 1 && revision > 0 { prologue = found }
+        guard isCoherent else { throw Malformed() }
+    }
+
+    private var isCoherent: Bool {
+        if let prologue { return intent == nil && prologue.cut.point == base.point && (sequence > 1 || frames.isEmpty) }
+        guard let intent else { return frames.isEmpty == (sequence == 1) }
+        return sequence > 1 && intent.through == base.point.position && intent.sequence == sequence && !intent.isRepair
+            && (intent.conversion ?? .rekey) == .rekey
     }
 }

@@ -12,7 +12,8 @@ struct Tombstone {
         case watchedStream
         /// The start of some tags, through their first colon. Up to its position, those tags have left no tombstones.
         case unkeptTags
-        /// A subject of personal values. Its version is the epoch in which the log last forgot it, or readmitted it.
+        /// A subject of personal values. Its version is the epoch, or the shared log's message, in which the log last forgot
+        /// it, or readmitted it.
         case forgotten, readmitted
     }
 

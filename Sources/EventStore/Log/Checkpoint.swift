@@ -74,9 +74,14 @@ extension Checkpoint: LosslessStringConvertible, Codable {
 
 extension Checkpoint.AlterationID {
     init(_ alteration: Alteration) {
-        // Stored checkpoints hold the checksum of an intent without its time.
-        var timeless = alteration
-        timeless.time = nil
-        self.init(through: alteration.through, checksum: timeless.frame.header.envelope.checksum)
+        var plain = alteration
+        if alteration.sequence > 0 {
+            // It is the same in every cache of a shared log, but for its epoch.
+            plain.epoch = .first
+        } else {
+            // Stored checkpoints hold the checksum of an intent without its time.
+            plain.time = nil
+        }
+        self.init(through: alteration.through, checksum: plain.frame.header.envelope.checksum)
     }
 }

@@ -12,9 +12,9 @@ extension LogReader {
             next = span.last + 1
         }
         // A prune that met a full disk may have stated its intent twice. And a segment comes up again if the next one has
-        // just been merged into it.
-        var epochs: Set<Epoch> = []
-        return found.filter { epochs.insert($0.epoch).inserted }
+        // just been merged into it. Intents that a repair has fetched from a shared log differ only in their numbers there.
+        var seen: Set<[Int]> = []
+        return found.filter { seen.insert([$0.epoch.number, $0.sequence]).inserted }
     }
 
     /// The alterations whose work some files may not show yet.
@@ -36,9 +36,11 @@ extension LogReader {
         guard span.segment !== active.segment, span.segment.header.features.contains(.mergedIntents) else {
             return leading
         }
-        // A merge may have put more of them after events. The next segment's header tells whether any is still to come.
+        // A merge may have put more of them after events. The next segment's header tells whether any is still to come,
+        // unless a repair has made it up.
         let reached = leading.last?.epoch.finished ?? span.segment.header.epoch
-        guard try self.span(holding: span.last + 1).segment.header.epoch > reached else { return leading }
+        let next = try self.span(holding: span.last + 1).segment.header.epoch
+        guard next != reached || next == .first else { return leading }
         return try span.segment.intents(upTo: span.limit, pastEvents: true)
     }
 }

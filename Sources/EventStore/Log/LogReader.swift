@@ -20,8 +20,7 @@ struct LogReader: Sendable {
     }
 
     var storeID: LogID { active.segment.header.store }
-    /// The same for every cache of one shared log.
-    var logID: LogID { active.segment.header.belongsToCache ? active.segment.header.sharedLog : storeID }
+    var logID: LogID { active.segment.header.logID }
     var epoch: Epoch { active.end.epoch }
 
     func upTo(_ position: Int) -> LogReader {

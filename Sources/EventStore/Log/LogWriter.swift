@@ -180,6 +180,13 @@ final class LogWriter: @unchecked Sendable {
         try rewriteActiveSegment(adding: features, under: folder.keyring.current)
     }
 
+    /// Records that a cache has had a message which has left it no frame.
+    func pass(message sequence: Int) throws {
+        try beginSegment()
+        files?.active.end.sequence = sequence
+        try rewriteActiveSegment(under: folder.keyring.current)
+    }
+
     /// Replaces an active segment that has no events.
     ///
     /// - Parameter keys: Nil leaves it plain.
@@ -188,6 +195,7 @@ final class LogWriter: @unchecked Sendable {
         try record(open.active, in: open.durableEnd, isRolling: true)
         var header = open.active.segment.nextGeneration
         header.features.formUnion(features)
+        header.sequence = open.active.end.sequence
         let draft = try SegmentDraft(header, under: keys, in: folder)
         try open.active.segment.forEachFrame(
             upTo: open.active.end.offset, through: open.active.end.position, draft.append)

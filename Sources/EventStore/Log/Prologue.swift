@@ -76,7 +76,7 @@ final class Prologue: Sendable {
 
     /// A name that was pruned again and again may stand in several places, each with a part of the truth.
     func tombstone(of subject: Tombstone.Subject, _ name: Bytes) throws -> Tombstone? {
-        let key = Tombstone.Key(subject, name, store: segment.header.store)
+        let key = Tombstone.Key(subject, name, store: segment.header.logID)
         var found = try ownPages.find(key)
         for pages in filedPages {
             guard var older = try find(key, inFile: pages) else { continue }

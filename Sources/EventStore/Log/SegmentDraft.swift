@@ -24,6 +24,7 @@ final class SegmentDraft {
         header.features.insert(.format2)
         header.features.remove(.encrypted)
         if keys != nil { header.features.insert(.encrypted) }
+        if header.belongsToCache, header.features.contains(.removals) { header.features.insert(.sharedRemovals) }
         try requireRoom(toRaise: max(header.epoch.number, header.generation))
         var encoded = header.encoded()
         let headerChecksum = SegmentHeader.checksum(of: encoded.bytes)

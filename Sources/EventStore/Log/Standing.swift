@@ -70,6 +70,20 @@ extension LogReader {
         return removals.isEmpty ? .goesOn : .removed(removals)
     }
 
+    /// A portable checkpoint in this log's own terms. Each cache of a shared log counts epochs for itself, so the one that a
+    /// checkpoint has is found anew from the last alteration that its holder knows of.
+    func adopting(_ checkpoint: Checkpoint) throws -> Checkpoint {
+        let known = checkpoint.lastAlteration
+        guard active.segment.header.belongsToCache, known != .none else { return checkpoint }
+        var own = checkpoint
+        if try known.through < prunedThrough() {
+            own.epoch = try shownAlterations(from: 0).first?.epoch.lastFinished ?? shownEpoch()
+        } else if let same = try alteration(known) {
+            own.epoch = same.epoch.finished
+        }
+        return own
+    }
+
     /// The same place, for a holder that has now dealt with its standing. Nil if the log has not been altered since.
     func informed(_ checkpoint: Checkpoint) throws -> Checkpoint? {
         let shown = try shownEpoch()
@@ -95,7 +109,8 @@ extension LogReader {
 
     /// The erases and retractions that the checkpoint's holder has yet to hear of, as far as the log still records them.
     func removals(unheardAt checkpoint: Checkpoint) throws -> [Alteration] {
-        try shownAlterations(from: checkpoint.position).filter { $0.destroysContent && $0.epoch > checkpoint.epoch }
+        let heard = try adopting(checkpoint).epoch
+        return try shownAlterations(from: checkpoint.position).filter { $0.destroysContent && $0.epoch > heard }
     }
 
     /// False if the checkpoint comes from a later moment than this reader's.
@@ -107,8 +122,11 @@ extension LogReader {
     func holdsLastAlteration(of checkpoint: Checkpoint) throws -> Bool {
         let known = checkpoint.lastAlteration
         guard known != .none, try known.through >= prunedThrough() else { return true }
-        return try known.through <= active.end.position
-            && alterations(whenEndWas: known.through..<known.through + 1)
-                .contains { Checkpoint.AlterationID($0) == known }
+        return try alteration(known) != nil
+    }
+
+    private func alteration(_ id: Checkpoint.AlterationID) throws -> Alteration? {
+        guard id.through <= active.end.position else { return nil }
+        return try alterations(whenEndWas: id.through..<id.through + 1).last { Checkpoint.AlterationID($0) == id }
     }
 }

@@ -76,6 +76,9 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
     /// The same as `message`.
     public var description: String { message }
 
+    /// Makes one, as a ``SharedLog`` does for what no later attempt can mend.
+    public init(kind: Kind, message: String) { self.init(kind, message) }
+
     package init(_ kind: Kind, _ message: String, systemCode: Int32 = 0, remedy: Remedy? = nil) {
         self.remedy = remedy
         self.kind = kind

@@ -61,6 +61,10 @@ enum System {
         return count > 0 ? Array(text.prefix(Int(count))) : nil
     }
 
+    static var hostName: String {
+        String(unsafeUninitializedCapacity: 256) { max(Int(es_get_host_name($0.baseAddress, $0.count)), 0) }
+    }
+
     /// Calls `visit` with bytes that tell this build of each program and library in the process from any other build of it.
     static func forEachBuild(_ visit: @escaping (UnsafeRawBufferPointer) -> Void) {
         typealias Visit = (UnsafeRawBufferPointer) -> Void

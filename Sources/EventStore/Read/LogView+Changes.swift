@@ -29,7 +29,7 @@ extension LogView {
 
     /// All of a change but its events.
     private func beginChange(after given: Checkpoint?, queryHash: UInt64, matching query: Query) throws -> Change {
-        if var given, given.queryHash == queryHash {
+        if var given = try given.map(log.adopting), given.queryHash == queryHash {
             // A copy that has had its whole range misses nothing that a prune takes, so it moves up to the cut.
             if case let cut = try log.prunedThrough(), query.upperPosition <= given.position, given.position < cut {
                 given.position = cut

@@ -145,11 +145,3 @@ extension OpenLog {
         try folder.requireRoom(toRewrite: places.map(\.bytes), for: job)
     }
 }
-
-extension ActiveSegment {
-    /// Other machines hold the same events, so a cache of a shared log can only mirror them.
-    func requireOwnLog(to action: String, path: String) throws {
-        guard segment.header.sharedLog != .none else { return }
-        throw EventStoreError(.invalidInput, "\(path) is a cache of a shared log, which cannot \(action).")
-    }
-}

@@ -24,6 +24,8 @@
 
         var current: Connection? { state.withLock { $0.connection } }
 
+        func hangUp() { state.withLock { $0.connection = nil } }
+
         /// Applies to every connection from now on.
         func subscribe(to subject: String, _ receive: @escaping @Sendable (String) -> Void) {
             state.withLock { $0.subscription = (subject, receive) }

@@ -14,6 +14,7 @@
 
         let name: String
         private let settings: StreamSettings
+        private let acceptsOldServers: Bool
         private let dialer: Dialer
         private let api: StreamAPI
         private let state = Guarded(State())
@@ -21,18 +22,26 @@
         init(_ cluster: Cluster) {
             name = cluster.description
             settings = StreamSettings(name: cluster.address.name)
+            acceptsOldServers = cluster.address.acceptsOldServers
             dialer = Dialer(cluster)
             api = StreamAPI(for: settings, of: cluster, through: dialer)
         }
 
         var caution: String? {
-            guard state.withLock({ $0.info })?.isFromOldServer == true else { return nil }
-            return "\(name) runs on a nats-server older than 2.12, which can lose acknowledged commits when "
-                + "nodes fail. Upgrade every node, and set sync_interval: always."
+            guard let laggard = state.withLock({ $0.info })?.laggards.first else { return nil }
+            return
+                "The replica of \(name) on \(laggard) is not current. Until it is, start no other node with an empty "
+                + "store_dir, which could lose acknowledged commits."
         }
 
         func lastSequence(creatingIfMissing: Bool, within limit: Duration) throws -> Int {
             let info = try api.info(creatingIfMissing: creatingIfMissing, within: limit)
+            guard acceptsOldServers || !info.isFromOldServer else {
+                throw EventStoreError(
+                    .invalidInput,
+                    "\(name) runs on a nats-server older than 2.12, which can lose acknowledged commits when nodes fail. "
+                        + "Upgrade every node. To take that risk, end the address in \(Address.oldServersSuffix).")
+            }
             let hazards = settings.hazards(in: info, couldReplicate: try couldReplicate(info, within: limit))
             guard hazards.isEmpty else {
                 throw EventStoreError(
@@ -52,14 +61,13 @@
         /// A server that finds a message damaged on its disk says only that there is no such message. So does a leader
         /// that has just been replaced, of the messages since then. It is a loss once it has stayed missing for a
         /// second, below the end that a leader with a majority reports.
-        func fetch(_ sequences: ClosedRange<Int>, within limit: Duration) throws -> [[UInt8]] {
-            let first = sequences.lowerBound
+        func fetch(from first: Int, count: Int, within limit: Duration) throws -> [StoredMessage] {
             var looksLeft = 5
             while true {
-                let messages = try api.messages(sequences, within: limit)
-                guard messages.isEmpty else { return messages }
+                let messages = try api.messages(first...first + count - 1, within: limit)
+                guard messages.isEmpty else { return zip(first..., messages).map(StoredMessage.init) }
                 let info = try api.info(creatingIfMissing: false, within: limit)
-                guard let last = info.lastSequence, last >= first else { throw Outage("it has no message \(first)") }
+                guard let last = info.lastSequence, last >= first else { return [] }
                 looksLeft -= 1
                 guard looksLeft > 0 else {
                     throw EventStoreError(
@@ -71,33 +79,30 @@
             }
         }
 
-        func publish(_ message: Bytes, as sequence: Int, within limit: Duration) throws -> Publication {
-            let header = Connection.Header(name: "Nats-Expected-Last-Sequence", value: String(sequence - 1))
+        func publish(_ message: StoredMessage, within limit: Duration) throws -> Publication {
+            let header = Connection.Header(name: "Nats-Expected-Last-Sequence", value: String(message.sequence - 1))
             do {
                 let reply = try dialer.using(within: limit) { connection in
-                    try checkSize(message.count + header.wireSize, on: connection)
-                    return try connection.request(
-                        to: settings.commitSubject, body: message, header: header,
-                        within: limit + .transfer(ofBytes: message.count))
+                    try checkSize(message.bytes.count + header.wireSize, on: connection)
+                    return try message.bytes.withUnsafeBytes { body in
+                        try connection.request(
+                            to: settings.commitSubject, body: body, header: header,
+                            within: limit + .transfer(ofBytes: body.count))
+                    }
                 }
-                return try publication(from: reply, as: sequence)
+                return try publication(from: reply, as: message.sequence)
             } catch let silence as Silence {
                 return .unanswered(silence.outage)
             }
         }
 
-        func broadcast(_ notice: Notice) {
-            dialer.current?.publish(
-                "\(notice.writer) \(Int(notice.claim / .microseconds(1)))", to: settings.noticeSubject)
-        }
+        func broadcast(_ notice: Notice) { dialer.current?.publish(notice.text, to: settings.noticeSubject) }
 
         func listen(_ receive: @escaping @Sendable (Notice) -> Void) {
-            dialer.subscribe(to: settings.noticeSubject) { text in
-                let words = text.split(separator: " ")
-                guard words.count >= 2, let writer = UInt64(words[0]), let claim = UInt32(words[1]) else { return }
-                receive(Notice(writer: writer, claim: .microseconds(claim)))
-            }
+            dialer.subscribe(to: settings.noticeSubject) { Notice(text: $0).map(receive) }
         }
+
+        func close() { dialer.hangUp() }
 
         /// Whether the stream has, or could have, replicas on other nodes.
         private func couldReplicate(_ info: StreamInfo, within limit: Duration) throws -> Bool {

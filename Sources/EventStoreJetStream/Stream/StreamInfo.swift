@@ -20,6 +20,18 @@ struct StreamInfo {
     /// Whether a nats-server before 2.12 answered. That version brought API level 2, and before 2.11 there was none.
     var isFromOldServer: Bool { config["metadata"]?["_nats.level"]?.string.flatMap { Int($0) } ?? 0 < 2 }
 
+    /// The replicas that are down, or have not caught up. While there is one, a node that loses its data can lose commits too.
+    var laggards: [String] {
+        (json["cluster"]?["replicas"]?.array ?? []).filter { replica in
+            replica["offline"] == true
+                || replica["current"] != true && replica["active"]?.int ?? 0 >= Self.threeHeartbeats
+                || replica["lag"]?.int ?? 0 > 1000
+        }.compactMap { $0["name"]?.string }
+    }
+
+    /// In nanoseconds.
+    private static var threeHeartbeats: Int { 3_000_000_000 }
+
     /// What to do when the replica that answered has lost a message.
     var adviceOnLoss: String {
         guard replicas > 1, let leader else {
@@ -37,9 +49,8 @@ struct StreamInfo {
     func requireMajority() throws(Outage) {
         guard replicas > 1 else { return }
         guard leader != nil else { throw Outage("its stream has no leader") }
-        let threeHeartbeatsInNanoseconds = 3_000_000_000
         let inTouch = (json["cluster"]?["replicas"]?.array ?? []).count { follower in
-            follower["offline"] != true && follower["active"]?.int ?? 0 < threeHeartbeatsInNanoseconds
+            follower["offline"] != true && follower["active"]?.int ?? 0 < Self.threeHeartbeats
         }
         guard 2 * (inTouch + 1) > replicas else {
             throw Outage("there is no majority, with \(inTouch + 1) of \(replicas) replicas in touch")

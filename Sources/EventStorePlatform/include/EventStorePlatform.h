@@ -67,6 +67,8 @@ void es_watch_end(int watch, int state[2]);
 
 /// Copies text that differs after each restart of the machine, and returns its length.
 int es_get_boot_id(char *text, size_t capacity);
+/// Copies the machine's name, and returns its length.
+int es_get_host_name(char *text, size_t capacity);
 /// Calls `visit` with bytes that tell this build of each program and library in the process from any other build of it.
 void es_visit_builds(void *context, void (*visit)(void *context, const void *bytes, size_t count));
 void es_sleep(int64_t microseconds);

@@ -1,4 +1,5 @@
 import EventStore
+import EventStoreConformance
 
 /// A shared log. It keeps every message that it has stored, but the way to it and back fails like any other call.
 struct SimulatedCluster {
@@ -13,33 +14,31 @@ struct SimulatedCluster {
     private(set) var lostRaces = 0
 
     fileprivate var listeners: [Listener] = []
-    fileprivate(set) var messages: [[UInt8]] = []
+    fileprivate(set) var contents = LogContents()
     /// Messages whose senders have given up on them, and that have yet to arrive.
-    fileprivate var late: [(message: [UInt8], sequence: Int)] = []
+    fileprivate var late: [(message: StoredMessage, revision: Revision)] = []
+
+    var messages: [[UInt8]] { contents.messages }
 
     init(timeout: Duration) { self.timeout = timeout }
 
     /// The same log, with nobody connected.
     func copy() -> SimulatedCluster {
         var copy = SimulatedCluster(timeout: .seconds(10))
-        (copy.messages, copy.late) = (messages, late)
+        (copy.contents, copy.late) = (contents, late)
         return copy
     }
 
-    fileprivate mutating func offer(_ message: [UInt8], as sequence: Int) -> Publication {
-        guard sequence == messages.count + 1 else {
-            if messages.dropFirst(sequence - 1).first != message { lostRaces += 1 }
-            return .outOfTurn
-        }
-        messages.append(message)
-        return .stored
+    fileprivate mutating func offer(_ message: StoredMessage, revising revision: Revision) -> Publication {
+        let answer = contents.publish(message, revising: revision)
+        if case .outOfTurn = answer, messages.dropFirst(message.sequence - 1).first != message.bytes { lostRaces += 1 }
+        return answer
     }
 }
 
 /// One process's way to the cluster. Sendable for the reason that the disk is.
-final class ClusterConnection: SharedLog, @unchecked Sendable {
+final class ClusterConnection: RevisableLog, @unchecked Sendable {
     let name = "the cluster"
-    let caution: String? = nil
 
     private let process: SimulatedProcess
     private var disk: SimulatedDisk { process.disk }
@@ -52,26 +51,48 @@ final class ClusterConnection: SharedLog, @unchecked Sendable {
     init(_ process: SimulatedProcess) { self.process = process }
 
     func lastSequence(creatingIfMissing: Bool, within limit: Duration) throws -> Int {
-        guard try getsThrough(.fetch) else { throw Outage("no answer came") }
-        return cluster.messages.count
+        try reading { $0.messages.count }
     }
 
-    func fetch(_ sequences: ClosedRange<Int>, within limit: Duration) throws -> [[UInt8]] {
-        guard try getsThrough(.fetch) else { throw Outage("no answer came") }
-        guard sequences.lowerBound <= cluster.messages.count else { throw Outage("it has no such message") }
-        let count = min(sequences.count, disk.dice.pick([1, 7, 100]))
-        return Array(cluster.messages.dropFirst(sequences.lowerBound - 1).prefix(count))
+    func fetch(from first: Int, count: Int, within limit: Duration) throws -> [StoredMessage] {
+        try reading { $0.fetch(from: first, count: min(count, disk.dice.pick([1, 7, 100]))) }
     }
 
-    func publish(_ bytes: Bytes, as sequence: Int, within limit: Duration) throws -> Publication {
+    func publish(_ message: StoredMessage, within limit: Duration) throws -> Publication {
+        try publish(message, revising: Revision(), within: limit)
+    }
+
+    func publish(_ message: StoredMessage, revising revision: Revision, within limit: Duration) throws -> Publication {
         let silence = Publication.unanswered(Outage("no answer came"))
         guard try getsThrough(.publish) else {
             if disk.dice.oneIn(3) { throw Outage("the connection was refused") }
-            if disk.dice.oneIn(2) { cluster.late.append((Array(bytes), sequence)) }
+            if disk.dice.oneIn(2) { cluster.late.append((message, revision)) }
             return silence
         }
-        let answer = cluster.offer(Array(bytes), as: sequence)
+        let answer = cluster.offer(message, revising: revision)
         return try getsThrough(.answer) ? answer : silence
+    }
+
+    func noteNames(within limit: Duration) throws -> [String] { try reading { Array($0.notes.keys) } }
+    func note(named name: String, within limit: Duration) throws -> [UInt8]? { try reading { $0.notes[name] } }
+    func setNote(_ bytes: [UInt8]?, named name: String, within limit: Duration) throws {
+        try writing { $0.notes[name] = bytes }
+    }
+
+    func lease(_ name: String, to holder: String, for duration: Duration, within limit: Duration) throws -> Bool {
+        try writing { [now = process.instant()] in $0.lease(name, to: holder, for: duration, at: now) }
+    }
+
+    private func reading<Result>(_ body: (LogContents) -> Result) throws -> Result {
+        guard try getsThrough(.fetch) else { throw Outage("no answer came") }
+        return body(cluster.contents)
+    }
+
+    private func writing<Result>(_ body: (inout LogContents) -> Result) throws -> Result {
+        guard try getsThrough(.publish) else { throw Outage("no answer came") }
+        let result = body(&cluster.contents)
+        guard try getsThrough(.answer) else { throw Outage("no answer came") }
+        return result
     }
 
     func broadcast(_ notice: Notice) {
@@ -87,7 +108,9 @@ final class ClusterConnection: SharedLog, @unchecked Sendable {
     }
 
     private func getsThrough(_ kind: Call.Kind) throws -> Bool {
-        if disk.dice.oneIn(3), let late = cluster.late.popLast() { _ = cluster.offer(late.message, as: late.sequence) }
+        if disk.dice.oneIn(3), let late = cluster.late.popLast() {
+            _ = cluster.offer(late.message, revising: late.revision)
+        }
         do {
             try process.begin(kind, name)
             return true

@@ -1,11 +1,12 @@
 import EventStore
 import EventStoreJetStream
+import EventStorePostgres
 import EventStoreTestSupport
 import Foundation
 
 /// A new, empty log, which any number of handles can be opened on. The tests of the API get theirs from here.
 ///
-/// If `$TODOLOG_TEST_NODES` lists a cluster's nodes, it is a shared log there, and each handle has a cache of its own.
+/// If `$TODOLOG_TEST_NODES` lists a cluster's nodes or names a database, it is a shared log there, and each handle has a cache of its own.
 struct TestLog: Sendable {
     let files = MemoryFileSystem()
     private let name = "test-\(UInt64.random(in: 0 ... .max))"
@@ -15,7 +16,8 @@ struct TestLog: Sendable {
         guard let nodes = ProcessInfo.processInfo.environment["TODOLOG_TEST_NODES"] else {
             return try Self.open(in: files, segmentBytes: segmentBytes)
         }
-        let sharing = try Cluster("\(nodes)/\(name)").sharing()
+        let sharing = try Sharing(
+            PostgresLog.takes(nodes) ? PostgresLog("\(nodes)?log=\(name)") : Cluster("\(nodes)/\(name)").log())
         return try Self.open(in: MemoryFileSystem(), segmentBytes: segmentBytes, sharing: sharing)
     }
 

@@ -64,7 +64,7 @@ extension Consumer {
     @discardableResult
     public func retryParked(_ handler: (RecordedEvent) async throws -> Void) async throws -> [ParkedEvent] {
         try log.store.requireWritable()
-        let lot = log.store.consumers.lot(of: name)
+        let lot = try await Executor.run { try log.store.consumers.lot(of: name) }
         for position in try await Executor.run({ try lot.positions() }) {
             // Each is read only now, so that one which is erased meanwhile comes without its data.
             guard let parked = try await log.reading({ try lot.event(at: position, in: $0) }),
@@ -138,6 +138,7 @@ private final class ConsumerRun: @unchecked Sendable {
     private var saved: (position: Int, time: ContinuousClock.Instant)?
     /// Those that a crash or a rewound cursor brings round again are no longer parked once they have been handled.
     private var parkedBefore: Set<Int> = []
+    private var knowsCursor = false
     private var failing = (position: 0, count: 0)
 
     init(_ consumer: Consumer, reading query: Query, as schema: (any AnyEventSchema)? = nil, options: Consumer.Options)
@@ -174,7 +175,8 @@ private final class ConsumerRun: @unchecked Sendable {
 
     private func begin() async throws {
         try await holdName()
-        parkedBefore = try await log.reading { [lot = log.store.consumers.lot(of: consumer.name)] view in
+        parkedBefore = try await log.reading { [store = log.store, name = consumer.name] view in
+            let lot = try store.consumers.lot(of: name)
             let parked = Set(try lot.events(in: view).map(\.position))
             try lot.remove(lot.positions().filter { !parked.contains($0) })
             return parked
@@ -183,10 +185,12 @@ private final class ConsumerRun: @unchecked Sendable {
         try await save()
     }
 
-    /// A suspension lets go of the name, and another reader may have gone on meanwhile.
+    /// A suspension or an outage lets go of the name, and another reader may have gone on meanwhile.
     private func holdName() async throws {
-        guard try await Executor.runCancellably({ [claim] in try claim.hold() }) else { return }
+        if try await Executor.runCancellably({ [claim] in try claim.hold() }) { knowsCursor = false }
+        guard !knowsCursor else { return }
         position = max(position, try await consumer.position)
+        knowsCursor = true
     }
 
     private func work(_ handler: (RecordedEvent) async throws -> Void) async throws {
@@ -207,7 +211,7 @@ private final class ConsumerRun: @unchecked Sendable {
 
     /// Nil if the log has no more for now. It holds nil once the goal has been reached.
     private func nextEvents(through goal: Int) async throws -> EventRun?? {
-        try await holdName()
+        guard try await outlastingOutage(holdName) else { return nil }
         let (events, end) = try await read(through: goal)
         if let events { return events }
         position = max(position, end)
@@ -254,7 +258,8 @@ private final class ConsumerRun: @unchecked Sendable {
     }
 
     private func giveUp(on record: RecordedEvent, after error: any Error) async throws {
-        let parked = try await Executor.run { [lot = log.store.consumers.lot(of: consumer.name)] in try lot.positions()
+        let parked = try await Executor.run { [store = log.store, name = consumer.name] in
+            try store.consumers.lot(of: name).positions()
         }
         guard parked.count < options.parkingLimit || parked.contains(record.position) else { throw error }
         try await consumer.park(record, failures: failing.count, error: error)
@@ -266,7 +271,22 @@ private final class ConsumerRun: @unchecked Sendable {
     }
 
     private func save() async throws {
-        if saved?.position != position { try await consumer.acknowledge(through: position) }
-        saved = (position, .now)
+        let isSaved = try await outlastingOutage {
+            guard saved?.position != position else { return }
+            try await Executor.run { [claim] in try claim.confirm() }
+            try await consumer.acknowledge(through: position)
+        }
+        if isSaved { saved = (position, .now) }
+    }
+
+    /// Returns false if the shared log that keeps the cursor is out of reach. A follower that has begun waits for it.
+    private func outlastingOutage(_ work: () async throws -> Void) async throws -> Bool {
+        do {
+            try await work()
+            return true
+        } catch let error as EventStoreError where error.kind == .unavailable && options.follows && saved != nil {
+            log.store.diagnostics.warnOnce("The consumer \(consumer.name.debugDescription) waits. \(error)")
+            return false
+        }
     }
 }

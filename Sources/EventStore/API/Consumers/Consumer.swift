@@ -1,5 +1,5 @@
 extension EventLog {
-    /// A reader whose place is kept in the log's folder, so that it goes on where it left off.
+    /// A reader whose place is kept with the log, so that it goes on where it left off.
     ///
     /// ```swift
     /// let mailer = log.consumer("mailer", of: .types("signedUp"))

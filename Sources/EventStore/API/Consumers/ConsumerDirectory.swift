@@ -81,7 +81,7 @@ package struct ConsumerDirectory {
         try store.requireWritable()
         // The cursor goes first. Should the rest fail, the consumer then repeats its parked events and loses none.
         let hadCursor =
-            try Cursors(in: store.folder).remove(name)
+            try Cursors(on: store.dependants.shelf).remove(name)
             || name.hasSuffix(Cursors.suffix) && store.dependants.removeRecords(named: name)
         let parked = try lot(of: name).positions()
         try unpark(parked, of: name)
@@ -93,7 +93,7 @@ package struct ConsumerDirectory {
         try lot(of: name).remove(positions)
     }
 
-    func lot(of name: String) -> ParkingLot { ParkingLot(of: name, among: store.folder.cursors) }
+    func lot(of name: String) throws -> ParkingLot { try ParkingLot(of: name, on: store.dependants.shelf) }
 }
 
 extension Store {

@@ -1,10 +1,11 @@
 /// Keeps every other reader off a consumer's name, since two would each handle the same events.
 ///
-/// It is a `flock` on a file beside the cursor, so it ends with its process. The file goes with the claim.
+/// It is a `flock` on a file beside the cursor, so it ends with its process. The file goes with the claim. Where
+/// cursors are in a shared log, it is a ``Lease`` as well.
 package final class NameClaim: Companion {
     private let name: String
     private let store: Store
-    private let held = Guarded<(any File)?>(nil)
+    private let held = Guarded<(file: any File, lease: Lease?)?>(nil)
 
     private var fileName: String { store.folder.cursors.fileName(for: name) + Cursors.claimSuffix }
 
@@ -23,17 +24,28 @@ package final class NameClaim: Companion {
     @discardableResult package func hold() throws -> Bool {
         try store.suspension.holding {
             try held.withLock { held in
-                guard held == nil else { return false }
+                if let held, held.lease?.isHeld != false { return false }
                 try store.requireWritable()
-                // The last holder may remove the file between our opening and our locking it.
-                repeat { held = try lock() } while try held?.status().isLinked == false
+                if held == nil {
+                    let lease = try makeLease()
+                    // The last holder may remove the file between our opening and our locking it.
+                    repeat { held = (try lock(), lease) } while try held?.file.status().isLinked == false
+                }
+                guard try held?.lease?.take() != false else { throw conflict(" on another machine") }
                 return true
             }
         }
     }
 
+    /// For a reader that is about to save its cursor. Throws `.conflict` if another machine has taken the name over.
+    package func confirm() throws {
+        guard let lease = held.withLock({ $0?.lease }), !lease.isHeld else { return }
+        guard try lease.take() else { throw conflict(" on another machine") }
+    }
+
     package func release() {
         held.withLock { held in
+            held?.lease?.release()
             if held != nil { try? store.folder.cursors.remove(fileName) }
             held = nil
         }
@@ -53,11 +65,20 @@ package final class NameClaim: Companion {
             try? store.folder.cursors.remove(fileName)
             throw error
         }
-        guard try file.tryLock() else {
-            throw EventStoreError(
-                .conflict,
-                "The consumer \(name.debugDescription) has another reader. Stop that one, or use another name.")
-        }
+        guard try file.tryLock() else { throw conflict() }
         return file
+    }
+
+    private func makeLease() throws -> Lease? {
+        guard let shelf = try store.dependants.shelf as? SharedShelf else { return nil }
+        return Lease(
+            of: try shelf.fileName(for: name), on: shelf, cache: try store.log.reader().storeID,
+            renewsItself: store.dependants.usesTimers)
+    }
+
+    private func conflict(_ place: String = "") -> EventStoreError {
+        EventStoreError(
+            .conflict,
+            "The consumer \(name.debugDescription) has another reader\(place). Stop that one, or use another name.")
     }
 }

@@ -19,6 +19,8 @@ extension EventLog {
 
     /// Sets damaged bytes aside and keeps every intact event at its position. Writers wait meanwhile.
     ///
+    /// A cache fetches its damaged parts again, and puts back any last commits that its shared log has lost.
+    ///
     /// - Returns: The positions that are lost. They are never used again.
     @discardableResult public func repair(progress: ProgressHandler? = nil) async throws -> [Range<Int>] {
         try await Executor.runCancellably { [store] in try store.repair { progress?($0) } }

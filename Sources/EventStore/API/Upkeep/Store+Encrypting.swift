@@ -35,7 +35,7 @@ extension Store {
             let converter = Converter(log: log)
             try Converter(log: strictLog(writer)).prepare(conversion, with: writer)
             try Cancellation.ignoring {
-                try alterer.begin(Alteration(conversion, after: writer.active.end), with: writer)
+                try alterer.begin(Alteration(.convert(conversion), after: writer.active.end), with: writer)
                 if conversion == .encrypt { try converter.turnToEncrypted(with: writer) }
             }
             try alterer.finish(with: writer, converting: conversion, progress: progress)
@@ -57,10 +57,11 @@ extension Store {
         // After a failure, nothing tells which of the two opens the store, so the handle keeps both.
         folder.keyring.add(key)
         folder.keyring.add(wrapping)
-        try cacheUpdater?.rekey(to: wrapping)
+        try reviser?.rekey(to: wrapping)
         try gate.withWriter { writer in
             guard cacheUpdater == nil || folder.keyring.current?.wrapping.key.secret !== key.secret else { return }
-            try alterer.carryOut(Alteration(.rekey, after: writer.active.end), rekeyingTo: wrapping, with: writer)
+            try alterer.carryOut(
+                Alteration(.convert(.rekey), after: writer.active.end), rekeyingTo: wrapping, with: writer)
         }
         folder.keyring.keepOnly(key)
     }

@@ -1,17 +1,28 @@
-/// Copies a shared log's messages into the store that is its cache on this machine.
-struct CacheUpdater: Sendable {
-    /// Longer than a reconnection takes, and shorter than an election: a reader is better off with the cache.
-    private static var readPatience: Duration { .seconds(3) }
+/// Does in a cache what a shared log's revisions ask for. The caller holds the lock.
+protocol CacheAltering: Sendable {
+    /// Commits an intent, and does its work. It is given the new key for a rekey.
+    func carryOut(_ intent: Alteration, rekeyingTo wrapping: Wrapping?, with writer: LogWriter) throws
+    /// Replaces the cache's prologue, and drops all that lies before its cut. The cache may end before that.
+    func install(_ prologue: SharedPrologue, with writer: LogWriter) throws
+}
 
+/// Copies a shared log's messages into the store that is its cache on this machine.
+final class CacheUpdater: Sendable {
     let link: SharedLink
     let gate: WriteGate
-    /// Commits an intent in the cache, and does its work. It is given the new key for a rekey.
-    let alter: @Sendable (Alteration, Wrapping?, LogWriter) throws -> Void
+    let alterer: any CacheAltering
+    /// The revision whose prologue this handle last gave the cache.
+    private let installed = Guarded(0)
+
+    init(link: SharedLink, gate: WriteGate, alterer: any CacheAltering) {
+        self.link = link
+        self.gate = gate
+        self.alterer = alterer
+    }
 
     /// Brings the cache up to date for a read, or warns once in each outage that it cannot.
     func refresh() throws {
-        let wasCutOff = link.state.withLock { $0.isCutOff }
-        var deadline = link.deadline(after: wasCutOff ? .zero : min(link.sharing.timeout, Self.readPatience))
+        var deadline = link.deadline(after: link.readPatience)
         let reason: String
         do {
             return try catchUp(by: &deadline)
@@ -29,13 +40,15 @@ struct CacheUpdater: Sendable {
     ///
     /// It fetches without the lock, so that other processes can use the cache during a long catch-up.
     func catchUp(by deadline: inout Deadline) throws {
-        let last = try link.retrying(until: deadline) { try lastSequence(by: deadline) }
+        var last = try link.retrying(until: deadline) { try lastSequence(by: deadline) }
         if let caution = link.log.caution, !link.state.withLock({ exchange(&$0.hasCautioned, with: true) }) {
             warn(caution)
         }
         while case let next = try sequence() + 1, next <= last {
             try Cancellation.check()
-            try writeMissing(link.retrying(until: deadline) { try link.fetch(next...last, by: deadline) })
+            let messages = try link.retrying(until: deadline) { try link.fetch(next...last, by: deadline) }
+            // An alteration shows whole or not at all. So a message that one has revised takes the cache on to its intent.
+            last = max(last, try writeMissing(messages))
             deadline.renew()
         }
         link.state.withLock { $0.isCutOff = false }
@@ -56,54 +69,80 @@ struct CacheUpdater: Sendable {
         }
         link.cipher.notice(end.epoch)
         if let known = link.state.withLock({ $0.lastWritten }), known.sequence == end.sequence { return known }
-        return SharedEnd(log: sharedLog, sequence: end.sequence, point: try cache.historyPoint(at: end.position))
+        let intents = try cache.alterations(whenEndWas: end.position..<end.position + 1).filter { $0.sequence > 0 }
+        let point = try intents.reduce(lastPoint(of: cache)) { $0.followed(by: $1) }
+        return SharedEnd(log: sharedLog, sequence: end.sequence, point: point)
     }
 
-    /// Writes messages that follow the cache's end.
-    func write(_ messages: [SharedMessage], with writer: LogWriter) throws {
-        guard let last = messages.last else { return }
+    /// A cache that was interrupted on its way to a cut ends in a gap.
+    private func lastPoint(of cache: LogReader) throws -> HistoryPoint {
+        do {
+            return try cache.historyPoint(at: cache.position)
+        } catch let error as EventStoreError where error.kind == .pruned && (try? cache.isOvertaken()) == false {
+            return .lost(at: cache.position)
+        }
+    }
+
+    /// Writes messages that follow the cache's end. Returns the number of the last revision that has a part in them, or 0.
+    @discardableResult func write(_ messages: [SharedMessage], with writer: LogWriter) throws -> Int {
+        guard let last = messages.last else { return 0 }
+        var latest = messages.reduce(0) { max($0, $1.revision) }
         var rest = messages[...]
         while let next = rest.first {
             let commits = rest.prefix { $0.intent == nil }
             rest.removeFirst(max(commits.count, 1))
-            if var intent = next.intent {
-                intent.epoch = writer.active.end.epoch.nextBeginning
-                try alter(intent, link.reportingOutage { try link.cipher.keys(by: link.deadline()).wrapping }, writer)
-            } else {
-                try writer.remember(commits.flatMap { $0.names?.families ?? [] })
-                try writer.writeCommits(commits.flatMap(\.frames), endingWith: commits.last?.commit)
+            guard var intent = next.intent else {
+                try write(commits: commits, with: writer)
+                continue
             }
+            if next.bringsPrologue { latest = max(latest, try fetchPrologue(of: next.revision, with: writer)) }
+            intent.epoch = writer.active.end.epoch.nextBeginning
+            let wrapping = intent.conversion == nil ? nil : try link.asking { try link.cipher.keys(by: $0).wrapping }
+            try alterer.carryOut(intent, rekeyingTo: wrapping, with: writer)
         }
         link.state.withLock {
             $0.lastWritten = last.end
             $0.confirmedAt = link.now
         }
+        return latest
     }
 
-    /// Changes the shared log's key, unless another machine has changed it to this one. The cache follows as it catches up.
-    func rekey(to wrapping: Wrapping) throws {
-        var deadline = link.deadline()
-        try link.reportingOutage {
-            var isDone = false
-            while true {
-                try catchUp(by: &deadline)
-                let present = try link.retrying(until: deadline) { try link.cipher.keys(by: deadline).wrapping }
-                if isDone || present.key.secret === wrapping.key.secret { return }
-                let cache = try gate.log.reader()
-                var message = SharedMessage(base: try end(of: cache), frames: [], commit: nil)
-                message.intent = Alteration(.rekey, after: cache.active.end)
-                message.intent?.time = gate.log.folder.files.now()
-                message.intent?.sequence = cache.active.end.sequence + 1
-                isDone = try link.publish(message, rekeyingTo: wrapping, by: deadline)
-                if !isDone, deadline.hasPassed { throw Outage("other writers kept getting there first") }
-            }
+    private func write(commits: ArraySlice<SharedMessage>, with writer: LogWriter) throws {
+        if let first = commits.first, first.prologue != nil {
+            try install(from: first, with: writer)
+            if first.frames.isEmpty { try writer.pass(message: first.sequence) }
         }
-        link.peers.finish()
+        try writer.remember(commits.flatMap { $0.names?.families ?? [] })
+        let frames = commits.flatMap(\.frames)
+        guard !frames.isEmpty else { return }
+        if frames.contains(where: \.header.kind.isGap) { try writer.adopt(.removals) }
+        try writer.writeCommits(frames, endingWith: commits.last { $0.commit != nil }?.commit)
+    }
+
+    /// Gives the cache the prologue that a revision made, unless a later one has replaced it. Returns which is the latest.
+    private func fetchPrologue(of revision: Int, with writer: LogWriter) throws -> Int {
+        guard installed.withLock({ $0 != revision }) else { return revision }
+        let first = try link.message(1)
+        guard first.prologue != nil, first.revision >= revision else {
+            throw SharedMessage.damage(at: first.sequence, of: link.log.name)
+        }
+        if first.revision == revision { try install(from: first, with: writer) }
+        return first.revision
+    }
+
+    private func install(from message: SharedMessage, with writer: LogWriter) throws {
+        guard let prologue = message.prologue else { return }
+        link.state.withLock { $0.lastWritten = nil }
+        try writer.remember(message.names?.families ?? [])
+        try alterer.install(prologue, with: writer)
+        installed.withLock { $0 = message.revision }
     }
 
     private func warn(_ message: String) {
-        link.sharing.warn(message)
-        gate.log.diagnostics.reportToHandler(Diagnostic(.warning, message))
+        let diagnostic = Diagnostic(.warning, message)
+        guard let warn = link.sharing.warn else { return gate.log.diagnostics.report(diagnostic) }
+        warn(message)
+        gate.log.diagnostics.reportToHandler(diagnostic)
     }
 
     private func lastSequence(by deadline: Deadline) throws -> Int {
@@ -112,7 +151,9 @@ struct CacheUpdater: Sendable {
         guard last >= cached.sequence else {
             guard last > 0, try link.fetch(1...1, by: deadline)[0].base.log == cached.log else { throw link.anotherLog }
             // A new leader soon gets past this. A cluster that was restored from a backup does not.
-            throw Outage("it ends at message \(last), before this cache does, so it may have lost commits")
+            throw Outage(
+                "it ends at message \(last), before this cache does, so it may have lost commits. "
+                    + "A repair of this cache puts them back")
         }
         // Later messages say what they build on. If there are none, ask whether the two histories are the same.
         if last == cached.sequence, link.state.withLock({ $0.confirmedAt == nil }) {
@@ -122,7 +163,7 @@ struct CacheUpdater: Sendable {
     }
 
     /// Another process may have written some of the messages since they were fetched.
-    private func writeMissing(_ messages: [SharedMessage]) throws {
+    private func writeMissing(_ messages: [SharedMessage]) throws -> Int {
         try gate.withWriter { writer in
             var cached = try end(of: gate.log.reader(at: writer.active))
             if let same = messages.first(where: { $0.sequence == cached.sequence }) {
@@ -130,10 +171,10 @@ struct CacheUpdater: Sendable {
             }
             let missing = messages.filter { $0.sequence > cached.sequence }
             for message in missing {
-                try link.require(message.base, toBe: cached)
+                try link.require(message, toFollow: cached)
                 cached = message.end
             }
-            try write(missing, with: writer)
+            return try write(missing, with: writer)
         }
     }
 }

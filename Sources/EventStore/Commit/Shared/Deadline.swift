@@ -21,5 +21,5 @@ struct Deadline {
 }
 
 extension Duration {
-    var wholeMicroseconds: Int { Int(self / .microseconds(1)) }
+    package var wholeMicroseconds: Int { Int(self / .microseconds(1)) }
 }

@@ -71,6 +71,7 @@ final class Peers: Sendable {
     }
 
     private func hear(_ notice: Notice) {
+        guard notice.writer != id else { return }
         let now = files.instant()
         let hasFinished = notice.claim <= .zero
         let watch = state.withLock { state in

@@ -9,6 +9,8 @@ final class SharedLink: Sendable {
         var isCutOff = false
         /// Whether the user has heard the log's caution.
         var hasCautioned = false
+        /// The messages up to this one are known to be safe on the server.
+        var settled = 0
     }
 
     let sharing: Sharing
@@ -19,6 +21,9 @@ final class SharedLink: Sendable {
 
     var log: any SharedLog { sharing.log }
     var now: ContinuousClock.Instant { files.instant() }
+
+    /// Longer than a reconnection takes, and shorter than an election: a reader is better off with the cache.
+    var readPatience: Duration { state.withLock { $0.isCutOff } ? .zero : min(sharing.timeout, .seconds(3)) }
 
     init(_ sharing: Sharing, files: any FileSystem, keyring: Keyring) {
         cipher = MessageCipher(for: sharing.log, keyring: keyring)
@@ -68,35 +73,56 @@ final class SharedLink: Sendable {
         }
     }
 
+    /// Makes attempts until one is answered, or the time is up.
+    func asking<Result>(within patience: Duration? = nil, _ attempt: (Deadline) throws -> Result) throws -> Result {
+        let deadline = deadline(after: patience)
+        return try reportingOutage { try retrying(until: deadline) { try attempt(deadline) } }
+    }
+
     /// Where an empty cache stands. The first machine to ask founds the log.
     func origin() throws -> SharedEnd {
-        let deadline = deadline()
-        return try reportingOutage {
-            try retrying(until: deadline) {
-                if try log.lastSequence(creatingIfMissing: true, within: deadline.attemptLimit) == 0 {
-                    let id = LogID(low: files.random(), high: files.random() | 1)
-                    let first = try cipher.encode(SharedMessage(founding: id), by: deadline)
-                    // Whoever wins, the first message decides.
-                    let answer = try log.publish(first.bytes, as: 1, within: deadline.attemptLimit)
-                    if case .unanswered(let outage) = answer { throw outage }
-                }
-                return try fetch(1...1, by: deadline)[0].end
+        try asking { deadline in
+            if try log.lastSequence(creatingIfMissing: true, within: deadline.attemptLimit) == 0 {
+                let id = LogID(low: files.random(), high: files.random() | 1)
+                let first = cipher.encode(SharedMessage(founding: id), under: try cipher.keys(for: 1, by: deadline))
+                // Whoever wins, the first message decides.
+                let answer = try log.publish(first, within: deadline.attemptLimit)
+                if case .unanswered(let outage) = answer { throw outage }
             }
+            return SharedMessage(founding: try fetch(1...1, by: deadline)[0].base.log).end
         }
     }
 
-    /// One attempt at the first of these messages and some of the next.
+    /// One attempt at the first of these messages and some of the next. If those have been pruned, it begins with the one that
+    /// has the prologue.
     func fetch(_ sequences: ClosedRange<Int>, by deadline: Deadline) throws -> [SharedMessage] {
-        try zip(log.fetch(sequences, within: deadline.attemptLimit), sequences).map {
-            try cipher.decode($0, as: $1, by: deadline)
+        var expected = sequences.lowerBound
+        return try log.fetchSome(from: expected, count: sequences.count, within: deadline.attemptLimit).map { stored in
+            let message = try cipher.decode(stored, by: deadline)
+            guard message.sequence == expected || message.sequence > expected && message.prologue != nil else {
+                throw EventStoreError(
+                    .damaged,
+                    "Message \(expected) of \(log.name) is missing, though later ones are there. Restore the server's "
+                        + "data, or copy the fullest cache into a new log.")
+            }
+            expected = message.sequence + 1
+            return message
         }
     }
 
     /// One attempt to see that the shared log has the cache's history. A sequence number alone does not prove it:
     /// the log may have been made anew, or restored from a backup, and have grown again since.
     func confirm(_ cached: SharedEnd, by deadline: Deadline) throws {
-        try require(fetch(cached.sequence...cached.sequence, by: deadline)[0].end, toBe: cached)
+        let found = try fetch(cached.sequence...cached.sequence, by: deadline)[0]
+        guard found.sequence == cached.sequence else { return try require(found, toFollow: cached) }
+        try require(found.end, toBe: cached)
         state.withLock { $0.confirmedAt = now }
+    }
+
+    /// What a prune has taken cannot be compared.
+    func require(_ message: SharedMessage, toFollow cached: SharedEnd) throws {
+        let isPrunedPast = message.base.log == cached.log && cached.point.position <= message.base.point.position
+        if message.prologue == nil || !isPrunedPast { try require(message.base, toBe: cached) }
     }
 
     func require(_ shared: SharedEnd, toBe cached: SharedEnd) throws {
@@ -117,44 +143,113 @@ final class SharedLink: Sendable {
                 + "restored from a backup. Keep this cache, which may hold their only copy, and use a new folder.")
     }
 
-    /// It may have to fetch the log's keys.
-    private func encode(_ message: SharedMessage, rekeyingTo wrapping: Wrapping?, by deadline: Deadline) throws
-        -> ByteBuffer
-    {
-        var encoded = ByteBuffer()
-        try retrying(until: deadline) { encoded = try cipher.encode(message, rekeyingTo: wrapping, by: deadline) }
-        return encoded
+    /// Makes sure that the shared log holds all that the cache does for good. A server may show a message before it is safe.
+    func settle(_ cached: SharedEnd) throws {
+        guard state.withLock({ $0.settled < cached.sequence }) else { return }
+        try asking { deadline in
+            try log.settle(within: deadline.attemptLimit)
+            // The server that has answered may be a successor of the one that showed it.
+            try confirm(cached, by: deadline)
+        }
+        state.withLock { $0.settled = max($0.settled, cached.sequence) }
     }
 
     /// Returns whether the message was stored, or else another took its place.
     ///
     /// Without an answer it sends the same bytes for the same place again. At most one copy can be stored, and the
     /// message that is found in that place settles the matter.
-    func publish(_ message: SharedMessage, rekeyingTo wrapping: Wrapping? = nil, by deadline: Deadline) throws -> Bool {
-        let encoded = try encode(message, rekeyingTo: wrapping, by: deadline)
-        let sequence = message.sequence
+    ///
+    /// - Parameters:
+    ///   - revised: Messages to replace at the same moment. One with a prologue becomes the first.
+    ///   - wrapping: The new key, if the message changes it.
+    func publish(
+        _ message: SharedMessage, revising revised: [SharedMessage] = [], rekeyingTo wrapping: Wrapping? = nil,
+        by deadline: Deadline
+    ) throws -> Bool {
+        let keys = try retrying(until: deadline) {
+            try cipher.keys(for: message.sequence, rekeyingTo: wrapping, by: deadline)
+        }
+        let stored = cipher.encode(message, under: keys)
+        let revision = Revision(
+            replacements: revised.map { cipher.encode($0, under: keys) },
+            firstKept: revised.first { $0.prologue != nil }?.sequence ?? 1)
+        func attempt() throws -> Publication {
+            guard !revised.isEmpty else { return try log.publish(stored, within: deadline.attemptLimit) }
+            guard let log = log as? any RevisableLog else { preconditionFailure("\(log.name) takes no revision") }
+            return try log.publish(stored, revising: revision, within: deadline.attemptLimit)
+        }
+
         var isInDoubt = false
         do {
-            return try retrying(until: deadline) {
+            let isStored = try retrying(until: deadline) {
                 if state.withLock({ $0.confirmedAt == nil }) { try confirm(message.base, by: deadline) }
-                switch try log.publish(encoded.bytes, as: sequence, within: deadline.attemptLimit) {
+                switch try attempt() {
                 case .stored:
                     return true
                 case .outOfTurn:
-                    guard isInDoubt else { return false }
-                    let found = try log.fetch(sequence...sequence, within: deadline.attemptLimit)[0]
-                    return found.withUnsafeBytes { sameBytes($0, encoded.bytes) }
+                    return try isInDoubt && holds(message, storedAs: stored, by: deadline)
                 case .unanswered(let outage):
                     isInDoubt = true
                     throw outage
                 }
             }
+            if isStored { state.withLock { $0.settled = message.sequence } }
+            return isStored
         } catch  where isInDoubt {
             state.withLock { $0.confirmedAt = nil }
+            let advice =
+                message.intent == nil ? "Events with ids are safe to append again." : "It is safe to run again."
             throw EventStoreError(
                 .outcomeUnknown,
-                "The outcome is unknown: \(log.name) may or may not hold this commit "
-                    + "(\((error as? Outage)?.reason ?? "\(error)")). Events with ids are safe to append again.")
+                "The outcome is unknown: \(log.name) may or may not hold this \(message.intent?.name ?? "commit") "
+                    + "(\((error as? Outage)?.reason ?? "\(error)")). \(advice)")
         }
+    }
+
+    /// Whether the message in its place is this one, and is safe there.
+    private func holds(_ message: SharedMessage, storedAs own: StoredMessage, by deadline: Deadline) throws -> Bool {
+        func isThere() throws -> Bool {
+            let found = try log.fetchSome(from: own.sequence, count: 1, within: deadline.attemptLimit)[0]
+            guard found.sequence == own.sequence else {
+                throw EventStoreError(.pruned, "its place has been pruned since")
+            }
+            // A revision changes a commit's bytes, but not its fingerprint.
+            return try found == own || message.intent == nil && cipher.decode(found, by: deadline).end == message.end
+        }
+        guard try isThere() else { return false }
+        try log.settle(within: deadline.attemptLimit)
+        // The server that has answered may be a successor of the one that showed it.
+        return try isThere()
+    }
+}
+
+// MARK: For upkeep
+
+extension SharedLink {
+    /// The message of that number. If it has been pruned, the first that is left.
+    func message(_ sequence: Int) throws -> SharedMessage { try asking { try fetch(sequence...sequence, by: $0)[0] } }
+
+    func lastSequence() throws -> Int {
+        try asking { try log.lastSequence(creatingIfMissing: false, within: $0.attemptLimit) }
+    }
+
+    /// Visits these messages in order, as far as they have not been pruned, until `visit` returns false.
+    func forEachMessage(_ sequences: ClosedRange<Int>, _ visit: (SharedMessage) throws -> Bool) throws {
+        var next = sequences.lowerBound
+        while next <= sequences.upperBound {
+            try Cancellation.check()
+            for message in try asking({ try fetch(next...sequences.upperBound, by: $0) }) {
+                guard message.sequence <= sequences.upperBound, try visit(message) else { return }
+                next = message.sequence + 1
+            }
+        }
+    }
+
+    /// The first message that reaches a position, or else the last. It bisects the log.
+    func message(reaching position: Int) throws -> SharedMessage {
+        let first = try message(1)
+        guard first.end.point.position < position else { return first }
+        let later = try first.sequence..<max(lastSequence(), first.sequence)
+        return try message(later.partitionPoint { try message($0).end.point.position >= position })
     }
 }

@@ -52,6 +52,8 @@ struct SharedTarget: CommitTarget {
         return try cache.sequence() == base?.sequence
     }
 
+    func vouchForLog() throws { try base.map(link.settle) }
+
     mutating func catchUpWithWinner() throws {
         try link.reportingOutage { if deadline.hasPassed { throw Outage("other writers kept getting there first") } }
         link.peers.claim((link.now - attemptStart) * 4)

@@ -1,7 +1,8 @@
 /// A message as the server of an encrypted log holds it. docs/format.md has the layout.
 ///
 /// The first message brings the log's data key, wrapped by the user's. Each change of the key brings a new one, with all earlier
-/// ones under that. Every message names the one that brought its key, so the last message leads to all keys.
+/// ones under that. Every message names the one that brought its key, so the last message leads to all keys. If a prune
+/// removes that one, the first that is left brings them in its place.
 struct EncryptedMessage {
     private static var format: Int { 4 }
 
@@ -16,9 +17,7 @@ struct EncryptedMessage {
     /// Nil unless the bytes are an encrypted message.
     init?(_ bytes: [UInt8]) {
         let parsed = try? bytes.withUnsafeBytes { bytes -> EncryptedMessage? in
-            var preamble = ByteReader(bytes)
-            _ = try preamble.bytes(FileKind.message.rawValue.utf8.count)
-            guard try preamble.u32() == Self.format else { return nil }
+            guard FileKind.format(of: bytes) == Self.format else { return nil }
             return try FileKind.message.parse(bytes, from: "") { reader in
                 EncryptedMessage(
                     keySequence: try reader.u64(), slot: KeySlot(try reader.bytes(reader.u32())),
@@ -65,9 +64,11 @@ struct EncryptedMessage {
         return try? earlier.withUnsafeBytes { try MessageKeys(latest, wrapping: wrapping, earlier: $0) }
     }
 
-    /// Nil unless it is under the key that was the latest at its place, which a leaked earlier key is not.
+    /// Nil if it is under a key that had been replaced before its place, and so may have leaked. A revision puts it under a later one.
     func decrypted(with keys: MessageKeys, as sequence: Int) -> [UInt8]? {
-        guard let key = keys.all.last(where: { $0.number <= sequence }), key.number == keySequence else { return nil }
+        guard let key = keys.all.first(where: { $0.number == keySequence }),
+            !keys.all.contains(where: { $0.number > keySequence && $0.number <= sequence })
+        else { return nil }
         return text.withUnsafeBytes(key.fileKey.decrypt)
     }
 }

@@ -65,11 +65,13 @@ package struct Folder: Sendable {
     /// The key for whatever holds events outside the segments. Nil in a plain store.
     package var dataKey: FileKey? { keyring.current?.keys.fileKey }
 
+    private var lastingKey: FileKey? { keyring.current.map { FileKey(secret: $0.keys.lasting, suite: $0.keys.suite) } }
+
     private var fileKey: FileKey? {
         switch protection {
         case .none: nil
         case .dataKey: dataKey
-        case .lastingKey: keyring.current.map { FileKey(secret: $0.keys.lasting, suite: $0.keys.suite) }
+        case .lastingKey: lastingKey
         }
     }
 
@@ -168,11 +170,13 @@ package struct Folder: Sendable {
 
     /// A name that any file system takes: the text's first letters, for people, and its hash. In an encrypted store it is only
     /// a keyed hash.
-    func fileName(for text: String) -> String {
-        if let keys = keyring.current?.keys {
+    func fileName(for text: String) -> String { Self.fileName(for: text, under: lastingKey) }
+
+    static func fileName(for text: String, under key: FileKey?) -> String {
+        if let key {
             var counted = ByteBuffer()
             counted.append(counted: text)
-            let hash = Salt(startOf: keys.suite.derive(from: keys.lasting, salt: counted.bytes, purpose: "name"))
+            let hash = Salt(startOf: key.suite.derive(from: key.secret, salt: counted.bytes, purpose: "name"))
             return hash.withBytes { $0.map { String(Int($0) + 256, radix: 16).dropFirst() }.joined() }
         }
         let letters = text.utf8.prefix { (0x30...0x39).contains($0) || (0x61...0x7A).contains($0 | 0x20) }.prefix(32)

@@ -1,6 +1,7 @@
 /// Gathers the events of frames into full blocks of a new segment. Positions, ids, times and commits stay as they are.
 final class Repacker {
     private let emit: (Frame) throws -> Void
+    private let layout: BlockLayout
     private let batch = EventBatch()
     private var first = 0
     private var versions: [Int] = []
@@ -8,7 +9,10 @@ final class Repacker {
     private var continuesCommit = false
     private var leavesCommitOpen = false
 
-    init(into emit: @escaping (Frame) throws -> Void) { self.emit = emit }
+    init(allowing layout: BlockLayout = .compact, into emit: @escaping (Frame) throws -> Void) {
+        self.layout = layout
+        self.emit = emit
+    }
 
     func add(_ block: Block, _ header: FrameHeader, rows given: Range<Int>? = nil) throws {
         let rows = given ?? 0..<block.count
@@ -60,7 +64,7 @@ final class Repacker {
         let placement = Placement(
             batch: batch, first: first, versions: versions, commits: commits,
             continuesCommit: continuesCommit, leavesCommitOpen: leavesCommitOpen)
-        for frame in placement.frames(effort: .thorough) {
+        for frame in placement.frames(effort: .thorough, allowing: layout) {
             // These frames are about to replace the only copy.
             precondition(readsBack(frame, from: frame.header.first - placement.first), "a repacked block differs")
             try emit(frame)

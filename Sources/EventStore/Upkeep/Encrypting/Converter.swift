@@ -25,7 +25,10 @@ struct Converter {
             for name in try slottedFiles(before: nil) { _ = try keys(in: name) }
             return
         }
-        try writer.active.requireOwnLog(to: "be \(conversion)ed", path: folder.path)
+        guard !writer.active.segment.header.belongsToCache else {
+            throw EventStoreError(
+                .invalidInput, "\(folder.path) is a cache of a shared log, which cannot be \(conversion)ed.")
+        }
         if let damaged = try Dependants.damagedFiles(in: folder).first {
             throw EventStoreError(
                 .invalidInput,

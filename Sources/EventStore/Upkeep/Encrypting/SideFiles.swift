@@ -32,24 +32,24 @@ struct SideFiles {
         // No writer may publish a file of the old kind from here on.
         for name in old where Folder.isTemporary(name) { try source.cursors.remove(name) }
 
+        let shelves = [source, target].map(FolderShelf.init)
         func copy(_ name: String, as newName: String) throws {
-            guard let file = try unlessMissing({ try source.cursors.open(name, for: .reading) }) else { return }
-            try file.withBytes(file.status().size, at: 0) { try target.cursors.replace(newName, with: $0) }
+            try shelves[0].contents(of: name)?.withUnsafeBytes { try target.cursors.replace(newName, with: $0) }
         }
         for name in old {
-            guard let file = try unlessMissing({ try source.cursors.open(name, for: .reading) }) else { continue }
+            guard let file = try shelves[0].contents(of: name) else { continue }
             if name.hasSuffix(DependantRecord.suffix),
-                let record = try DependantRecord(file, named: name, in: source.cursors)
+                let record = try DependantRecord(file, named: name, on: shelves[0])
             {
-                try copy(name, as: record.fileName(in: target.cursors))
+                try copy(name, as: record.fileName(on: shelves[1]))
             } else if name.hasSuffix(Cursors.suffix),
-                let consumer = try Cursors(in: source).parse(file, named: name)?.name
+                let consumer = try Cursors(on: shelves[0]).parse(file, named: name)?.name
             {
-                let lots = [source, target].map { ParkingLot(of: consumer, among: $0.cursors) }
+                let lots = try shelves.map { try ParkingLot(of: consumer, on: $0) }
                 for position in try lots[0].positions(among: old) {
                     try copy(lots[0].fileName(position), as: lots[1].fileName(position))
                 }
-                try copy(name, as: Cursors(in: target).fileName(of: consumer))
+                try copy(name, as: Cursors(on: shelves[1]).fileName(of: consumer))
             }
         }
         try source.cursors.removeDurably(where: old.contains)

@@ -89,23 +89,22 @@ struct Archiver {
 
     /// Like a backup, it has the log's id. It begins where the log does, with the same prologue.
     private func create(for log: LogReader) throws {
-        var bases = try log.prologue()?.baseStates() ?? []
-        for index in bases.indices { bases[index].entities?.purges = true }
+        let bases = try log.prologue()?.baseStates().map(\.purging) ?? []
         let first = try FirstSegment(in: log, bases: bases, merging: .everythingIntoSegment)
-        let header = SegmentHeader(store: log.storeID, id: folder.files.random(), features: first.features)
+        let header = SegmentHeader(store: log.logID, id: folder.files.random(), features: first.features)
         // Its first keys are the log's, so that the same user's key opens it.
         let keyed = folder.with(log.files.folder.keyring)
         let draft = try SegmentDraft(header, in: keyed)
-        for file in try first.writePrologue(of: log, to: draft, in: keyed) { try file.publish() }
+        for file in try first.writePrologue(to: draft, in: keyed, of: header.store) { try file.publish() }
         try draft.publish()
     }
 
     private func requireContinuation(of copy: LogReader, by log: LogReader) throws {
         let first = try log.prunedThrough() + 1
         let flaw: String? =
-            if copy.storeID != log.storeID {
+            if copy.logID != log.logID {
                 "holds another store"
-            } else if try copy.origin() == log.origin() {
+            } else if try copy.active.segment.header.belongsToCache || copy.origin() == log.origin() {
                 // An update of that backup would drop the only copy of the pruned events.
                 "is a backup of this store"
             } else if copy.position + 1 < first {

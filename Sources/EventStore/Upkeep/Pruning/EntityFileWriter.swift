@@ -39,6 +39,16 @@ struct EntityFileWriter {
         return (written, keptFiles.reduce(0) { $0 + $1.byteCount })
     }
 
+    /// The pages that the new file would have.
+    func pages() throws -> [Frame] {
+        var pages: [Frame] = []
+        _ = try writeFrames { frame in
+            if frame.header.kind == .entityPage { pages.append(frame) }
+            return 0
+        }
+        return pages
+    }
+
     /// Returns the base state as it is to be stored, and the file that it names and that has yet to be published.
     func draft(in folder: Folder, of store: LogID) throws -> (base: BaseState, file: SegmentDraft?) {
         let id = folder.files.random()

@@ -16,11 +16,17 @@ struct FirstSegment {
         }
     }
 
-    private let tombstones: TombstoneWriter
+    private let tombstones: any TombstoneSource
     private let bases: [BaseState]
     private var cut: Cut
     /// What encryption adds to each frame.
     private let addedBytes: Int
+    private let hasLostTombstones: Bool
+    /// Where the entities' files are now.
+    private let source: Folder
+
+    /// The last pruned position.
+    var lastPruned: Int { cut.point.position }
 
     /// For a prune.
     init(in log: LogReader, cutting plan: PrunePlan.Contents, merging: TombstoneWriter.Merging) throws {
@@ -35,6 +41,8 @@ struct FirstSegment {
         addedBytes = log.active.segment.header.isEncrypted ? FrameKey.leastOverhead : 0
         tombstones = try TombstoneWriter(adding: fresh, merging: plan.forgetsNames ? .forgetting : merging)
         bases = plan.bases
+        hasLostTombstones = prologue?.hasLostTombstones == true
+        source = log.files.folder
         cut = Cut(point: try log.historyPoint(at: plan.positions.upperBound - 1), tombstoneFrames: 0)
         cut.latestTime = plan.latestTime
         cut.hasForgottenNames = plan.forgetsNames || prologue?.cut.hasForgottenNames == true
@@ -50,6 +58,31 @@ struct FirstSegment {
         tombstones = try TombstoneWriter(adding: fresh, merging: merging)
         self.bases = try bases ?? log.prologue()?.baseStates() ?? []
         cut = try log.prologue()?.cut ?? .none
+        hasLostTombstones = try log.prologue()?.hasLostTombstones == true
+        source = log.files.folder
+    }
+
+    /// For a cache, which takes the prologue of its shared log in place of its own.
+    init(copying prologue: SharedPrologue, into folder: Folder, pagesInSegment: Int) throws {
+        tombstones = CopiedTombstones(pages: prologue.tombstones, needsFile: prologue.tombstones.count > pagesInSegment)
+        bases = try prologue.baseStates()
+        cut = prologue.cut
+        addedBytes = folder.keyring.hasKey ? FrameKey.leastOverhead : 0
+        hasLostTombstones = false
+        source = folder
+    }
+
+    /// Its prologue, for a shared log. It must have merged all tombstones.
+    func sharedPrologue() throws -> SharedPrologue {
+        precondition(tombstones.keptFiles.isEmpty, "other machines have none of these files")
+        var prologue = SharedPrologue(cut: cut)
+        try tombstones.write { prologue.tombstones.append($0) }
+        prologue.states = try bases.map { base in
+            var bare = base
+            bare.entities?.files = []
+            return .init(base: bare, pages: try EntityFileWriter(base.purging, readingFrom: source)?.pages() ?? [])
+        }
+        return prologue
     }
 
     /// What a store needs to have this segment.
@@ -101,7 +134,7 @@ struct FirstSegment {
         var header = try log.span(holding: 1).segment.nextGeneration
         header.features.formUnion(log.active.segment.header.features)
         let draft = try SegmentDraft(header, in: log.files.folder)
-        let files = try writePrologue(of: log, to: draft, in: log.files.folder)
+        let files = try writePrologue(to: draft, in: log.files.folder, of: log.storeID)
 
         let next = cut.point.position + 1
         let rest = try log.span(holding: next)
@@ -116,12 +149,12 @@ struct FirstSegment {
     }
 
     /// Returns the files that the prologue names and that have yet to be published. `folder` is the draft's.
-    func writePrologue(of log: LogReader, to draft: SegmentDraft, in folder: Folder) throws -> [SegmentDraft] {
+    func writePrologue(to draft: SegmentDraft, in folder: Folder, of store: LogID) throws -> [SegmentDraft] {
         var cut = cut
         var files = tombstones.keptFiles
         var newFiles: [SegmentDraft] = []
         if tombstones.needsFile {
-            let file = try TombstoneFileDraft(in: folder, of: log.storeID)
+            let file = try TombstoneFileDraft(in: folder, of: store)
             try tombstones.write(to: file.append)
             try file.seal()
             files.append(file.file)
@@ -131,11 +164,11 @@ struct FirstSegment {
             cut.tombstoneFrames = try tombstones.write(to: draft.append) + files.count
         }
         // Tombstones that a repair has lost stay lost, so one more frame is claimed than there are.
-        if try log.prologue()?.hasLostTombstones == true { cut.tombstoneFrames += 1 }
+        if hasLostTombstones { cut.tombstoneFrames += 1 }
 
         for file in files { try draft.append(file.frame) }
         for base in bases {
-            let written = try EntityFileWriter(base, readingFrom: log.files.folder)?.draft(in: folder, of: log.storeID)
+            let written = try EntityFileWriter(base, readingFrom: source)?.draft(in: folder, of: store)
             if let file = written?.file { newFiles.append(file) }
             try draft.append((written?.base ?? base).frame)
         }

@@ -17,7 +17,7 @@ struct FreshTombstones {
     /// Those from this pile on, as far as they fit.
     func batch(from firstPile: Int) throws -> TombstonePiles {
         var found = TombstonePiles(from: firstPile, limit: namesInMemory)
-        let store = log.storeID
+        let store = log.logID
         func add(_ subject: Tombstone.Subject, _ name: Bytes, version: Int = 0, position: Int) {
             guard found.wants(hash: Tombstone.Key.hash(of: subject, name, store: store)) else { return }
             let key = Tombstone.Key(subject, name, store: store)
@@ -68,9 +68,11 @@ struct FreshTombstones {
         return try log.alterations(whenEndWas: 0..<going.upperBound).compactMap { intent in
             guard let (subject, isForgotten) = intent.verdictOnSubject else { return nil }
             let key = subject.withBytes {
-                Tombstone.Key(isForgotten ? .forgotten : .readmitted, $0, store: log.storeID)
+                Tombstone.Key(isForgotten ? .forgotten : .readmitted, $0, store: log.logID)
             }
-            return Tombstone(key: key, version: intent.epoch.number, position: Tombstone.lastingPosition)
+            // Each cache of a shared log counts epochs for itself.
+            let turn = intent.sequence > 0 ? intent.sequence : intent.epoch.number
+            return Tombstone(key: key, version: turn, position: Tombstone.lastingPosition)
         }
     }
 

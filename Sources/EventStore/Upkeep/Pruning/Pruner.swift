@@ -10,6 +10,8 @@ struct Pruner: Sendable {
     let reserve: ReservedSpace
     /// How many pages of tombstones the first segment is to hold.
     let pagesInSegment: Int
+    /// Set if the store is a cache.
+    var reviser: Reviser?
 
     private var folder: Folder { gate.log.folder }
 
@@ -53,6 +55,7 @@ struct Pruner: Sendable {
 
     /// The whole story of one prune. docs/engine.md tells it too.
     private func pruneOnce(_ request: PruneRequest, addingTo total: inout Pruning) throws {
+        if let reviser { return try prune(request, through: reviser, addingTo: &total) }
         // 1. Take the lock, and recover from whatever an earlier writer left unfinished.
         try withWriter { writer in
             // 2. Ask the limit and the list of dependants where to cut, and fold what goes into base states. This may refuse.
@@ -62,15 +65,14 @@ struct Pruner: Sendable {
             guard !plan.changesNothing else { return }
 
             // 3. Copy what goes to the archive, and sync it there.
-            if let path = request.archive {
-                try Archiver(to: path, from: gate.log).copy(
-                    gate.view(under: writer, context).log, through: plan.outcome.first - 1)
-            }
+            try archive(plan, for: request, from: gate.view(under: writer, context).log)
 
             // 4. Write the new first segment under another name, and commit the intent. Whoever a forced prune gives up
             //    leaves the list now, so that no record outlives what it vouches for.
-            let draft = try begin(plan.contents, merging: plan.merging, with: writer)
-            if !plan.abandonedFiles.isEmpty { try folder.cursors.removeDurably(where: plan.abandonedFiles.contains) }
+            let first = try FirstSegment(
+                in: gate.view(under: writer, context).log, cutting: plan.contents, merging: plan.merging)
+            let draft = try begin(first, from: plan.contents.positions.lowerBound, with: writer)
+            try dependants.shelf.remove(plan.abandonedFiles)
 
             // 5. Rename it into place. That is the one step that prunes.
             try draft.publish()
@@ -83,19 +85,50 @@ struct Pruner: Sendable {
         }
     }
 
+    /// The same steps on a shared log, where one transaction prunes. Each cache then installs the new prologue.
+    private func prune(_ request: PruneRequest, through reviser: Reviser, addingTo total: inout Pruning) throws {
+        let outcome = try reviser.alter { view -> (Pruning, Reviser.Proposal?) in
+            let plan = try plan(request, in: view)
+            guard !plan.changesNothing else { return (plan.outcome, nil) }
+            try archive(plan, for: request, from: view.log)
+            let first = try FirstSegment(in: view.log, cutting: plan.contents, merging: .everythingIntoSegment)
+            let intent = intent(from: plan.contents.positions.lowerBound, to: first, after: view.log.active.end)
+            let proposal = Reviser.Proposal(intent: intent, prologue: try first.sharedPrologue())
+            try dependants.shelf.remove(plan.abandonedFiles)
+            return (plan.outcome, proposal)
+        }
+        total.first = outcome.first
+        total.heldBy = outcome.heldBy
+        total.pruned += outcome.pruned
+    }
+
+    /// Gives a cache the prologue of its shared log. The caller holds the lock.
+    func install(_ prologue: SharedPrologue, with writer: LogWriter) throws {
+        gate.log.closeSealedSegments()
+        let next = prologue.cut.point.position + 1
+        // The prologue that it replaces may be no whole one.
+        let from = min((try? gate.view(under: writer, context).firstPosition) ?? next, next)
+        let first = try FirstSegment(copying: prologue, into: folder, pagesInSegment: pagesInSegment)
+        try begin(first, from: from, with: writer).publish()
+        try alterer.finish(with: writer)
+        try discardIndexIfStale(after: from..<next, end: writer.active.end.position)
+    }
+
     /// Stores other base states at the cut that the log has. The caller holds the lock.
     func replaceBases(by bases: [BaseState], with writer: LogWriter) throws {
-        let first = try gate.view(under: writer, context).firstPosition
+        let next = try gate.view(under: writer, context).firstPosition
         let contents = PrunePlan.Contents(
-            positions: first..<first, bases: bases, latestTime: try gate.view(under: writer, context).latestPrunedTime)
-        try begin(contents, merging: .withinSegment, with: writer).publish()
+            positions: next..<next, bases: bases, latestTime: try gate.view(under: writer, context).latestPrunedTime)
+        let first = try FirstSegment(
+            in: gate.view(under: writer, context).log, cutting: contents, merging: .withinSegment)
+        try begin(first, from: next, with: writer).publish()
         try alterer.finish(with: writer)
     }
 
     // MARK: The steps
 
     private func plan(_ given: PruneRequest, in view: LogView) throws -> PrunePlan {
-        try view.log.active.requireOwnLog(to: "prune", path: folder.path)
+        try view.requireAlterable(by: reviser, to: "prune")
         if let path = given.archive { try Archiver.requireOutside(path, of: folder) }
         var request = given
         request.kept = try dependants.adding(toKept: request.kept)
@@ -107,16 +140,20 @@ struct Pruner: Sendable {
         if case .bytes(let size) = limit.rule { !reserve.suits(sizeLimit: size) } else { false }
     }
 
-    private func begin(_ contents: PrunePlan.Contents, merging: TombstoneWriter.Merging, with writer: LogWriter) throws
-        -> FirstSegment.Draft
-    {
-        let last = contents.positions.upperBound - 1
-        let end = writer.active.end
-        let intent = Alteration(
-            from: contents.positions.lowerBound, through: end.position, epoch: end.epoch.nextBeginning,
-            job: .prune(through: last))
+    private func archive(_ plan: PrunePlan, for request: PruneRequest, from log: LogReader) throws {
+        guard let path = request.archive else { return }
+        try Archiver(to: path, from: gate.log).copy(log, through: plan.outcome.first - 1)
+    }
+
+    private func intent(from position: Int, to first: FirstSegment, after end: LogEnd) -> Alteration {
+        Alteration(
+            from: position, through: end.position, epoch: end.epoch.nextBeginning,
+            job: .prune(through: first.lastPruned))
+    }
+
+    private func begin(_ first: FirstSegment, from position: Int, with writer: LogWriter) throws -> FirstSegment.Draft {
+        let intent = intent(from: position, to: first, after: writer.active.end)
         let log = gate.view(under: writer, context).log
-        let first = try FirstSegment(in: log, cutting: contents, merging: merging)
         do {
             return try makingRoomIfNeeded(writer) {
                 try writer.beginSegment(adding: first.features)
@@ -128,7 +165,8 @@ struct Pruner: Sendable {
             let bytes = try first.byteCount(in: log)
             let isMostlyNames = try first.tombstoneBytes().written > bytes / 2
             try folder.requireRoom(
-                toRewrite: [bytes], for: "A prune through position \(last)", remedy: isMostlyNames ? .forgetNames : nil)
+                toRewrite: [bytes], for: "A prune through position \(first.lastPruned)",
+                remedy: isMostlyNames ? .forgetNames : nil)
             throw error
         }
     }

@@ -1,9 +1,31 @@
+/// The tombstones of a new prologue.
+protocol TombstoneSource {
+    /// Whether they are too many for the segment.
+    var needsFile: Bool { get }
+    /// The files that stay as they are.
+    var keptFiles: [TombstoneFile] { get }
+    /// Gives the others in order, a page at a time. Returns how many pages there were.
+    @discardableResult func write(to emit: (Frame) throws -> Void) throws -> Int
+}
+
+/// All the tombstones of a shared log, as another machine has merged them.
+struct CopiedTombstones: TombstoneSource {
+    let pages: [Frame]
+    let needsFile: Bool
+    var keptFiles: [TombstoneFile] { [] }
+
+    func write(to emit: (Frame) throws -> Void) throws -> Int {
+        try pages.forEach(emit)
+        return pages.count
+    }
+}
+
 /// Merges the tombstones that a log has with fresh ones, and decides where the result goes.
 ///
 /// The first segment is written anew by every prune, so it holds only a few. More than that move to a file, along with the
 /// files that are not much larger. So each file is over twice the size of the next, and a tombstone is copied a few times in
 /// the life of a store, not once for every prune.
-struct TombstoneWriter {
+struct TombstoneWriter: TombstoneSource {
     /// Which of the tombstones in files are merged too.
     enum Merging {
         /// None, and all others stay in the segment. It is for work that may not give the store a new feature.
@@ -18,9 +40,7 @@ struct TombstoneWriter {
         case forgetting
     }
 
-    /// Whether the result is too large for the segment.
     let needsFile: Bool
-    /// The files that stay as they are.
     let keptFiles: [TombstoneFile]
 
     private let fresh: FreshTombstones
@@ -56,7 +76,6 @@ struct TombstoneWriter {
         }
     }
 
-    /// Gives the merged tombstones in order, a page at a time. Returns how many pages there were.
     @discardableResult func write(to emit: (Frame) throws -> Void) throws -> Int {
         var sources = merged.map(SortedSource.init(reading:)) + [freshSource()]
         var page: [Tombstone] = []

@@ -7,11 +7,14 @@ struct Eraser {
         /// Nil if they all stay as they are.
         let bases: [BaseState]?
         var outcome: Erasure
+
+        var hasWork: Bool { outcome.erased > 0 || outcome.reachedPruned }
     }
 
     let gate: WriteGate
     let alterer: Alterer
     let pruner: Pruner
+    let reviser: Reviser?
     let dependants: Dependants
     let context: ViewContext
     let request: EraseRequest
@@ -26,13 +29,17 @@ struct Eraser {
 
     /// `check` runs under the lock first, and may refuse by throwing. Nothing is changed until nothing can refuse.
     func erase(progress: ProgressHandler, check: (LogView) throws -> Void) throws -> Erasure {
-        try gate.withWriter { writer in
+        let shared = try reviser?.alter { view in
+            let plan = try plan(in: view, check: check)
+            return (plan, plan.hasWork ? try Reviser.Proposal(plan.intent, bases: plan.bases, in: view.log) : nil)
+        }
+        return try gate.withWriter { writer in
             gate.log.closeSealedSegments()
-            var plan = try plan(in: gate.view(under: writer, context), check: check)
-            if plan.outcome.erased > 0 || plan.outcome.reachedPruned {
-                try carryOut(plan, with: writer, progress: progress)
-            } else {
+            var plan = try shared ?? plan(in: gate.view(under: writer, context), check: check)
+            if !plan.hasWork {
                 try StrayCopies(in: gate.log).remove(mentioning: target, with: writer)
+            } else if shared == nil {
+                try carryOut(plan, with: writer, progress: progress)
             }
             plan.outcome.copies = dependants.copiesOfRemovedText(in: gate.view(under: writer, context))
             return plan.outcome
@@ -40,7 +47,7 @@ struct Eraser {
     }
 
     private func plan(in view: LogView, check: (LogView) throws -> Void) throws -> Plan {
-        try view.log.active.requireOwnLog(to: "erase", path: folder.path)
+        try view.requireAlterable(by: reviser, to: "erase")
         try requirePositions(in: view)
         var intent = Alteration(
             from: 1, through: view.position, epoch: view.log.epoch.nextBeginning, job: .erase(target),
@@ -92,7 +99,7 @@ struct Eraser {
         var outcome = Erasure(erased: events.count, reachedPruned: reachingPruned)
         guard cascades.otherCount > 0 else { return outcome }
         var whole = outcome
-        cascades.report(in: &whole, leavingOut: dependants.tagRules().isOwn)
+        cascades.report(in: &whole, leavingOut: try dependants.tagRules().isOwn)
         switch request.takesCascades {
         case true?: return whole
         case false?: outcome.leftInCascades = cascades.otherCount

@@ -10,10 +10,12 @@ struct Forgetter {
 
         var outcome: Erasure { Erasure(erased: events.count, reachedPruned: baseBytes != nil) }
         var findsValues: Bool { events.count > 0 || baseBytes != nil }
+        var hasWork: Bool { findsValues || isNews }
     }
 
     let gate: WriteGate
     let alterer: Alterer
+    let reviser: Reviser?
     let dependants: Dependants
     let context: ViewContext
     let subject: String
@@ -26,43 +28,55 @@ struct Forgetter {
     }
 
     func forget(progress: ProgressHandler) throws -> Erasure {
-        try gate.withWriter { writer in
+        let shared = try reviser?.alter { view -> (Plan, Reviser.Proposal?) in
+            let plan = try plan(in: view)
+            guard plan.hasWork else { return (plan, nil) }
+            return (plan, try .init(plan.intent, bases: view.log.baseStates(without: subject), in: view.log))
+        }
+        return try gate.withWriter { writer in
             gate.log.closeSealedSegments()
-            let plan = try plan(in: gate.view(under: writer, context))
-            try alterer.log.prepare(toRewrite: plan.events.places, for: "The forgetting", writer)
-            if let bytes = plan.baseBytes {
-                let first = SegmentPlace(try gate.view(under: writer, context).log.span(holding: 1))
-                try alterer.log.prepare(toRewrite: [first], for: "The forgetting", writer)
-                try folder.requireRoom(toRewrite: [bytes], for: "The forgetting")
-            }
-            try StrayCopies(in: gate.log).remove(about: subject, isInLog: plan.findsValues, with: writer)
-            if plan.findsValues || plan.isNews {
-                try alterer.begin(plan.intent, with: writer)
-                try alterer.finish(with: writer, knowing: plan.events, progress: progress)
-            }
+            let plan = try shared ?? plan(in: gate.view(under: writer, context))
+            if shared?.hasWork != true { try carryOut(plan, with: writer, progress: progress) }
             var outcome = plan.outcome
             outcome.copies = dependants.copiesOfRemovedText(in: gate.view(under: writer, context))
             return outcome
         }
     }
 
+    private func carryOut(_ plan: Plan, with writer: LogWriter, progress: ProgressHandler) throws {
+        try alterer.log.prepare(toRewrite: plan.events.places, for: "The forgetting", writer)
+        if let bytes = plan.baseBytes {
+            let first = SegmentPlace(try gate.view(under: writer, context).log.span(holding: 1))
+            try alterer.log.prepare(toRewrite: [first], for: "The forgetting", writer)
+            try folder.requireRoom(toRewrite: [bytes], for: "The forgetting")
+        }
+        try StrayCopies(in: gate.log).remove(about: subject, isInLog: plan.findsValues, with: writer)
+        guard plan.hasWork else { return }
+        try alterer.begin(plan.intent, with: writer)
+        try alterer.finish(with: writer, knowing: plan.events, progress: progress)
+    }
+
     /// Lets commits hold values about the subject again. Returns false if they could already.
     func readmit() throws -> Bool {
-        try gate.withWriter { writer in
-            guard try gate.view(under: writer, context).hasForgotten(subject) else { return false }
-            let end = writer.active.end
-            let intent = Alteration(
-                from: end.position + 1, through: end.position, epoch: end.epoch.nextBeginning,
-                job: .readmit(subject: subject))
-            try alterer.begin(intent, with: writer)
-            try alterer.finish(with: writer)
-            return true
+        func intent(in view: LogView) throws -> Alteration? {
+            guard try view.hasForgotten(subject) else { return nil }
+            try view.requireAlterable(by: reviser, to: "readmit")
+            return Alteration(.readmit(subject: subject), after: view.log.active.end)
         }
+        return try reviser?.alter { view in
+            let intent = try intent(in: view)
+            return (intent != nil, intent.map { .init(intent: $0) })
+        }
+            ?? gate.withWriter { writer in
+                guard let intent = try intent(in: gate.view(under: writer, context)) else { return false }
+                try alterer.carryOut(intent, rekeyingTo: nil, with: writer)
+                return true
+            }
     }
 
     private func plan(in view: LogView) throws -> Plan {
         guard !subject.isEmpty else { throw EventStoreError(.invalidInput, "The subject to forget is empty.") }
-        try view.log.active.requireOwnLog(to: "forget", path: folder.path)
+        try view.requireAlterable(by: reviser, to: "forget")
         var intent = Alteration(
             from: 1, through: view.position, epoch: view.log.epoch.nextBeginning, job: .forget(subject: subject))
         let list = try dependants.readModels(ofPruned: view)

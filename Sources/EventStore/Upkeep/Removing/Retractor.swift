@@ -8,6 +8,7 @@ public struct Retraction: Hashable, Sendable {
 struct Retractor {
     let gate: WriteGate
     let alterer: Alterer
+    let reviser: Reviser?
     let context: ViewContext
     let dependants: Dependants
     let positions: ClosedRange<Int>
@@ -21,7 +22,16 @@ struct Retractor {
 
     /// `check` runs under the lock first, and may refuse by throwing.
     func retract(progress: ProgressHandler, check: (LogView) throws -> Void) throws -> Int {
-        try gate.withWriter { writer in
+        if let reviser {
+            return try reviser.alter { view in
+                guard case let count = try count(in: view, check: check), count > 0 else { return (0, nil) }
+                // A machine that never sees the events must still learn their streams' versions.
+                let first = try FirstSegment(
+                    in: view.log, retracting: Range(positions), merging: .everythingIntoSegment)
+                return (count, .init(intent: intent(in: view.log), prologue: try first.sharedPrologue()))
+            }
+        }
+        return try gate.withWriter { writer in
             gate.log.closeSealedSegments()
             let count = try count(in: gate.view(under: writer, context), check: check)
             if count > 0 {
@@ -35,12 +45,16 @@ struct Retractor {
         }
     }
 
+    private func intent(in log: LogReader) -> Alteration {
+        Alteration(
+            from: positions.lowerBound, through: log.position, epoch: log.epoch.nextBeginning,
+            job: .retract(through: positions.upperBound))
+    }
+
     /// Returns the intent, once it is sure that the work can be done.
     private func prepare(with writer: LogWriter) throws -> Alteration {
         let log = gate.view(under: writer, context).log
-        let intent = Alteration(
-            from: positions.lowerBound, through: log.position, epoch: log.epoch.nextBeginning,
-            job: .retract(through: positions.upperBound))
+        let intent = intent(in: log)
         let oldest = SegmentPlace(try log.span(holding: 1))
         let events = try RetractedEvents(of: intent, in: log)
         // The first segment grows by a tombstone for each stream, and stays so while the others are rewritten.
@@ -63,7 +77,7 @@ struct Retractor {
     }
 
     private func count(in view: LogView, check: (LogView) throws -> Void) throws -> Int {
-        try view.log.active.requireOwnLog(to: "retract", path: folder.path)
+        try view.requireAlterable(by: reviser, to: "retract")
         let first = positions.lowerBound
         let last = positions.upperBound
         guard first >= 1, last <= view.position else {
@@ -85,7 +99,7 @@ struct Retractor {
         }
         try check(view)
 
-        let answered = dependants.tagRules().answered
+        let answered = try dependants.tagRules().answered
         var scan = view.scan(.all.after(first - 1).through(last), payloads: false)
         var count = 0
         while let run = try scan.next() {
@@ -95,9 +109,7 @@ struct Retractor {
         }
         // A read model cannot tell whose events a retraction has taken, so any concerns it.
         if count > 0 {
-            let intent = Alteration(
-                from: first, through: view.position, epoch: view.log.epoch, job: .retract(through: last))
-            try dependants.readModels(ofPruned: view).requireModelsCanTakeIn(intent) { _ in true }
+            try dependants.readModels(ofPruned: view).requireModelsCanTakeIn(intent(in: view.log)) { _ in true }
         }
         return count
     }

@@ -118,6 +118,10 @@ struct Inspection {
     private(set) var names = NameCatalog()
 
     private var erasures = ErasureTable()
+    private var hasIntactHeader = false
+
+    /// Sequence numbers show that even when every header is damaged.
+    var isOfCache: Bool { hasIntactHeader ? latest.belongsToCache : latest.sequence > 0 }
 
     init(_ log: ExpectedLog, progress: ProgressHandler) throws {
         let folder = log.folder
@@ -184,6 +188,7 @@ struct Inspection {
             } else if frame.header.kind == .finished, let finished = frame.parseBody({ try $0.epoch() }) {
                 raise(epoch: finished)
             }
+            if frame.header.kind == .retracted { raise(sequence: RetractedCommits(frame)?.sequence ?? 0) }
             if frame.header.kind == .events { eventCount += frame.header.count }
             guard let block else { return }
             let commit = block.commit(at: block.count - 1)
@@ -199,6 +204,7 @@ struct Inspection {
         for base in entityBases { segment.add(try base.damage()) }
         if let header = segment.header {
             raise(epoch: header.epoch, recorded: header.recorded, sequence: header.sequence)
+            hasIntactHeader = true
             latest.sharedLog = header.sharedLog
             latest.features.formUnion(header.features)
         }

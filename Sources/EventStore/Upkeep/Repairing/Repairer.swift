@@ -19,7 +19,7 @@ struct Repairer {
                 return []
             }
             // A cache fetches its damaged parts again, so it loses nothing.
-            let isCache = inspection.latest.belongsToCache
+            let isCache = inspection.isOfCache
             let latest = isCache ? try alterer.salvager.refetcher.completed(inspection.latest) : inspection.latest
             let lost = isCache ? [] : inspection.lostPositions
             let soundEnd = expected.recovery.flatMap {

@@ -123,7 +123,9 @@ extension Frame {
     /// For a frame that holds no events, or of which only the outline can be read.
     fileprivate var isIntactWithoutBlock: Bool {
         if header.protection == .outline, !header.kind.isPublic { return isIntact }
-        guard !header.continuesCommit, !header.leavesCommitOpen, header.payload.storedCount == 0 else { return false }
+        guard header.payload.storedCount == 0,
+            header.kind == .retracted || !header.continuesCommit && !header.leavesCommitOpen
+        else { return false }
         return switch header.kind {
         case .events: false
         case .seal: Seal(self) != nil

@@ -18,6 +18,7 @@ struct SegmentSalvager: Sendable {
             guard segment.expected.first != active.first else { throw EventStoreError(segment.damage[0]) }
             var header = try segment.header ?? standInHeader(first: segment.expected.first, like: active.header)
             header.generation += 1
+            if header.belongsToCache { header.features.formUnion(active.header.features) }
             let file = try unlessMissing { try folder.open(segment.name, for: .reading) }
             let draft = try salvage(file, segment.expected, as: header)
             try draft.seal(nextID: Segment(first: segment.expected.last + 1, through: 0, in: folder).header.id)
@@ -35,7 +36,7 @@ struct SegmentSalvager: Sendable {
     ) throws -> SegmentDraft {
         let draft = try keys.map { try SegmentDraft(header, under: $0, in: folder) } ?? SegmentDraft(header, in: folder)
         guard header.sharedLog == .none else {
-            try refetcher.fill(draft, from: header.sharedLog, through: expected.last)
+            try refetcher.fill(draft, as: header, through: expected.last)
             return draft
         }
         // Base states are of no use without the cut that follows them, and no erase would look into them.

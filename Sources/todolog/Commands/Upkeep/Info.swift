@@ -19,7 +19,7 @@ extension Command {
             let summary = try await log.summary()
             do {
                 return InfoReport(summary: summary, dependants: try await log.dependants(), isEncrypted: isEncrypted)
-            } catch let error as EventStoreError where error.kind == .io {
+            } catch let error as EventStoreError where error.kind == .io || error.kind == .unavailable {
                 Console.warn("the list of dependants cannot be read, so every prune is refused. \(error)")
                 return InfoReport(summary: summary, dependants: [], isEncrypted: isEncrypted)
             }

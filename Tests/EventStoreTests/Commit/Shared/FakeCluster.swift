@@ -1,4 +1,5 @@
 import EventStore
+import EventStoreConformance
 import Synchronization
 
 /// A shared log in memory, whose failures a test scripts.
@@ -21,20 +22,19 @@ final class FakeCluster: Sendable {
     }
 
     struct State {
-        var messages: [[UInt8]] = []
+        var contents = LogContents()
         var fates: [Fate] = []
         var isDown = false
         var messageLimit = Int.max
         var caution: String?
         var warnings: [String] = []
         var losesNotices = false
-        fileprivate var inFlight: (message: [UInt8], sequence: Int)?
+        fileprivate var inFlight: StoredMessage?
         fileprivate var listeners: [ObjectIdentifier: @Sendable (Notice) -> Void] = [:]
 
-        fileprivate mutating func offer(_ message: [UInt8], as sequence: Int) -> Publication {
-            guard sequence == messages.count + 1 else { return .outOfTurn }
-            messages.append(message)
-            return .stored
+        var messages: [[UInt8]] {
+            get { contents.messages }
+            set { contents.messages = newValue }
         }
     }
 
@@ -75,21 +75,20 @@ final class FakeCluster: Sendable {
             try cluster.whileUp { $0.messages.count }
         }
 
-        func fetch(_ sequences: ClosedRange<Int>, within limit: Duration) throws -> [[UInt8]] {
-            try cluster.whileUp { state in
-                guard sequences.lowerBound <= state.messages.count else { throw Outage("no such message") }
-                return Array(state.messages.dropFirst(sequences.lowerBound - 1).prefix(min(sequences.count, 7)))
-            }
+        func fetch(from first: Int, count: Int, within limit: Duration) throws -> [StoredMessage] {
+            try cluster.whileUp { $0.contents.fetch(from: first, count: min(count, 7)) }
         }
 
-        func publish(_ bytes: Bytes, as sequence: Int, within limit: Duration) throws -> Publication {
-            let (message, silence) = (Array(bytes), Publication.unanswered(Outage("no answer came")))
+        func publish(_ message: StoredMessage, within limit: Duration) throws -> Publication {
+            let silence = Publication.unanswered(Outage("no answer came"))
             let fate = try cluster.whileUp { state in
-                guard message.count <= state.messageLimit else { throw EventStoreError(.invalidInput, "Too large.") }
-                if let late = state.inFlight.take() { _ = state.offer(late.message, as: late.sequence) }
+                guard message.bytes.count <= state.messageLimit else {
+                    throw EventStoreError(.invalidInput, "Too large.")
+                }
+                if let late = state.inFlight.take() { _ = state.contents.publish(late) }
                 return state.fates.isEmpty ? Fate.delivered : state.fates.removeFirst()
             }
-            func offer() -> Publication { cluster.state.withLock { $0.offer(message, as: sequence) } }
+            func offer() -> Publication { cluster.state.withLock { $0.contents.publish(message) } }
             switch fate {
             case .delivered:
                 return offer()
@@ -100,7 +99,7 @@ final class FakeCluster: Sendable {
             case .requestLost: break
             case .lostBefore(let other): try other()
             case .answerLost: _ = offer()
-            case .delayed: cluster.state.withLock { $0.inFlight = (message, sequence) }
+            case .delayed: cluster.state.withLock { $0.inFlight = message }
             case .storedAsClusterFails:
                 _ = offer()
                 cluster[\.isDown] = true
