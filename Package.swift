@@ -65,7 +65,8 @@ let package = Package(
         .testTarget(
             name: "EventStoreSharingTests",
             dependencies: [
-                "EventBus", "EventStore", "EventStoreBase", "EventStoreConformance", "EventStoreEncryption",
+                "EventBus", "EventReplay", "EventStore", "EventStoreBase", "EventStoreConformance",
+                "EventStoreEncryption",
                 "EventStoreJetStream", "EventStorePostgres", "EventStoreSQLite", "EventStoreTestSupport",
             ]),
 
@@ -167,7 +168,7 @@ let package = Package(
             name: "EventStoreBenchmark",
             dependencies: [
                 "EventAnalytics", "EventBus", "EventFormats", "EventReplay", "EventStore", "EventStoreCSQLite",
-                "EventStoreEncryption", "EventStoreSQLite",
+                "EventStoreEncryption", "EventStorePostgres", "EventStoreSQLite",
             ],
             path: "tools/benchmark/library"),
 

@@ -24,6 +24,10 @@ CURRENT = os.environ.get("NATS_SERVER", "nats-server")
 OLD = os.environ.get("OLD_NATS_SERVER", "nats-server-2.10")
 
 
+def consent(program: str) -> str:
+    return "?old-servers=accept" if program == OLD else ""
+
+
 def wait_until(condition: Callable[[], Any], what: str, seconds: float = PATIENCE_SECONDS) -> Any:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -133,7 +137,7 @@ class Node:
         self.process.send_signal(signal.SIGCONT)
 
     def address(self, name: str) -> str:
-        return f"nats://{HOST}:{self.port}/{name}"
+        return f"nats://{HOST}:{self.port}/{name}{consent(self.program)}"
 
     def request(self, subject: str, body: str | bytes = "", seconds: float = 1) -> dict[str, Any]:
         """The JSON reply, or nothing if none came in time."""
@@ -189,7 +193,7 @@ class Servers:
         return ",".join(f"{HOST}:{node.port}" for node in self.nodes)
 
     def address(self, name: str) -> str:
-        return f"nats://{self.hosts}/{name}"
+        return f"nats://{self.hosts}/{name}{consent(self.program)}"
 
     def info(self, name: str) -> dict[str, Any]:
         answers = (node.request(f"$JS.API.STREAM.INFO.{name}") for node in self.nodes)

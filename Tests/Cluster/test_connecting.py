@@ -31,13 +31,24 @@ class ConnectingTests(CommandTest):
                     self.append_to(servers.address("leaf"))
                 self.assertEqual(len(self.read("--store", f"other{number}", "--cluster", servers.address("leaf"))), 2)
 
-    def test_only_an_old_server_gets_a_warning_and_only_one(self):
-        for warnings, program in enumerate((CURRENT, OLD)):
-            with self.subTest(program), Servers(1, program=program) as servers:
-                self.env |= {"TODOLOG_STORE": f"cache{warnings}", "TODOLOG_CLUSTER": servers.address("x")}
-                for words in (["append", "--batch", 1], ["read"]):
-                    said = self.todolog(*words, stdin='{"type":"t"}\n' * 3).stderr
-                    self.assertEqual(said.count("older than 2.12"), warnings, said)
+    def test_an_old_server_is_refused_unless_the_address_accepts_it(self):
+        with Servers(1, program=OLD) as servers:
+            accepting = servers.address("x")
+            self.assertRegex(self.append_to(accepting.partition("?")[0], status=2), "older than 2.12.*old-servers")
+            self.assertEqual(servers.info("x")["state"]["messages"], 0)
+            self.assertNotIn("2.12", self.append_to(accepting))
+
+    def test_a_replica_that_is_not_current_gets_one_warning(self):
+        servers = self.enterContext(Servers(3))
+        self.env["TODOLOG_CLUSTER"] = servers.address("x")
+        self.append([{"type": "t"}])
+        leader = servers.settled_leader("x")
+        self.assertEqual(self.todolog("read").stderr, "")
+        absent = next(node for node in servers.nodes if node is not leader)
+        absent.kill()
+        wait_until(lambda: f"on {absent.name} is not current" in self.todolog("read").stderr, "the warning")
+        said = self.todolog("append", "--batch", 1, stdin='{"type":"t"}\n' * 3).stderr
+        self.assertEqual(said.count("is not current"), 1, said)
 
     def test_a_cluster_with_a_node_down_gets_no_stream_with_fewer_replicas(self):
         # A newer server counts the absent node in, and the stream gets its three replicas.

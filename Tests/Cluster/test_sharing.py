@@ -1,12 +1,10 @@
 """What machines see of one another on a healthy cluster."""
 
 import json
-import os
-import subprocess
-from pathlib import Path
 
+from library import check_library
 from servers import Servers, wait_until
-from support import BINARY, ROOT, CommandTest, jsonl
+from support import CommandTest, jsonl
 
 
 class SharingTests(CommandTest):
@@ -24,20 +22,9 @@ class SharingTests(CommandTest):
         self.servers.load(self.name, json.dumps(config), messages=[])
 
     def test_the_library_behaves_as_on_one_machine(self):
-        files = (ROOT / "Tests/EventStoreTests/API").rglob("*Tests.swift")
-        suites = [path.stem for path in files if "TestLog()" in path.read_text()]
-        tests = [Path(BINARY).with_name("todologPackageTests.xctest"), "--testing-library", "swift-testing"]
-        done = subprocess.run(
-            [*tests, "--no-parallel", "--filter", rf"^EventStoreTests\.({'|'.join(suites)})/"],
-            cwd=ROOT,
-            env=os.environ | {"TODOLOG_TEST_NODES": f"nats://{self.servers.hosts}"},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        suites = check_library(f"nats://{self.servers.hosts}")
         streams = self.servers.nodes[0].request("$JS.API.STREAM.NAMES")["streams"]
-        self.assertGreater(sum(name.startswith("test-") for name in streams), len(suites))
+        self.assertGreater(sum(name.startswith("test-") for name in streams), suites)
 
     def test_the_first_use_makes_a_stream_that_drops_nothing(self):
         self.assertEqual(self.read(), [])
@@ -101,7 +88,7 @@ class SharingTests(CommandTest):
 
     def test_a_cache_refuses_local_writes_and_erasing(self):
         self.append([{"type": "t"}])
-        self.assertIn("cache", self.complaint("erase", "--stream", "default", "--yes"))
+        self.assertIn("PostgreSQL", self.complaint("erase", "--stream", "default", "--yes"))
         del self.env["TODOLOG_CLUSTER"]
         self.assertIn("cache", self.complaint("append", stdin='{"type":"t"}'))
         self.assertEqual(len(self.read()), 1)

@@ -252,27 +252,21 @@ package final class Store: Sendable {
     // MARK: Reading
 
     /// The log up to the last commit that any process has acknowledged. To read events from it, use `read`.
-    package func view() throws -> LogView {
-        try gate.requireUnlocked()
-        try cacheUpdater?.refresh()
-        return LogView(log: try log.reader(), context: context)
-    }
+    package func view() throws -> LogView { try read { $0 } }
 
     /// Runs `body` on the latest view, and again on a later one if an alteration overtakes it. docs/engine.md tells the
     /// whole story. It must not write to the log, since in the end it may run under the lock.
     package func read<Result>(mayRepeat: () -> Bool = { true }, _ body: (LogView) throws -> Result) throws -> Result {
         try gate.requireUnlocked()
-        func attempt() throws -> Result {
-            try cacheUpdater?.refresh()
-            return try log.read(mayLock: true, mayRepeat: mayRepeat) { log, isUnderLock in
-                try body(LogView(log: log, context: context, isUnderLock: isUnderLock))
+        let awaited = AwaitedMessage(folder: folder)
+        while true {
+            let isInTouch = try cacheUpdater?.refresh() ?? false
+            let result = try log.read(mayLock: true, mayRepeat: mayRepeat) { log, isUnderLock -> Result? in
+                guard try awaited.isReached(by: log) else { return nil }
+                return try body(LogView(log: log, context: context, isUnderLock: isUnderLock))
             }
-        }
-        do {
-            return try attempt()
-        } catch let error as EventStoreError where error.kind == .pruned && cacheUpdater != nil && mayRepeat() {
-            // Another process may have been taking the cache past a prune that it had slept through.
-            return try attempt()
+            if let result { return result }
+            guard isInTouch else { throw awaited.refusal }
         }
     }
 
@@ -352,7 +346,7 @@ package final class Store: Sendable {
     }
 
     package func backup(to path: String, mayUpdate: Bool, progress: ProgressHandler = { _ in }) throws -> BackupUpdate {
-        try cacheUpdater?.refresh()
+        if cacheUpdater != nil { _ = try view() }
         var backup = try Backup(gate: gate, to: path, in: options.files, lockTimeout: options.lockTimeout)
         return try suspension.holding { try backup.make(mayUpdate: mayUpdate, progress: progress) }
     }
@@ -367,7 +361,7 @@ package final class Store: Sendable {
         let eraser = Eraser(
             gate: gate, alterer: alterer, pruner: pruner, reviser: reviser, dependants: dependants, context: context,
             request: request)
-        if isPreview { try cacheUpdater?.refresh() }
+        if isPreview { _ = try view() }
         return try isPreview ? eraser.preview(check: check) : eraser.erase(progress: progress, check: check)
     }
 
@@ -375,7 +369,7 @@ package final class Store: Sendable {
     package func forget(_ subject: String, isPreview: Bool = false, progress: ProgressHandler = { _ in }) throws
         -> Erasure
     {
-        if isPreview { try cacheUpdater?.refresh() }
+        if isPreview { _ = try view() }
         return try isPreview ? forgetter(of: subject).preview() : forgetter(of: subject).forget(progress: progress)
     }
 
@@ -393,7 +387,7 @@ package final class Store: Sendable {
     @discardableResult package func prune(_ given: PruneRequest, isPreview: Bool = false) throws -> Pruning {
         var request = given
         request.kept += options.retention?.keeping ?? []
-        if isPreview { try cacheUpdater?.refresh() }
+        if isPreview { _ = try view() }
         guard !isPreview else { return try pruner.preview(request) }
         // An index that has yet to be saved would take the folder past the size a moment later.
         if case .bytes = request.limit.rule { background.finish() }
@@ -410,7 +404,7 @@ package final class Store: Sendable {
         let retractor = Retractor(
             gate: gate, alterer: alterer, reviser: reviser, context: context, dependants: dependants,
             positions: positions)
-        if isPreview { try cacheUpdater?.refresh() }
+        if isPreview { _ = try view() }
         return try isPreview ? retractor.preview(check: check) : retractor.retract(progress: progress, check: check)
     }
 }

@@ -78,7 +78,7 @@ final class CommitPipeline: @unchecked Sendable {
             let attempt: Attempt<Value> = try gate.withWriter { writer in
                 // 2. Look at the log as it now is. No writer of this machine can change it until the lock is released.
                 let view = LogView(log: gate.log.reader(at: writer.active), context: context, isUnderLock: true)
-                try target.beginAttempt(on: view.log)
+                guard try target.beginAttempt(on: view.log) else { return .lostRace }
 
                 // 3. Let the caller check ids and conditions, and stage events. They get their positions and versions.
                 let transaction = try beginTransaction(on: view)
@@ -151,7 +151,7 @@ final class CommitPipeline: @unchecked Sendable {
             context.diagnostics.report(warning)
         }
         // The clock may have been set back, and a commit must never be recorded before the last one.
-        let emptyCommit = Commit(count: 0, recorded: max(now, end.recorded), seed: seed)
+        let emptyCommit = Commit(count: 0, recorded: max(now, try view.log.latestRecorded()), seed: seed)
         return Transaction(view: view, versions: table, commit: emptyCommit, now: now)
     }
 }

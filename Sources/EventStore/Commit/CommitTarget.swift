@@ -6,7 +6,8 @@ protocol CommitTarget {
     mutating func prepare() throws
 
     /// Called under the lock, with the log that an attempt is about to be decided on. Throws if it is not this target's.
-    mutating func beginAttempt(on log: LogReader) throws
+    /// False if another process is in the middle of catching up, which counts as a lost race.
+    mutating func beginAttempt(on log: LogReader) throws -> Bool
 
     /// Called under the lock. Makes the events durable, or returns false if another machine has committed first.
     mutating func makeDurable(_ events: Placement, writer: LogWriter) throws -> Bool
@@ -28,10 +29,11 @@ protocol CommitTarget {
 struct DiskTarget: CommitTarget {
     let path: String
 
-    func beginAttempt(on log: LogReader) throws {
+    func beginAttempt(on log: LogReader) throws -> Bool {
         guard log.active.segment.header.sharedLog == .none else {
             throw EventStoreError(.invalidInput, "\(path) is a cache of a shared log. Write through its cluster.")
         }
+        return true
     }
 
     func makeDurable(_ events: Placement, writer: LogWriter) throws -> Bool {

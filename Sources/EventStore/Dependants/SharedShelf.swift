@@ -49,6 +49,8 @@ extension Folder {
         guard try unlessMissing({ try cursors.asStored.open(SharedShelf.signName, for: .reading) }) == nil else {
             return
         }
+        // A folder with anything but a segment in it would not pass for a new store after a power cut.
+        try sync()
         try cursors.create()
         _ = try cursors.open(SharedShelf.signName, for: .creating)
     }

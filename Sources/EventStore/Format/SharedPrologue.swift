@@ -16,13 +16,8 @@ struct SharedPrologue {
             + (last > 0 ? [cut.frame(for: last..<last + 1)] : [])
     }
 
-    /// What a cache needs to hold it, if its tombstones go into a file.
-    var features: Features {
-        var features: Features = [.removals, .tombstoneFiles]
-        if cut.hasForgottenNames { features.insert(.forgottenNames) }
-        if states.contains(where: { $0.base.entities != nil }) { features.insert(.entityStates) }
-        return features
-    }
+    /// All that a cache may need to hold one.
+    static var features: Features { [.removals, .tombstoneFiles, .blanking, .forgottenNames, .entityStates] }
 
     /// The base states, with their entities yet to be written.
     func baseStates() throws -> [BaseState] {

@@ -17,6 +17,15 @@ extension LogReader {
         return found.filter { seen.insert([$0.epoch.number, $0.sequence]).inserted }
     }
 
+    /// No later commit may be recorded before this. A cache may never have seen the last commits before a prune or a retraction,
+    /// so a shared log's intent stands in for them.
+    func latestRecorded() throws -> Timestamp {
+        let end = active.end
+        guard active.segment.header.belongsToCache, active.segment.first > end.position else { return end.recorded }
+        let intents = try alterations(whenEndWas: end.position..<end.position + 1).filter { $0.sequence > 0 }
+        return intents.compactMap(\.time).reduce(end.recorded, max)
+    }
+
     /// The alterations whose work some files may not show yet.
     ///
     /// There are several if a repair or a prune has taken over one that was interrupted. No commit comes between them.

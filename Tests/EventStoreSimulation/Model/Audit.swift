@@ -15,7 +15,7 @@ struct Audit {
     /// the store takes appends.
     mutating func checkStore(at path: String) throws {
         let store = try openSettlingKey(at: path)
-        try model.checkRemovedBytesAreGone(from: disk, under: path)
+        try model.checkRemovedBytesAreGone(from: disk, under: disk.cluster == nil ? path : nil)
         if model.isDamaged {
             try store.repair()
             model.isDamaged = false

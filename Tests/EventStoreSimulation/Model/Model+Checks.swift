@@ -96,8 +96,8 @@ extension Model {
         stride(from: start + 1, through: last, by: 1).map(event(at:)).filter { selection.includes($0.sent, at: 1) }
     }
 
-    /// Searches every file for the secrets of erased and retracted events, and for forgotten values.
-    func checkRemovedBytesAreGone(from disk: SimulatedDisk, under path: String) throws {
+    /// Searches a shared log, and every file under a path, for the secrets of erased and retracted events, and for forgotten values.
+    func checkRemovedBytesAreGone(from disk: SimulatedDisk, under path: String?) throws {
         let removed = events.indices.filter {
             events[$0].erased.isCertain(at: now) || events[$0].retracted.isCertain(at: now)
         }
@@ -108,7 +108,10 @@ extension Model {
         guard !texts.isEmpty else { return }
         let secrets = Set(texts.map(\.1))
         let secretsButStrays = Set(texts.filter { !strays.contains($0.0) }.map(\.1))
-        for file in disk.paths(under: path) {
+        for (index, message) in (disk.cluster?.messages ?? []).enumerated() {
+            try require(!Self.holds(any: secrets, in: message), "removed bytes are in message \(index + 1)")
+        }
+        for file in path.map(disk.paths) ?? [] {
             let sought = file.contains("/set-aside/") ? secretsButStrays : secrets
             try require(!Self.holds(any: sought, in: disk[file] ?? []), "removed bytes are in \(file)")
         }

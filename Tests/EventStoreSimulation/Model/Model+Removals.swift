@@ -7,12 +7,13 @@ extension Model {
     var highestCut: Int { possibleCuts.max() ?? 0 }
 
     /// Returns the events that the erase must leave no trace of. Those include the events of failed commits, unless a
-    /// retry may yet store them.
-    mutating func beginErasure(of selection: Selection) -> [Int] {
+    /// retry may yet store them, or they may still be on their way to a shared log.
+    mutating func beginErasure(of selection: Selection, through last: Int) -> [Int] {
         let doomed = events.indices.filter { number in
             let commit = commits[events[number].commit]
-            let isAbandoned = [.unknown, .refused].contains(commit.outcome) && !commit.hasIDs
-            return selection.includes(events[number].sent, at: 1) && (commit.firstPosition != nil || isAbandoned)
+            let isAbandoned = [.unknown, .refused].contains(commit.outcome) && !commit.hasIDs && !isShared
+            return selection.includes(events[number].sent, at: 1)
+                && (commit.firstPosition ?? .max <= last || isAbandoned)
         }
         let stored = doomed.filter { commits[events[$0].commit].firstPosition != nil }
         removals.append(stored)
@@ -45,7 +46,8 @@ extension Model {
     }
 
     mutating func beginPrune(through position: Int) throws {
-        try require(position >= cut || mayLackPrologue, "a prune would cut at \(position), before the last one")
+        try require(
+            position >= cut || mayLackPrologue || isShared, "a prune would cut at \(position), before the last one")
         try require(!splitsCascade(after: position), "a prune would split the cascade at position \(position)")
         possibleCuts.insert(position)
         removalsBegun += 1

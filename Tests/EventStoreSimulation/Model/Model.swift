@@ -24,6 +24,8 @@ struct Model {
         let cut: Int
     }
 
+    var isShared = false
+
     struct Event {
         /// Its time, plus its place in a cascade, is its number in `events`. An erase leaves both in place.
         let sent: NewEvent

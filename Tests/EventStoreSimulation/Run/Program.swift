@@ -8,8 +8,8 @@ final class Program: @unchecked Sendable {
     let name: String
     /// Its store. On a shared log, programs with different paths stand for different machines.
     let path: String
-    /// The last position that its store is known to hold.
-    var cachedThrough = 0
+    /// What its store is known to have caught up with.
+    var cached = Model.Moment(tick: 0, end: 0, cut: 0)
     /// The last position that it has followed. It outlives a restart, as if it had been told to the outside world.
     var followed = 0
     /// What its consumer's cursor may be: the last that was saved, and any tried since.

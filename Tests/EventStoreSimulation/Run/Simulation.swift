@@ -5,7 +5,8 @@ import EventStore
 /// There is one thread. Programs overlap because any call of one may first run a whole step of another.
 /// After each crash, a copy of the disk is audited, and the programs go on with the original as the crash left it.
 ///
-/// With every fourth seed the store is a cache of a shared log, and the third program has a cache of its own. Other
+/// With every fourth seed the store is a cache of a shared log, and the third program has a cache of its own. All
+/// of them alter that log, and new machines audit it too. Other
 /// seeds start from format 1, give one program a retention, or keep tombstones in files. The first program's copy is a
 /// read model. A second store holds an app with timers. Every third seed has keys, which it changes as it goes.
 ///
@@ -79,15 +80,14 @@ package final class Simulation: @unchecked Sendable {
         }
         tombstonePages = disk.dice.oneIn(2) ? 0 : nil
         forcesPrunes = disk.dice.oneIn(2)
-        retainedAge = seed % 8 == 2 ? .milliseconds(disk.dice.pick([2, 20])) : nil
+        retainedAge = seed % 8 == 2 || seed % 32 == 4 ? .milliseconds(disk.dice.pick([2, 20])) : nil
         programs = zip(1..., [Selection.all, .tag("red"), .stream("order-1")]).map { number, selection in
             Program(
                 name: "program-\(number)", path: isShared && number == 3 ? "/other" : Self.path, mirroring: selection)
         }
-        if !isShared {
-            programs[0].syncedMirror = programs[0].mirror
-            disk[programs[0].copyPath] = []
-        }
+        model.isShared = isShared
+        programs[0].syncedMirror = programs[0].mirror
+        disk[programs[0].copyPath] = []
     }
 
     /// Throws a `Violation` that names the seed.
@@ -142,7 +142,8 @@ package final class Simulation: @unchecked Sendable {
         if tally.crashes > crashesBefore {
             log("audit a copy")
             var audit = Audit(disk.copy(), model)
-            try audit.checkStore(at: Self.path)
+            let mayBeAnyMachine = isShared && !model.isDamaged
+            try audit.checkStore(at: mayBeAnyMachine ? dice.pick([Self.path, "/other", "/new"]) : Self.path)
             if alarmCount > 0 {
                 try Alarms.check(Alarms.bus(in: SimulatedProcess(on: audit.disk)), has: acknowledgedAlarms)
             }
@@ -197,7 +198,7 @@ package final class Simulation: @unchecked Sendable {
                 switch (error as? EventStoreError)?.kind {
                 case .io?, .outcomeUnknown?: hasFailedCall
                 // An impatient writer also gives up when it has lost a race.
-                case .unavailable?: disk.cluster.map { $0.timeout < .seconds(1) } ?? false
+                case .unavailable?: disk.cluster.map { $0.timeout < .seconds(1) || hasFailedCall } ?? false
                 case .lockTimeout?: isOverlapping || step == .backup
                 case .damaged?: isDamaged(for: program)
                 // A repair has lost a base state, or events went while the step was reading them.

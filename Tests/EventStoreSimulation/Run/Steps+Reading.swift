@@ -17,9 +17,10 @@ extension Simulation {
         return try store.read { view in
             tries += 1
             if tries == 2 { tally.count(.repeatedRead) }
-            try read(view, after: start, at: owed(moment, to: program, whoseFailuresWere: failuresBefore))
-            program.cachedThrough = max(program.cachedThrough, view.position)
-            return try body(view, moment)
+            let owed = owed(moment, to: program, whoseFailuresWere: failuresBefore)
+            try read(view, after: start, at: owed)
+            program.cached = Model.Moment(tick: owed.tick, end: max(program.cached.end, view.position), cut: owed.cut)
+            return try body(view, owed)
         }
     }
 
@@ -32,8 +33,7 @@ extension Simulation {
 
     /// What a read that began at `moment` must show. A cache that fails to catch up owes only what it has shown before.
     func owed(_ moment: Model.Moment, to program: Program, whoseFailuresWere failuresBefore: Int) -> Model.Moment {
-        guard isShared, program.failureCount > failuresBefore else { return moment }
-        return Model.Moment(tick: moment.tick, end: program.cachedThrough, cut: moment.cut)
+        isShared && program.failureCount > failuresBefore ? program.cached : moment
     }
 
     func version(of stream: String, in view: LogView, as program: Program) throws -> Int {
@@ -73,8 +73,7 @@ extension Simulation {
     /// Hands events out run by run, while others go on. It may fail only if a prune has taken the events that are next.
     func stream(_ store: Store, as program: Program) throws {
         let selection = Selection.random(&dice)
-        let moment = model.now
-        let end = try read(store, as: program).position
+        let (end, moment) = try answer(from: store, as: program) { ($0.position, $1) }
         let feed = Feed(selection.query.through(end), of: store, follows: false)
         var found: [RecordedEvent] = []
         while let run = try program.surviving(feed.next()) { found += run }
@@ -122,7 +121,9 @@ extension Simulation {
             if change.startsOver || program.mirror.checkpoint == nil {
                 let failuresBefore = program.failureCount
                 _ = try program.surviving(tracker?.startOver(in: view))
-                if program.failureCount > failuresBefore { mayHavePassedReadModels = true }
+                // No lock keeps out another machine's prune, which may have read the list already.
+                let mayBeLate = isShared && (overlaps > 0 || model.highestCut >= first)
+                if program.failureCount > failuresBefore || mayBeLate { mayHavePassedReadModels = true }
             }
             try take(change, from: view, as: program, at: moment)
             tracker?.note(change.checkpoint, holdingRemovedText: false)

@@ -17,17 +17,24 @@ extension Simulation {
             let erasure = try store.erase(request) { _ in
             } check: { view in
                 try read(view, after: .max, at: moment)
-                doomed = model.beginErasure(of: selection)
+                doomed = model.beginErasure(of: selection, through: view.position)
             }
             if erasure.erased == 0, !erasure.reachedPruned { model.strays.formUnion(doomed ?? []) }
             try model.settle(\.erased, of: program.surviving(doomed ?? []))
-            try model.checkRemovedBytesAreGone(from: disk, under: Self.path)
+            try checkRemovedBytesAreGone()
             if erasure.erased > 0 { tally.count(.erase) }
             if model.amendedEvents.count > amendedBefore { tally.count(.amendment) }
-        } catch let error as EventStoreError where error.kind == .pruned && request.amendments.isEmpty && doomed == nil
+        } catch let error as EventStoreError
+            where error.kind == .pruned && request.amendments.isEmpty && (doomed == nil || isShared)
         {
             try require(model.highestCut > 0, "an erase was refused, though nothing has been pruned: \(error)")
         }
+    }
+
+    /// A cache follows its shared log only when it is next used, and is searched by the audit.
+    private func checkRemovedBytesAreGone() throws {
+        try model.checkRemovedBytesAreGone(from: disk, under: isShared ? nil : Self.path)
+        if isShared { tally.count(.sharedRemoval) }
     }
 
     private func amendments(removing selection: Selection) -> [Amendment] {
@@ -44,7 +51,7 @@ extension Simulation {
         let stored = model.beginForgetting(subject)
         let erasure = try program.surviving(store.forget(subject))
         model.finishForgetting(subject, in: stored, foundAny: erasure.erased > 0 || erasure.reachedPruned)
-        try model.checkRemovedBytesAreGone(from: disk, under: Self.path)
+        try checkRemovedBytesAreGone()
         if erasure.erased > 0 { tally.count(.forgetting) }
         if erasure.reachedPruned { tally.count(.forgettingInBaseState) }
     }
@@ -68,7 +75,7 @@ extension Simulation {
             }
             if count == 0 { model.strays.formUnion(doomed) }
             try model.finishRetraction(of: program.surviving(doomed))
-            try model.checkRemovedBytesAreGone(from: disk, under: Self.path)
+            try checkRemovedBytesAreGone()
             if count > 0 { tally.count(.retraction) }
         } catch let error as EventStoreError where error.kind == .invalidInput {
             try require(edges.contains { model.splitsCascade(after: $0, surely: false) }, "\(error)")
@@ -111,7 +118,7 @@ extension Simulation {
                 },
             "a prune through \(wanted) stopped at \(cut)")
         guard outcome.pruned > 0 else { return }
-        tally.count(.prune)
+        tally.count(isShared ? .sharedPrune : .prune)
         if disk.paths(under: Self.path).contains(where: { $0.hasSuffix(".tombstones") }) { tally.count(.tombstoneFile) }
         if let path = request.archive, model.removalsBegun <= removalsBefore + 1 || isBySize {
             archivesToCheck.append((path, archived.filter { $0.position <= cut && $0.position > cut - outcome.pruned }))

@@ -138,7 +138,7 @@ extension Simulation {
             let receipt = try program.surviving(append())
             log("\(receipt)")
             try model.acknowledge(commit, receipt)
-            program.cachedThrough = max(program.cachedThrough, receipt.position)
+            program.cached.end = max(program.cached.end, receipt.position)
             if isShared, receipt.appended > 0 { tally.count(.sharedCommit) }
             return receipt
         } catch let error as EventStoreError where error.kind == .overtaken && program.isAlive {

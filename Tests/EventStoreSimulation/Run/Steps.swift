@@ -36,10 +36,10 @@ extension Simulation {
         case .analyse: try analyse(store, as: program)
         case .consume: try consume(store, as: program)
         case .mirror: try mirror(store, as: program)
-        case .erase: if !isShared { try erase(in: store, as: program) }
-        case .forget: if !isShared { try forget(in: store, as: program) }
-        case .prune: if !isShared { try prune(store, as: program) }
-        case .retract: if !isShared { try retract(in: store, as: program) }
+        case .erase: try erase(in: store, as: program)
+        case .forget: try forget(in: store, as: program)
+        case .prune: try prune(store, as: program)
+        case .retract: try retract(in: store, as: program)
         case .upgrade: if !isShared { try upgrade(store, as: program) }
         case .changeKey: try changeKey(of: store, as: program)
         case .compact: try store.compact()

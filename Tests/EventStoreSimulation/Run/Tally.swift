@@ -22,6 +22,8 @@ package enum Feat: String, CaseIterable, Sendable {
     case tombstoneFile = "prunes that left tombstones in a file"
     case timer = "timers that fired"
     case sharedCommit = "commits to a shared log"
+    case sharedRemoval = "erases, forgettings and retractions on a shared log"
+    case sharedPrune = "prunes of a shared log"
     case lostRace = "races lost on a shared log"
     case cacheRepair = "repairs of a shared log's cache"
     case encryption = "stores that were encrypted in place"

@@ -24,6 +24,10 @@ let figures =
     case "bare-inserts": try await measureBareInserts(folder: arguments[1], count: Int(arguments[2]) ?? 0)
     case "build-table": try await measureBuildingTable(folder: arguments[1])
     case "fetch-rows": try await measureFetchingRows(folder: arguments[1], count: Int(arguments[2]) ?? 0)
+    case "sharing":
+        try await measureSharing(
+            address: arguments[1], folder: arguments[2], batches: Int(arguments[3]) ?? 0,
+            streams: Int(arguments[4]) ?? 1)
     default: fatalError("Run this through tools/bench.")
     }
 print(try JSON(encoding: figures))

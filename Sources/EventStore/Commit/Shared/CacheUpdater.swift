@@ -20,21 +20,26 @@ final class CacheUpdater: Sendable {
         self.alterer = alterer
     }
 
-    /// Brings the cache up to date for a read, or warns once in each outage that it cannot.
-    func refresh() throws {
+    /// Brings the cache up to date for a read, or returns false, and warns once in each outage, that it cannot.
+    @discardableResult func refresh() throws -> Bool {
         var deadline = link.deadline(after: link.readPatience)
         let reason: String
         do {
-            return try catchUp(by: &deadline)
+            try catchUp(by: &deadline)
+            return true
         } catch let outage as Outage {
             reason = "\(link.log.name) is unavailable: \(outage.reason)."
         } catch let error as EventStoreError where error.kind == .io {
             // A full or read-only disk must not stop readers.
             reason = error.message
         }
-        guard !link.state.withLock({ exchange(&$0.isCutOff, with: true) }) else { return }
-        warn("\(reason) Reads come from the cache, and may be behind.")
+        if !link.state.withLock({ exchange(&$0.isCutOff, with: true) }) {
+            warn("\(reason) Reads come from the cache, and may be behind.")
+        }
+        return false
     }
+
+    var awaited: AwaitedMessage { AwaitedMessage(folder: gate.log.folder) }
 
     /// Copies what the shared log holds now.
     ///
@@ -69,24 +74,20 @@ final class CacheUpdater: Sendable {
         }
         link.cipher.notice(end.epoch)
         if let known = link.state.withLock({ $0.lastWritten }), known.sequence == end.sequence { return known }
-        let intents = try cache.alterations(whenEndWas: end.position..<end.position + 1).filter { $0.sequence > 0 }
-        let point = try intents.reduce(lastPoint(of: cache)) { $0.followed(by: $1) }
-        return SharedEnd(log: sharedLog, sequence: end.sequence, point: point)
-    }
-
-    /// A cache that was interrupted on its way to a cut ends in a gap.
-    private func lastPoint(of cache: LogReader) throws -> HistoryPoint {
-        do {
-            return try cache.historyPoint(at: cache.position)
-        } catch let error as EventStoreError where error.kind == .pruned && (try? cache.isOvertaken()) == false {
-            return .lost(at: cache.position)
+        var point = try cache.historyPoint(at: end.position)
+        // On its way to a cut, a cache may end in a gap.
+        if point != .lost(at: end.position) || end.position == 0 {
+            let intents = try cache.alterations(whenEndWas: end.position..<end.position + 1).filter { $0.sequence > 0 }
+            point = intents.reduce(point) { $0.followed(by: $1) }
         }
+        return SharedEnd(log: sharedLog, sequence: end.sequence, point: point)
     }
 
     /// Writes messages that follow the cache's end. Returns the number of the last revision that has a part in them, or 0.
     @discardableResult func write(_ messages: [SharedMessage], with writer: LogWriter) throws -> Int {
         guard let last = messages.last else { return 0 }
         var latest = messages.reduce(0) { max($0, $1.revision) }
+        try awaited.raise(to: latest)
         var rest = messages[...]
         while let next = rest.first {
             let commits = rest.prefix { $0.intent == nil }
@@ -126,6 +127,7 @@ final class CacheUpdater: Sendable {
         guard first.prologue != nil, first.revision >= revision else {
             throw SharedMessage.damage(at: first.sequence, of: link.log.name)
         }
+        try awaited.raise(to: first.revision)
         if first.revision == revision { try install(from: first, with: writer) }
         return first.revision
     }

@@ -127,6 +127,9 @@ final class SharedLink: Sendable {
 
     func require(_ shared: SharedEnd, toBe cached: SharedEnd) throws {
         guard shared != cached else { return }
+        // A repair leaves a gap where the shared log has been pruned since.
+        let gap = SharedEnd(log: shared.log, sequence: shared.sequence, point: .lost(at: shared.point.position))
+        guard cached != gap || gap.point.position == 0 else { return }
         state.withLock { $0.confirmedAt = nil }
         throw shared.log == cached.log ? divergence(at: cached.sequence) : anotherLog
     }

@@ -28,7 +28,10 @@ struct SharedTarget: CommitTarget {
         attemptStart = link.now
     }
 
-    mutating func beginAttempt(on log: LogReader) throws { base = try cache.end(of: log) }
+    mutating func beginAttempt(on log: LogReader) throws -> Bool {
+        base = try cache.awaited.isReached(by: log) ? cache.end(of: log) : nil
+        return base != nil
+    }
 
     mutating func makeDurable(_ events: Placement, writer: LogWriter) throws
         -> Bool

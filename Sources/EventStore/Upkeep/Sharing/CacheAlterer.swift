@@ -13,6 +13,7 @@ struct CacheAlterer: CacheAltering {
 
     func install(_ prologue: SharedPrologue, with writer: LogWriter) throws {
         try Cancellation.ignoring {
+            try writer.adopt(SharedPrologue.features)
             if writer.active.end.position < prologue.cut.point.position { try skip(to: prologue.cut, with: writer) }
             try pruner.install(prologue, with: writer)
         }
@@ -23,12 +24,11 @@ struct CacheAlterer: CacheAltering {
         // The erases that it has missed are forgotten, so all goes that one would have taken along.
         try alterer.log.folder.setAside.removeDurably()
         try alterer.caches.discard()
-        try writer.beginSegment(adding: .removals)
-        // In an empty cache the gap passes for a prologue until then, so it says that it lacks its tombstones.
-        var bare = cut
-        bare.tombstoneFrames = 1
+        try writer.beginSegment()
         while case let next = writer.active.end.position + 1, next <= cut.point.position {
-            try writer.writeAndSync([bare.frame(for: (next..<cut.point.position + 1).prefix(Int(UInt32.max)))])
+            try writer.writeAndSync([
+                Frame(.lost, first: next, count: min(cut.point.position + 1 - next, Int(UInt32.max)))
+            ])
         }
     }
 }

@@ -19,7 +19,8 @@ struct Refetcher: Sendable {
         guard latest.sharedLog == .none || latest.sharedLog == first.base.log else { throw link.anotherLog }
         var header = latest
         header.sharedLog = first.base.log
-        header.features.formUnion(first.prologue?.features ?? [])
+        // Another machine may prune before the segments are filled.
+        if link.log is any RevisableLog { header.features.formUnion(SharedPrologue.features) }
         // All that the cache holds has been pruned since, so its next catch-up starts from the cut.
         if latest.sequence < first.sequence, latest.first - 1 <= first.base.point.position, first.sequence > 1 {
             header.sequence = max(latest.sequence, 1)
@@ -46,6 +47,7 @@ struct Refetcher: Sendable {
         guard start.base.log == header.sharedLog else { throw link.anotherLog }
         // A segment without positions is the active one. It has the intents that have come since the last commit.
         let final = positions.isEmpty ? header.sequence : try link.message(reaching: last).sequence
+        try AwaitedMessage(folder: folder).raise(to: start.revision)
         guard start.sequence <= final else { return }
 
         let repacker = Repacker(into: draft.append)
@@ -53,6 +55,7 @@ struct Refetcher: Sendable {
         try link.forEachMessage(start.sequence...final) { message in
             if let reached { try link.require(message, toFollow: reached) }
             reached = message.end
+            try AwaitedMessage(folder: folder).raise(to: message.revision)
             try repacker.flush()
             if let prologue = message.prologue { try fill(draft, as: header, from: prologue, through: last) }
             if var intent = message.intent, intent.through == draft.end.position {
@@ -71,8 +74,7 @@ struct Refetcher: Sendable {
         throws
     {
         guard header.first == 1, draft.end.position == 0, prologue.cut.point.position <= last else {
-            let end = min(prologue.cut.point.position, last)
-            return try draft.appendGap(through: end, Cut(point: .lost(at: end), tombstoneFrames: 1).frame)
+            return try draft.appendGap(through: min(prologue.cut.point.position, last))
         }
         let first = try FirstSegment(copying: prologue, into: folder, pagesInSegment: pagesInSegment)
         for file in try first.writePrologue(to: draft, in: folder, of: header.store) { try file.publish() }

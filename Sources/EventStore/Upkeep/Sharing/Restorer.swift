@@ -18,6 +18,9 @@ struct Restorer {
             let cached = try cache.end(of: log)
             let last = try link.lastSequence()
             guard last < cached.sequence else { return 0 }
+            guard try cache.awaited.isReached(by: log) else {
+                throw refusal("this cache had only some of an erase or a prune")
+            }
             guard last > 0, case var end = try link.message(last).end, end.log == cached.log else {
                 throw link.anotherLog
             }

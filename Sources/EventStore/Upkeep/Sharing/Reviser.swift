@@ -35,12 +35,14 @@ struct Reviser: Sendable {
         var deadline: Deadline?
         while true {
             try catchUp()
-            let (outcome, draft, end) = try gate.withWriter { writer in
+            let planned = try gate.withWriter { writer -> (Outcome, Draft?, SharedEnd)? in
                 gate.log.closeSealedSegments()
                 let view = gate.view(under: writer, context)
+                guard try cache.awaited.isReached(by: view.log) else { return nil }
                 let (outcome, proposal) = try plan(view)
                 return (outcome, try proposal.map { try self.draft($0, in: view.log) }, try cache.end(of: view.log))
             }
+            guard let (outcome, draft, end) = planned else { continue }
             guard let draft else {
                 // This may be the second try of one whose outcome was unknown.
                 try link.settle(end)
@@ -64,9 +66,11 @@ struct Reviser: Sendable {
             try catchUp()
             let keys = try link.asking { try link.cipher.keys(by: $0) }
             guard keys.wrapping.key.secret !== wrapping.key.secret else { return }
-            let log = try gate.log.reader()
-            let message = SharedMessage(
-                Alteration(.convert(.rekey), after: log.active.end), at: context.now(), after: try cache.end(of: log))
+            let message = try gate.log.read { log, _ in
+                SharedMessage(
+                    Alteration(.convert(.rekey), after: log.active.end), at: try time(after: log),
+                    after: try cache.end(of: log))
+            }
             // The message that brought the old key goes under the new one, and then the old one opens nothing.
             let revised = link.log is any RevisableLog ? [try link.message(keys.latest.number)] : []
             let isStored = try link.reportingOutage {
@@ -89,6 +93,8 @@ struct Reviser: Sendable {
         var deadline = link.deadline()
         try link.reportingOutage { try cache.catchUp(by: &deadline) }
     }
+
+    private func time(after log: LogReader) throws -> Timestamp { max(context.now(), try log.latestRecorded()) }
 
     private func giveUp(if isTimeUp: Bool) throws {
         try link.reportingOutage { if isTimeUp { throw Outage("other writers kept getting there first") } }
@@ -151,7 +157,7 @@ struct Reviser: Sendable {
                 var intent = draft.proposal.intent
                 intent.through = log.position
                 let isUndisturbed =
-                    try log.epoch == draft.end.epoch
+                    try log.epoch == draft.end.epoch && cache.awaited.isReached(by: log)
                     && messages(concernedBy: intent, from: checked + 1, in: log).isEmpty
                 return isUndisturbed ? try cache.end(of: log) : nil
             }
@@ -167,7 +173,8 @@ struct Reviser: Sendable {
     private func publish(
         _ proposal: Proposal, after end: SharedEnd, revising revised: [SharedMessage], by deadline: Deadline
     ) throws -> Bool {
-        var message = SharedMessage(proposal.intent, at: context.now(), after: end)
+        var message = SharedMessage(
+            proposal.intent, at: try gate.log.read { log, _ in try time(after: log) }, after: end)
         if revised.contains(where: { $0.prologue != nil }) { message.revision = message.sequence }
         var stamped = revised
         for index in stamped.indices { stamped[index].revision = message.sequence }
@@ -178,8 +185,11 @@ struct Reviser: Sendable {
         do {
             try Cancellation.ignoring(catchUp)
         } catch {
+            // An outage would say that nothing was written.
+            let kind = (error as? EventStoreError)?.kind
             throw EventStoreError(
-                .io, "\(link.log.name) holds the \(intent.name), but this cache has yet to follow. \(error)")
+                kind.flatMap { $0 == .unavailable ? nil : $0 } ?? .io,
+                "\(link.log.name) holds the \(intent.name), but this cache has yet to follow. \(error)")
         }
     }
 }
