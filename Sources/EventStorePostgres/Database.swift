@@ -46,6 +46,7 @@ final class Database: Sendable {
     private func connect(within limit: Duration) throws -> Connection {
         let connection = try Connection(to: address)
         try requireSafety(of: connection, within: limit)
+        try connection.prepareStatementsIfDirect(within: limit)
         return connection
     }
 

@@ -37,7 +37,7 @@ class PostgresSharingTests(CommandTest):
         self.append(({"type": "t", "stream": text[:4], "data": text} for text in texts), "--batch", 1)
         self.assertEqual(len(self.read("--store", "sleeper")), 4)
         self.todolog("erase", "--stream", "eras", "--yes", "--store", "second")
-        self.todolog("retract", "--from", 3, "--through", 3, "--yes", "--store", "third")
+        self.todolog("retract", "--after", 2, "--through", 3, "--yes", "--store", "third")
         self.todolog("prune", "--through", 1, "--yes")
         for machine in (self.store, "sleeper", "second", "third", "new"):
             self.assertEqual([event["data"] for event in self.read("--store", machine)], [None, texts[3]])

@@ -13,7 +13,8 @@
     X(PQconninfoParse) X(PQconninfoFree) X(PQconnectdbParams) X(PQfinish) X(PQstatus) X(PQtransactionStatus)     \
     X(PQerrorMessage) X(PQsocket) X(PQsetnonblocking) X(PQsetNoticeReceiver) X(PQsendQueryParams) X(PQflush)     \
     X(PQconsumeInput) X(PQisBusy) X(PQgetResult) X(PQresultStatus) X(PQresultErrorField) X(PQntuples)            \
-    X(PQgetvalue) X(PQgetlength) X(PQclear) X(PQnotifies) X(PQfreemem)
+    X(PQgetvalue) X(PQgetlength) X(PQclear) X(PQnotifies) X(PQfreemem) X(PQbackendPID) X(PQsendPrepare)          \
+    X(PQsendQueryPrepared)
 
 #define ES_DECLARE(name) __typeof__(name) *name;
 struct es_libpq {

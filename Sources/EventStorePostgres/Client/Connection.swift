@@ -4,7 +4,7 @@ import EventStoreLibpq
 
 /// One connection, for one thread at a time, which is why it is Sendable.
 ///
-/// It leaves nothing in its session, and has no prepared statements, so a pooler may give each transaction another server.
+/// A pooler may give each transaction another server. So it leaves nothing in its session, unless it knows that there is none.
 final class Connection: @unchecked Sendable {
     /// The address overrides these. Of several hosts, the one that takes writes is used.
     private static var defaults: KeyValuePairs<String, String> {
@@ -22,8 +22,13 @@ final class Connection: @unchecked Sendable {
         ]
     }
 
+    /// Only a revision has more, and its statements seldom come twice.
+    private static var mostPreparedParameters: Int { 5 }
+
     private let raw: OpaquePointer
     private var warning: Complaint?
+    /// The names of its prepared statements. Nil if there may be a pooler.
+    private var prepared: [String: String]?
 
     /// - Throws: `Outage`, or `.unavailable` if it would be no use to try again.
     init(to address: Address) throws {
@@ -78,6 +83,15 @@ final class Connection: @unchecked Sendable {
         return pq.PQstatus(raw) == CONNECTION_OK ? payloads : nil
     }
 
+    /// Has statements prepared from now on, if there is no pooler. Planning a commit takes longer than making it.
+    ///
+    /// A pooler makes up the process id that it announces, so that differs from the one that a query sees.
+    func prepareStatementsIfDirect(within limit: Duration) throws(Complaint) {
+        // A plan that was made while the table was small would otherwise read all of it, however large it has grown.
+        let question = "SELECT set_config('enable_seqscan', 'off', false) WHERE pg_backend_pid() = $1"
+        if try run(question, [.integer(Int(pq.PQbackendPID(raw)))], within: limit).count == 1 { prepared = [:] }
+    }
+
     /// Runs one statement. Unless a transaction is open, it returns once that has been committed.
     ///
     /// - Parameter limit: How long the server may be silent.
@@ -85,7 +99,11 @@ final class Connection: @unchecked Sendable {
         throws(Complaint) -> Rows
     {
         warning = nil
-        let size = try send(statement, parameters)
+        let name = try name(preparing: statement, parameters, within: limit)
+        return try answer(toSending: try send(statement, preparedAs: name, parameters), within: limit)
+    }
+
+    private func answer(toSending size: Int, within limit: Duration) throws(Complaint) -> Rows {
         // A server that stores ten megabytes a second is slow, but alive.
         let patience = Int32(clamping: (limit.wholeMicroseconds + size / 10) / 1000)
         var rows: Rows?
@@ -114,8 +132,24 @@ final class Connection: @unchecked Sendable {
         return rows
     }
 
+    /// Nil if the statement is to be sent as it is.
+    private func name(preparing statement: String, _ parameters: [Parameter], within limit: Duration) throws(Complaint)
+        -> String?
+    {
+        guard let known = prepared, (1...Self.mostPreparedParameters).contains(parameters.count) else { return nil }
+        if let name = known[statement] { return name }
+        let name = "todolog\(known.count)"
+        guard pq.PQsendPrepare(raw, name, statement, Int32(parameters.count), parameters.map(\.type)) == 1 else {
+            throw Complaint(nil)
+        }
+        _ = try answer(toSending: 0, within: limit)
+        prepared?[statement] = name
+        return name
+    }
+
     /// Returns the size of the parameters.
-    private func send(_ statement: String, _ parameters: [Parameter]) throws(Complaint) -> Int {
+    private func send(_ statement: String, preparedAs name: String?, _ parameters: [Parameter]) throws(Complaint) -> Int
+    {
         // No value may have a null pointer, which would mean NULL.
         var values = ByteBuffer()
         values.append(utf8: " ")
@@ -124,10 +158,13 @@ final class Connection: @unchecked Sendable {
             parameter.write(to: &values)
             return start..<values.count
         }
-        let isSent = pq.PQsendQueryParams(
-            raw, statement, Int32(parameters.count), parameters.map(\.type),
-            ranges.map { values.pointer(at: $0.lowerBound) },
-            ranges.map { Int32($0.count) }, parameters.map { _ in 1 }, 1)
+        let count = Int32(parameters.count)
+        let starts = ranges.map { values.pointer(at: $0.lowerBound) }
+        let sizes = ranges.map { Int32($0.count) }
+        let binary = [Int32](repeating: 1, count: parameters.count)
+        let isSent =
+            name.map { pq.PQsendQueryPrepared(raw, $0, count, starts, sizes, binary, 1) }
+            ?? pq.PQsendQueryParams(raw, statement, count, parameters.map(\.type), starts, sizes, binary, 1)
         guard isSent == 1 else { throw Complaint(nil) }
         return values.count
     }
