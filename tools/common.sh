@@ -114,7 +114,7 @@ need_nats_server() {
     export "$variable=$program"
 }
 
-# Older servers can lose acknowledged commits, so none of them stands in for this one: see docs/cluster.md.
+# Older servers can lose acknowledged commits, so none of them stands in for this one: see docs/jetstream.md.
 need_current_nats_server() {
     need_nats_server NATS_SERVER '2\.1[2-9]|2\.[2-9][0-9]|[3-9]\.[0-9]+' "2.12 or later" unstable
 }

@@ -102,7 +102,7 @@ class FailoverTests(ClusterTest):
 
 
 class OldServerFailoverTests(FailoverTests):
-    """This version is not safe with a lost disk. See docs/cluster.md."""
+    """This version is not safe with a lost disk. See docs/jetstream.md."""
 
     program = OLD
     harms = (("kill", "restart"), ("pause", "resume"))
@@ -125,7 +125,7 @@ class LostDiskTests(ClusterTest):
         address = f"nats://{HOST}:{absent.port},{HOST}:{forgetful.port}/{NAME}"
         self.complaint("append", "--type", "usurper", "--store", "other", "--cluster", address, status=5)
 
-        # The order that docs/cluster.md gives. If the empty node runs, it may vote for the one that lacks the commit.
+        # The order that docs/jetstream.md gives. If the empty node runs, it may vote for the one that lacks the commit.
         forgetful.kill()
         leader.resume()
         self.env["TODOLOG_CLUSTER_TIMEOUT"] = "100s"
