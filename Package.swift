@@ -82,7 +82,8 @@ let package = Package(
         .target(
             name: "EventStoreSimulation",
             dependencies: [
-                "EventBus", "EventStore", "EventStoreBase", "EventStoreConformance", "EventStoreEncryption",
+                "EventBus", "EventReplay", "EventStore", "EventStoreBase", "EventStoreConformance",
+                "EventStoreEncryption",
             ],
             path: "Tests/EventStoreSimulation"),
         .executableTarget(

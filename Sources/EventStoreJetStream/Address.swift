@@ -27,6 +27,8 @@ package struct Address: Sendable, CustomStringConvertible, CustomReflectable {
         "\(isTLS ? "tls" : "nats")://\(nodes.map(\.description).joined(separator: ","))/\(name)"
     }
 
+    package var withoutLogin: String { description + (acceptsOldServers ? Self.oldServersSuffix : "") }
+
     /// Keeps the login out of `dump` and of debuggers' and test runners' output.
     package var customMirror: Mirror { Mirror(self, children: []) }
 

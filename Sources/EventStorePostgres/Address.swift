@@ -10,6 +10,8 @@ struct Address: Sendable, CustomStringConvertible, CustomReflectable {
     let uri: String
     /// Without the password, and without the options, which may hold one.
     let description: String
+    /// With every option that holds no secret.
+    let withoutPasswords: String
 
     /// Keeps the password out of `dump` and of debuggers' and test runners' output.
     var customMirror: Mirror { Mirror(self, children: []) }
@@ -44,6 +46,13 @@ struct Address: Sendable, CustomStringConvertible, CustomReflectable {
         name = String(names[0])
         uri = "\(scheme)\(login)\(place)\(others.isEmpty ? "" : "?")\(others)"
         description = "\(scheme)\(user)\(user.isEmpty ? "" : "@")\(place)?log=\(name)"
+        // libpq decodes the names of options, so one with an escape in it may be a password's.
+        let harmless = options.filter { option in
+            let key = option.prefix { $0 != "=" }
+            return !["log", "password", "sslpassword", "oauth_client_secret"].contains(key) && !key.hasPrefix("scram_")
+                && !key.contains("%")
+        }
+        withoutPasswords = ([description] + harmless.map(String.init)).joined(separator: "&")
     }
 
     static func mistake(_ what: String) -> EventStoreError {

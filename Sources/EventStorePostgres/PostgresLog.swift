@@ -34,6 +34,7 @@ public final class PostgresLog: RevisableLog {
 
     /// The address, without its password and options.
     public var name: String { database.address.description }
+    package var addressWithoutPasswords: String { database.address.withoutPasswords }
     /// What follows `log=`.
     package var shortName: String { database.address.name }
 

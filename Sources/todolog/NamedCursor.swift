@@ -20,7 +20,7 @@ struct NamedCursor {
         claim = NameClaim(on: name, in: store)
         try claim.hold()
         if let start = try arguments.integer(FilterOptions.after) {
-            let end = try store.view().position
+            let end = try store.view().confirmedPosition
             guard start <= end else { throw Failure("--after \(start) lies past the end of the log, at \(end)") }
             position = start
             try store.save(Cursor(position: start, filter: filter), named: name)

@@ -1,3 +1,4 @@
+import EventBus
 import EventFormats
 import EventStore
 import EventStoreCommandLine
@@ -13,13 +14,17 @@ struct StoreLocation {
         case writing
         /// A missing store is an error, whoever chose its path.
         case existing
+        /// The same, and a replica is opened with the shared log that it remembers.
+        case connected
     }
 
     let path: String
     /// Whether the user chose the path, in which case finding nothing there is probably a typing mistake.
     let isNamed: Bool
     /// The shared log that the store is a cache of.
-    let cluster: NamedCluster?
+    var cluster: NamedCluster?
+    /// Whether it is to become a replica of that log, if it is none yet.
+    var joins = false
     var key: EncryptionKey?
 
     init(_ arguments: Arguments) throws {
@@ -57,6 +62,8 @@ struct StoreLocation {
         options.closesIdleFiles = mayIdle
         options.allowsMissingKey = !needsKey
         options.sharing = try cluster?.sharing()
+        options.isReplica = cluster != nil && (joins || Store.isReplica(at: path))
+        options.joinsOnlyIfReachable = true
         options.create = cluster != nil || access == .writing || access == .following && !isNamed
         if let text = Environment["TODOLOG_SEGMENT_BYTES"] {
             guard let bytes = Int(text), bytes > 0 else {
@@ -65,13 +72,21 @@ struct StoreLocation {
             options.segmentBytes = bytes
         }
         do {
-            let store = try askingForPassphrase(of: path, key: key) { key in
+            var store = try askingForPassphrase(of: path, key: key) { key in
                 options.key = key
                 return try Store.open(at: path, options: options)
             }
+            // A damaged outbox must not keep a repair from opening the store.
+            if access == .connected, cluster == nil, let address = try? store.rememberedAddress {
+                store.close()
+                options.sharing = try NamedCluster(address).sharing()
+                options.isReplica = true
+                store = try Store.open(at: path, options: options)
+            }
+            if options.isReplica { Rerunner.lend(try HostedApp.todos.servers(), to: store) }
             if store.wasCreated {
                 Console.note(
-                    "Created \(store.isEncrypted ? "an encrypted" : "a") \(cluster.map { "cache of \($0)" } ?? "store") in \(path)"
+                    "Created \(store.isEncrypted ? "an encrypted" : "a") \(cluster.map { "\(joins ? "replica" : "cache") of \($0)" } ?? "store") in \(path)"
                 )
             }
             return store

@@ -29,6 +29,24 @@ struct SimulationTests {
         }
     }
 
+    @Test func replicasConvergeAndKeepEveryPromise() throws {
+        var total = Tally()
+        for seed in 1...100 where seed <= 8 || !total.missingReplicaFeats.isEmpty {
+            total.add(try ReplicaSimulation.run(seed: seed))
+        }
+        #expect(total.missingReplicaFeats == [])
+    }
+
+    @Test func aReplicaThatSyncsNoFileOrRerunsWronglyIsCaught() {
+        #expect(throws: Violation.self) {
+            for seed in 1...10 { _ = try ReplicaSimulation.run(seed: seed, defect: .ignoresFileSyncs) }
+        }
+        let wrong = #expect(throws: Violation.self) {
+            for seed in 1...10 { _ = try ReplicaSimulation.run(seed: seed, rerunsWrongly: true) }
+        }
+        #expect(wrong?.description.contains("an answer that the servers would not give") == true)
+    }
+
     @Test func aSealOfTheWrongSizeCanBeRepaired() throws {
         let rig = try Rig.filled()
         var sealed = rig.bytes(Rig.segment(1))

@@ -9,35 +9,44 @@ import EventStoreSimulation
 #endif
 
 let usage = """
-    Usage: tools/simulate [--crashes N] [--seconds N] [--seed N] [--jobs N] [--keys] [--trace] [--without PROMISE]
+    Usage: tools/simulate [--crashes N | --faults N] [--seconds N] [--seed N] [--jobs N]
+           [--replicas] [--keys] [--trace] [--without PROMISE]
 
     Runs one seed after another, until so many crashes (by default 2000) or seconds have passed.
     It fails if a promise is broken, or if some kind of work never succeeded.
     The first seed is random unless given. --jobs says how many seeds run at once: by default, one for each core.
     --trace runs the first seed alone and prints every call.
+    --faults also counts failed calls, partitions and restores.
+    --replicas simulates replicas that work offline, in place of one store.
     --keys gives every seed an encrypted store. Otherwise every third has one.
     --without takes file-sync, directory-sync or fresh-nonces from the machine, which the simulation must notice.
+    With --replicas, fresh-answers has syncs run inputs again on the wrong states.
     """
 
 struct Settings {
     var crashes: Int?
+    var faults: Int?
     var seconds: Int?
     var seed = Int.random(in: 1...1_000_000_000)
     var jobs = sysconf(Int32(_SC_NPROCESSORS_ONLN))
     var isTracing = false
     var hasKeys = false
+    var hasReplicas = false
     var defect: SimulatedDisk.Defect?
+    var rerunsWrongly = false
 
     init?(_ arguments: ArraySlice<String>) {
         var words = arguments
         while let word = words.popFirst() {
-            if word == "--trace" || word == "--keys" {
-                if word == "--trace" { isTracing = true } else { hasKeys = true }
+            if let flag = ["--trace": \Settings.isTracing, "--keys": \.hasKeys, "--replicas": \.hasReplicas][word] {
+                self[keyPath: flag] = true
                 continue
             }
             guard let value = words.popFirst() else { return nil }
             switch (word, Int(value), SimulatedDisk.Defect(rawValue: value)) {
             case ("--crashes", let number?, _): crashes = number
+            case ("--faults", let number?, _): faults = number
+            case ("--without", _, _) where value == "fresh-answers": rerunsWrongly = true
             case ("--seconds", let number?, _): seconds = number
             case ("--seed", let number?, _): seed = number
             case ("--jobs", let number?, _) where number > 0: jobs = number
@@ -45,6 +54,13 @@ struct Settings {
             default: return nil
             }
         }
+    }
+
+    func run(seed: Int, trace: ((String) -> Void)? = nil) throws -> Tally {
+        try hasReplicas
+            ? ReplicaSimulation.run(
+                seed: seed, alwaysWithKeys: hasKeys, defect: defect, rerunsWrongly: rerunsWrongly, trace: trace)
+            : Simulation.run(seed: seed, alwaysWithKeys: hasKeys, defect: defect, trace: trace)
     }
 }
 
@@ -65,7 +81,7 @@ enum Progress {
 }
 
 func trace(_ settings: Settings) throws {
-    _ = try Simulation.run(seed: settings.seed, alwaysWithKeys: settings.hasKeys, defect: settings.defect) { line in
+    _ = try settings.run(seed: settings.seed) { line in
         print(line)
         fflush(nil)
     }
@@ -73,7 +89,7 @@ func trace(_ settings: Settings) throws {
 }
 
 func runSeeds(_ settings: Settings) {
-    let crashes = settings.crashes ?? (settings.seconds == nil ? 2000 : .max)
+    let crashes = settings.crashes ?? (settings.seconds == nil && settings.faults == nil ? 2000 : .max)
     let started = ContinuousClock.now
     Progress.shared.withLock { $0.nextSeed = settings.seed }
     Progress.reportTraps()
@@ -83,21 +99,22 @@ func runSeeds(_ settings: Settings) {
     DispatchQueue.concurrentPerform(iterations: settings.jobs) { _ in
         while started.duration(to: .now).components.seconds < settings.seconds ?? .max {
             let seed = Progress.shared.withLock { progress -> Int? in
-                guard progress.total.crashes < crashes else { return nil }
+                guard progress.total.crashes < crashes, progress.total.faults < settings.faults ?? .max else {
+                    return nil
+                }
                 defer { progress.nextSeed &+= 1 }
                 return progress.running.insert(progress.nextSeed).memberAfterInsert
             }
             guard let seed else { return }
-            let result = Result {
-                try Simulation.run(seed: seed, alwaysWithKeys: settings.hasKeys, defect: settings.defect)
-            }
+            let result = Result { try settings.run(seed: seed) }
             Progress.shared.withLock { progress in
                 progress.running.remove(seed)
                 switch result {
                 case .success(let tally): progress.total.add(tally)
                 case .failure(let error):
                     let crashes = progress.total.crashes
-                    let command = "tools/simulate --seed \(seed)\(settings.hasKeys ? " --keys" : "") --trace"
+                    let flags = (settings.hasReplicas ? " --replicas" : "") + (settings.hasKeys ? " --keys" : "")
+                    let command = "tools/simulate --seed \(seed)\(flags) --trace"
                     fail("\(error)\nAfter \(crashes) crashes. To see every call: \(command)")
                 }
             }
@@ -106,10 +123,11 @@ func runSeeds(_ settings: Settings) {
 
     let (nextSeed, _, total) = Progress.shared.withLock { $0 }
     for (name, count) in total.counts.sorted(by: { $0.key < $1.key }) { print("\(count)\t\(name)") }
-    guard total.missingFeats.isEmpty else {
-        fail("The run proves too little. It had no \(total.missingFeats.map(\.rawValue).joined(separator: ", no ")).")
-    }
-    print("Seeds \(settings.seed) to \(nextSeed &- 1): \(total.crashes) crashes, and every promise held.")
+    let missing = settings.hasReplicas ? total.missingReplicaFeats.map(\.rawValue) : total.missingFeats.map(\.rawValue)
+    guard missing.isEmpty else { fail("The run proves too little. It had no \(missing.joined(separator: ", no ")).") }
+    print(
+        "Seeds \(settings.seed) to \(nextSeed &- 1): \(total.crashes) crashes among \(total.faults) faults, and every promise held."
+    )
 }
 
 func fail(_ message: String, status: Int32 = 1) -> Never {

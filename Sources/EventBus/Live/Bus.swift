@@ -45,10 +45,11 @@ public final class Bus: Sendable {
         (dispatcher, startPosition) = try await Executor.run {
             let core = BlockingBus(
                 log.store, servers: try ServerSet(servers, stream: stream), declaresNames: declaresNames)
-            let position = try core.catchUp()
+            Rerunner.lend(try ServerSet(servers, stream: stream), to: log.store)
+            let dispatcher = try Dispatcher(core, observers: observers)
             core.enrol()
             core.saveSnapshotIfDue()
-            return (Dispatcher(core, observers: observers, announcedThrough: position), position)
+            return (dispatcher, core.position)
         }
         self.log = log
         self.stream = stream
@@ -99,7 +100,8 @@ public final class Bus: Sendable {
     /// ```
     ///
     /// Observers are where side effects live. They never hear the events of a rebuild. They hear other processes'
-    /// commits, except for their reports, before the next send, or at once during ``follow()``.
+    /// commits, except for their reports, before the next send, or at once during ``follow()``. On a replica they hear each
+    /// cascade once, as it first was: ``EventLog/outbox()`` tells if a sync has changed it.
     ///
     /// Handlers run one at a time on the bus's own thread, and hold up the next commit, so keep them short.
     /// To send from one, start a task.

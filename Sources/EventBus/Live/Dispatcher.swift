@@ -31,15 +31,11 @@ final class Dispatcher: @unchecked Sendable {
     private let queue = Guarded(Queue())
     private let core: BlockingBus
     private let lane = Lane()
-    private let observers: Observers
+    private var herald: Herald
 
-    /// Observers have been told of everything up to this position.
-    private var announcedThrough: Int
-
-    init(_ core: BlockingBus, observers: Observers, announcedThrough: Int) {
+    init(_ core: BlockingBus, observers: Observers) throws {
         self.core = core
-        self.observers = observers
-        self.announcedThrough = announcedThrough
+        herald = try Herald(of: core, to: observers)
     }
 
     // MARK: From any task
@@ -62,16 +58,17 @@ final class Dispatcher: @unchecked Sendable {
         }
     }
 
-    /// Sends the inputs in order, and gives the position of each, or nil for one whose work had moved on.
-    func send(_ inputs: [WorkInput]) async -> [Result<Int?, any Error>] {
+    /// Sends the inputs in order, and gives each as it was recorded, or nil for one whose work had moved on.
+    func send(_ inputs: [WorkInput]) async -> [Result<RecordedEvent?, any Error>] {
         guard !inputs.isEmpty else { return [] }
-        let gathered = Guarded((results: inputs.map { _ in Result<Int?, any Error>.success(nil) }, left: inputs.count))
+        let gathered = Guarded(
+            (results: inputs.map { _ in Result<RecordedEvent?, any Error>.success(nil) }, left: inputs.count))
         return await withCheckedContinuation { continuation in
             let sends = inputs.enumerated().map { index, input in
                 Send(event: input.event, work: input) { outcome in
                     gathered.withLock { gathered in
                         if case .ran(let cascade) = outcome {
-                            gathered.results[index] = .success(cascade[0].origin.position)
+                            gathered.results[index] = .success(cascade[0].record)
                         }
                         if case .failed(let error) = outcome { gathered.results[index] = .failure(error) }
                         gathered.left -= 1
@@ -118,7 +115,11 @@ final class Dispatcher: @unchecked Sendable {
         while let work = takeWork() {
             if !work.sends.isEmpty { commit(work.sends) }
             if !work.inspections.isEmpty {
-                let position = Result { try announceOthers(through: core.catchUp()) }
+                let position = Result {
+                    let end = try core.catchUp()
+                    try herald.announceOthers(through: end, isReplica: core.isOnReplica)
+                    return end
+                }
                 for inspection in work.inspections { inspection(position, core.servers) }
             }
             core.saveSnapshotIfDue()
@@ -140,7 +141,12 @@ final class Dispatcher: @unchecked Sendable {
         do {
             commit = try core.append(
                 EventBatch(sends.map(\.event)), inputs: Array(sends.indices),
-                isWanted: { sends[$0].work?.isWanted(by: core.servers.ledger) ?? true }, outcome: { $0 })
+                isWanted: { sends[$0].work?.isWanted(by: core.servers.ledger) ?? true },
+                afterInput: { index, transaction in
+                    // Sends share a write by chance, so a sync judges each alone.
+                    if let work = sends[index].work { transaction.lapse(after: work.rivals) }
+                    transaction.endCommit()
+                }, outcome: { $0 })
         } catch  where sends.count > 1 && Self.blamesAnInput(error) {
             // Nothing was written. Halving finds the input at fault, and lets the others through.
             self.commit(Array(sends[..<(sends.count / 2)]))
@@ -149,7 +155,7 @@ final class Dispatcher: @unchecked Sendable {
             for send in sends { send.finish(.failed(error)) }
             return
         }
-        announce(commit)
+        herald.announce(commit)
         let cascades = Dictionary(uniqueKeysWithValues: commit.outcomes.map { ($0.index, $0.value) })
         var repeats: [Send] = []
         for (index, send) in sends.enumerated() {
@@ -171,35 +177,5 @@ final class Dispatcher: @unchecked Sendable {
     static func blamesAnInput(_ error: any Error) -> Bool {
         guard let kind = (error as? EventStoreError)?.kind else { return true }
         return kind == .conflict || kind == .invalidInput || kind == .undecodable
-    }
-
-    private func announce(_ commit: BlockingBus.Commit<[Message]>) {
-        do {
-            try announceOthers(through: commit.start)
-        } catch {
-            // The send itself is durable and must succeed.
-            observers.report(error)
-        }
-        for message in commit.outcomes.lazy.flatMap(\.value) {
-            observers.announce(.sent(message), ofType: message.event.type)
-        }
-        announcedThrough = commit.receipt.position
-    }
-
-    /// Tells the observers what other writers committed, and returns the position reached.
-    @discardableResult
-    private func announceOthers(through end: Int) throws -> Int {
-        if end > announcedThrough, !observers.isEmpty {
-            let streams = core.servers.streams
-            let feed = Feed(streams.cover.after(announcedThrough).through(end), of: core.store, follows: false)
-            while let run = try feed.next() {
-                for record in run where streams.contains(record.streamBytes) {
-                    observers.announce(.read(record), ofType: record.type)
-                }
-                announcedThrough = feed.position
-            }
-        }
-        announcedThrough = end
-        return end
     }
 }

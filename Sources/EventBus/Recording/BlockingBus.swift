@@ -19,6 +19,16 @@ package final class BlockingBus {
 
         /// The indexes of the inputs that were left out because the caller no longer wanted them.
         var unwanted: Set<Int> = []
+
+        /// Set on a replica, where the commit waits in the outbox.
+        var stretch: Stretch?
+    }
+
+    /// The ends of a replica before and after a commit.
+    struct Stretch {
+        let confirmedPosition: Int
+        let start: Checkpoint
+        let end: Checkpoint
     }
 
     package let store: Store
@@ -31,6 +41,8 @@ package final class BlockingBus {
     /// commit, the bus starts over from the last snapshot after the rare one that fails.
     private var isAheadOfLog = false
     private var isEnrolled = false
+    /// As of the last catch-up.
+    private(set) var isOnReplica = false
 
     /// The Swift types whose names the log is to remember.
     private let schemas: [any AnyEventSchema]
@@ -50,10 +62,16 @@ package final class BlockingBus {
     /// Brings the servers to the end of the log, and returns that position.
     @discardableResult
     package func catchUp() throws -> Int {
-        try store.read { try catchUp(to: $0) }
+        try store.read { view in
+            try catchUp(to: view)
+            isOnReplica = view.isReplica
+            servers.confirmedPosition = view.confirmedPosition
+        }
         if keeper?.since == nil { keeper?.since = projector.position }
         return projector.position
     }
+
+    var position: Int { projector.position }
 
     /// Puts the bus on the store's list of dependants. Its first commit does so too.
     func enrol() {
@@ -79,10 +97,12 @@ package final class BlockingBus {
     /// - Parameters:
     ///   - inputs: The indexes of the events to run, ascending. They must be in the servers' streams.
     ///   - isWanted: Is asked of each input just before it would run, under the lock and after all earlier ones.
+    ///   - afterInput: Is called on a replica once an input has been staged, to say how a sync is to treat it.
     ///   - outcome: Picks what to keep of a cascade. It is called before the commit, and maybe more than once.
     package func append<Outcome>(
         _ batch: EventBatch, inputs: [Int], conditions: [Condition] = [], skippingConflicts: Bool = false,
-        isWanted: (Int) -> Bool = { _ in true }, outcome: ([Message]) throws -> Outcome?
+        isWanted: (Int) -> Bool = { _ in true }, afterInput: (Int, Transaction) -> Void = { _, _ in },
+        outcome: ([Message]) throws -> Outcome?
     ) throws -> Commit<Outcome> {
         var suspect: Int?
         while true {
@@ -97,8 +117,18 @@ package final class BlockingBus {
                     defer { keeper?.release() }
                     var writer = CascadeWriter<Outcome>(
                         batch, to: transaction, servers: servers, keeper: keeper, suspect: suspect)
-                    try writer.write(verdicts: verdicts, inputs: inputs, isWanted: isWanted, outcome: outcome)
-                    return (writer.commit, transaction.position)
+                    let view = transaction.view
+                    try writer.write(
+                        verdicts: verdicts, inputs: inputs, isWanted: isWanted,
+                        afterInput: { if view.isReplica { afterInput($0, $1) } },
+                        outcome: outcome)
+                    var commit = writer.commit
+                    let end = try transaction.checkpointInHandle
+                    if view.isReplica {
+                        commit.stretch = Stretch(
+                            confirmedPosition: view.confirmedPosition, start: try view.checkpointInHandle, end: end)
+                    }
+                    return (commit, end)
                 }
                 projector.advance(to: end)
                 isAheadOfLog = false

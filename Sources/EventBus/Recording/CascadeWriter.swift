@@ -28,7 +28,8 @@ struct CascadeWriter<Outcome> {
     }
 
     mutating func write(
-        verdicts: [Verdict], inputs: [Int], isWanted: (Int) -> Bool, outcome: ([Message]) throws -> Outcome?
+        verdicts: [Verdict], inputs: [Int], isWanted: (Int) -> Bool, afterInput: (Int, Transaction) -> Void,
+        outcome: ([Message]) throws -> Outcome?
     ) throws {
         var inputs = inputs[...]
         for (index, verdict) in verdicts.enumerated() {
@@ -42,8 +43,9 @@ struct CascadeWriter<Outcome> {
                 commit.receipt.appended += weight
                 if !isInput {
                     try copy(index)
-                } else if let value = try outcome(run(index)) {
-                    commit.outcomes.append((index, value))
+                } else {
+                    if let value = try outcome(run(index)) { commit.outcomes.append((index, value)) }
+                    afterInput(index, transaction)
                 }
             case .duplicate(let position):
                 commit.receipt.duplicates += weight
@@ -70,21 +72,35 @@ struct CascadeWriter<Outcome> {
     /// Stages an input and its cascade.
     private func run(_ index: Int) throws -> [Message] {
         let input = try transaction.admitted(batch[index])
-        let position = transaction.position + 1
-        let origin = Message.Origin(
-            request: input.id ?? transaction.generatedID(at: position), time: input.time ?? transaction.now,
-            position: position, version: try transaction.version(of: input.stream) + 1, recorded: transaction.recorded)
+        let origin = try transaction.origin(of: input)
         keeper?.keep(.init(input, at: origin), after: commit.start)
         let startingStates = index == suspect ? try servers.states() : nil
-        let cascade: [Message]
         do {
-            let admit = transaction.mayHaveForgotten ? transaction.admitted : nil
-            cascade = try servers.run(input, at: origin, admitting: admit, lastVersion: transaction.version(of:))
+            return try servers.stage(input, at: origin, in: transaction, through: scratch)
         } catch var runaway as RunawayCascade {
             guard let startingStates else { throw UnexplainedRunaway(index: index) }
             runaway.startingStates = startingStates
             throw runaway
         }
+    }
+}
+
+extension Transaction {
+    /// Where an input will stand if it is staged next.
+    func origin(of input: NewEvent) throws -> Message.Origin {
+        Message.Origin(
+            request: input.id ?? generatedID(at: position + 1), time: input.time ?? now, position: position + 1,
+            version: try version(of: input.stream) + 1, recorded: recorded)
+    }
+}
+
+extension ServerSet {
+    /// Runs an input, and stages it with its cascade.
+    func stage(_ input: NewEvent, at origin: Message.Origin, in transaction: Transaction, through scratch: EventBatch)
+        throws -> [Message]
+    {
+        let admit = transaction.mayHaveForgotten ? transaction.admitted : nil
+        let cascade = try run(input, at: origin, admitting: admit, lastVersion: transaction.version(of:))
         scratch.removeAll()
         for message in cascade { try scratch.append(message.event) }
         try transaction.stage(scratch, 0..<scratch.count)

@@ -33,6 +33,9 @@ package final class ServerSet {
     /// The pending timers and effects.
     package var ledger: WorkLedger
 
+    /// Work that was asked for after this position waits in a replica's outbox, and is not to be done yet.
+    var confirmedPosition = Int.max
+
     let members: [any AnyServer]
     let audiences: [Audience]
     package let hearsOtherStreams: Bool

@@ -59,8 +59,8 @@ extension Bus {
 
     func hasServer(for type: String) -> Bool { initialServers.contains { $0.knows(type) } }
 
-    /// Sends each input unless its work has moved on, and gives the position of those that were recorded.
-    func record(_ inputs: [WorkInput]) async -> [Result<Int?, any Error>] {
+    /// Sends each input unless its work has moved on, and gives those that were recorded.
+    func record(_ inputs: [WorkInput]) async -> [Result<RecordedEvent?, any Error>] {
         let tags = [WorkEvents.tag(ofBus: stream)] + sessionTags
         return await dispatcher.send(inputs.map { $0.tagged(tags) })
     }
@@ -92,6 +92,12 @@ struct WorkInput: Sendable {
     func isWanted(by ledger: WorkLedger) -> Bool {
         guard let current = ledger[entry.id] else { return false }
         return need == .unchanged ? current.revision == entry.revision : current.request == entry.request
+    }
+
+    /// The same question for a sync: it is no longer wanted if another machine has recorded one of these.
+    var rivals: Query {
+        let about = Query.tags(event.tags.filter { $0 == entry.id.tag || $0.hasPrefix(WorkEvents.tag(ofBus: "")) })
+        return need == .unchanged ? about : about.excluding(types: WorkEvents.progressTypes)
     }
 
     fileprivate func tagged(_ tags: [String]) -> WorkInput {

@@ -47,6 +47,8 @@ package enum WorkEvents {
         let failures: Int
     }
 
+    static var progressTypes: [String] { [effectStarted, effectFailed, effectInterrupted] }
+
     package static func isProgress(_ type: String) -> Bool {
         type == effectStarted || type == effectFailed || type == effectInterrupted
     }

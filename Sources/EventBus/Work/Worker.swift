@@ -25,6 +25,9 @@ final class Worker: Sendable {
 
     private static let timersAtOnce = 1024
     private static let pauseAfterOutage = Duration.seconds(1)
+    /// How long effects wait on a replica before it tries its server again, and how long it tries.
+    private static let pauseWhileOffline = Duration.seconds(5)
+    private static let patienceWhileOffline = Duration.seconds(1)
 
     private let bus: Bus
     private let handlers: [EffectHandler]
@@ -63,8 +66,13 @@ final class Worker: Sendable {
                 try Task.checkCancellation()
                 let seen = news.count
                 let wasIdle = load.withLock { $0.running.isEmpty }
-                let agenda = try await look()
+                var agenda = try await look()
                 try await fire(agenda.timers)
+                if !agenda.effects.isEmpty, try await !syncIfReplica() {
+                    agenda.effects = []
+                    agenda.next = min(
+                        agenda.next ?? Timestamp.range.upperBound, bus.log.clock.now + Self.pauseWhileOffline)
+                }
                 for run in try await claim(agenda.effects) {
                     group.addTask { try await self.finish(run, throwingOutages: untilIdle) }
                 }
@@ -85,6 +93,7 @@ final class Worker: Sendable {
             func due(in queue: WorkLedger.Queue, limit: Int) -> [WorkLedger.Entry] {
                 let found = servers.ledger.due(in: queue, at: now, limit: limit) {
                     load.setAside.contains($0.request) || load.running[$0.id] != nil
+                        || $0.request > servers.confirmedPosition
                 }
                 agenda.next = [agenda.next, found.next].compactMap(\.self).min()
                 return found.entries
@@ -137,7 +146,7 @@ final class Worker: Sendable {
             return WorkInput(input, about: entry, needs: .unchanged)
         }
         for (timer, result) in zip(prepared, await bus.record(prepared.map(\.value))) {
-            _ = try position(in: result, of: timer.entry)
+            _ = try input(in: result, of: timer.entry)
         }
     }
 
@@ -150,15 +159,45 @@ final class Worker: Sendable {
         let runs = try await prepare(effects.map(\.entry)) { entry, request in
             try indexes[entry.id].map { try EffectRun(entry, request: request, handler: handlers[$0], on: bus) }
         }.compactMap(\.value)
-        var claimed: [EffectRun] = []
+        var claims: [(run: EffectRun, claim: RecordedEvent)] = []
         for (run, result) in zip(runs, await bus.record(try runs.map { try $0.claim })) {
-            guard let position = try position(in: result, of: run.entry) else { continue }
-            claimed.append(run.claimed(at: position))
+            if let claim = try input(in: result, of: run.entry) { claims.append((run, claim)) }
         }
+        let claimed = try await confirmed(claims)
         load.withLock { load in
             for run in claimed { load.running[run.entry.id] = indexes[run.entry.id] }
         }
         return claimed
+    }
+
+    /// A claim keeps other machines off only once the shared log holds it, and one that lost there has been dropped.
+    private func confirmed(_ claims: [(run: EffectRun, claim: RecordedEvent)]) async throws -> [EffectRun] {
+        guard try await bus.log.reading(\.isReplica) else {
+            return claims.map { $0.run.claimed(at: $0.claim.position) }
+        }
+        guard try await syncIfReplica() else { return [] }
+        return try await bus.log.reading { view in
+            try claims.compactMap { run, claim in
+                let about = try view.confirmed.events(.tags(run.entry.id.tag).after(run.entry.request))
+                return about.first { $0.id == claim.id }.map { run.claimed(at: $0.position) }
+            }
+        }
+    }
+
+    /// False if this is a replica that cannot push all that waits.
+    private func syncIfReplica() async throws -> Bool {
+        guard try await bus.log.reading(\.isReplica) else { return true }
+        guard bus.log.store.canSync else {
+            bus.diagnostics.warnOnce("Effects are waiting, and this process was given no shared log to claim them in.")
+            return false
+        }
+        do {
+            return try await Executor.runCancellably { [store = bus.log.store] in
+                try store.sync(patience: Self.patienceWhileOffline, reports: false).obstacle == nil
+            }
+        } catch let error as EventStoreError where error.kind == .unavailable {
+            return false
+        }
     }
 
     /// An outcome that an outage keeps out of the log is lost, and the effect is tried again when its claim has lapsed.
@@ -167,14 +206,14 @@ final class Worker: Sendable {
             load.withLock { $0.running[run.entry.id] = nil }
             news.fire()
         }
-        let result: Result<Int?, any Error>
+        let result: Result<RecordedEvent?, any Error>
         do {
             result = await bus.record([try await run.attempt()])[0]
         } catch {
             result = .failure(error)
         }
         do {
-            _ = try position(in: result, of: run.entry)
+            _ = try input(in: result, of: run.entry)
         } catch let error as EventStoreError where error.isOutage && !throwingOutages {
             report("The outcome of the \(run.entry.id.description) could not be recorded.", error)
         }
@@ -201,8 +240,10 @@ final class Worker: Sendable {
         }
     }
 
-    /// Where an input about `entry` was recorded, if it was. Throws only what is the log's fault and not the input's.
-    private func position(in result: Result<Int?, any Error>, of entry: WorkLedger.Entry) throws -> Int? {
+    /// An input about `entry` as it was recorded, if it was. Throws only what is the log's fault and not the input's.
+    private func input(in result: Result<RecordedEvent?, any Error>, of entry: WorkLedger.Entry) throws
+        -> RecordedEvent?
+    {
         do {
             return try result.get()
         } catch  where Dispatcher.blamesAnInput(error) {

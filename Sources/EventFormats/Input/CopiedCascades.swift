@@ -10,7 +10,7 @@ struct CopiedCascades {
 
     /// The keys that `EventLine` adds to an input event's seven.
     private static let printedKeys: [StaticString] = [
-        "position", "version", "recorded", "role", "cascade", "schema", "erased",
+        "position", "version", "recorded", "role", "cascade", "schema", "erased", "pending",
     ]
 
     private var open: Cascade?
@@ -44,6 +44,7 @@ struct CopiedCascades {
             !Self.printedKeys.contains(where: key.hasText) && key.withText(EnvelopeKey.init(exactly:)) == nil
         }
         if !added.isEmpty { copy.metadata = copy.metadata.withSlice { Self.object(of: Array($0.members) + added) } }
+        if event.role == .input { batch.copiedInputs.append((batch.events.count, event.version)) }
         try batch.events.append(copy)
         if !event.role.isFromServer { event.id.withBytes { batch.noteRow(id: $0, time: event.time, line: line) } }
     }

@@ -9,6 +9,8 @@ package final class InputBatch: @unchecked Sendable {
     package let events = EventBatch()
     /// The events that servers must answer, by index, in order, and where a file had them.
     package internal(set) var requests: [(index: Int, place: InputPlace?)] = []
+    /// The inputs that were copied from another store with their cascades, by index, and their versions there.
+    var copiedInputs: [(index: Int, version: Int)] = []
     /// How many events no server sent.
     @exclusivity(unchecked) var inputCount = 0
     /// Where the last event began.
@@ -29,6 +31,7 @@ package final class InputBatch: @unchecked Sendable {
     package func removeAll() {
         events.removeAll()
         requests.removeAll(keepingCapacity: true)
+        copiedInputs.removeAll(keepingCapacity: true)
         files.removeAll(keepingCapacity: true)
         ids.removeAll()
         inputCount = 0

@@ -26,6 +26,7 @@ package final class Load {
         var verdicts: [Verdict] = []
         /// It waits until the log's lock is free, since whoever hears it may block.
         var warning: InputProblem?
+        var continuedStreams: Set<String> = []
     }
 
     package private(set) var report = LoadReport()
@@ -43,6 +44,7 @@ package final class Load {
     private let input: Input
     private let rules: RowRules
     private var hasWarnedOfIDs = false
+    private var forks = ForkGuard()
 
     /// Checks the options and the paths, and reads nothing yet.
     package init(_ input: Input, options: LoadOptions) throws {
@@ -133,7 +135,8 @@ package final class Load {
             let warning =
                 hasWarnedOfIDs ? nil : try batch.duplicateWithAnotherTime(verdicts, among: 1...Int.max, in: view)
             if rules.options.isStrict, let warning { throw warning }
-            return Screening(verdicts: verdicts, warning: warning)
+            return Screening(
+                verdicts: verdicts, warning: warning, continuedStreams: try forks.check(batch, verdicts, in: view))
         } catch let error as EventStoreError {
             guard case .id = error.conflict else { throw error }
             let verdicts = try transaction.screen(batch.events, conditions: [], skippingConflicts: true)
@@ -166,6 +169,7 @@ package final class Load {
             hasWarnedOfIDs = true
             try warn(warning)
         }
+        forks.continued.formUnion(screening.continuedStreams)
         reached = batch.end
         report.appended += commit.receipt.appended
         report.duplicates += commit.receipt.duplicates

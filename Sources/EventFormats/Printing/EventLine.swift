@@ -47,6 +47,12 @@ package enum EventLine {
     }
 
     @inline(__always)
+    /// Marks the line that `output` ends with as that of an event which waits in an outbox.
+    package static func markPending(in output: inout ByteBuffer) {
+        output.truncate(to: output.count - 1)
+        output.append(literal: #","pending":true}"#)
+    }
+
     private static func writeEscapedID(of event: RecordedEvent, to output: inout ByteBuffer) {
         let start = output.count
         event.writeID(to: &output)

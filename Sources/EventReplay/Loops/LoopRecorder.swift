@@ -157,7 +157,9 @@ public final class LoopRecorder<State: RecordableState>: Sendable {
 
     private func commit(_ due: Backlog, on bus: BlockingBus) throws {
         guard let last = due.last else { return }
-        let commit = try bus.append(EventBatch(due.events), inputs: Array(due.events.indices)) { _ in Never?.none }
+        let commit = try bus.append(
+            EventBatch(due.events), inputs: Array(due.events.indices), afterInput: { $1.makeFinal() },
+            outcome: { _ in Never?.none })
         intake.withLock { $0.keeper.didCommit(due.events.count, through: commit.receipt.position) }
         bus.saveSnapshotIfDue()
 

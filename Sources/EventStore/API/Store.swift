@@ -28,6 +28,10 @@ package final class Store: Sendable {
         package var build: String?
         /// Makes the store a cache of a shared log.
         package var sharing: Sharing?
+        /// Makes the store a replica. One that is a replica already stays one without this, but then takes no `sharing`.
+        package var isReplica = false
+        /// Whether a store stays as it is unless the shared log that it is to be a replica of answers, and takes its key.
+        package var joinsOnlyIfReachable = false
         package var key: EncryptionKey?
         /// Whether an encrypted store opens without a key, to be checked, copied or measured.
         package var allowsMissingKey = false
@@ -54,12 +58,20 @@ package final class Store: Sendable {
 
     let gate: WriteGate
     let alterer: Alterer
-    private let compactor: Compactor
-    private let pruner: Pruner
-    private let background: BackgroundWork
+    let compactor: Compactor
+    let pruner: Pruner
+    let background: BackgroundWork
     /// Nil unless the store is a cache of a shared log.
     let reviser: Reviser?
-    var cacheUpdater: CacheUpdater? { reviser?.cache }
+    /// The same, but nil for a replica, whose reads and commits ask no server.
+    var cacheUpdater: CacheUpdater? { options.isReplica ? nil : reviser?.cache }
+    let renewer: OutboxRenewer
+    /// Nil unless it was opened as a replica of a shared log.
+    let syncer: Syncer?
+    /// A replica keeps to its retention when it syncs.
+    let enforcer: RetentionEnforcer?
+    var outbox: OutboxFiles { renewer.outbox }
+    package var inputRunners: InputRunners { renewer.runners }
 
     private init(_ log: OpenLog, options: Options, link: SharedLink?, wasCreated: Bool, isLocked: Bool) {
         self.log = log
@@ -77,7 +89,8 @@ package final class Store: Sendable {
             files: folder.files, isReadOnly: options.isReadOnly, build: options.build, now: now)
         changeWatch = ChangeWatch(folder, peers: link?.peers)
         dependants = Dependants(
-            in: folder, sharedOn: SharedShelf(link), lock: log.lock, diagnostics: log.diagnostics,
+            in: folder, sharedOn: SharedShelf(link), isReplica: options.isReplica, lock: log.lock,
+            diagnostics: log.diagnostics,
             usesTimers: options.worksInBackground)
 
         let salvager = SegmentSalvager(
@@ -96,7 +109,15 @@ package final class Store: Sendable {
         var pruner = Pruner(
             gate: gate, alterer: alterer, context: context, dependants: dependants, reserve: reserve,
             pagesInSegment: options.tombstonePagesInSegment)
-        let updater = link.map { CacheUpdater(link: $0, gate: gate, alterer: CacheAlterer(pruner: pruner)) }
+        let renewer = OutboxRenewer(
+            outbox: OutboxFiles(of: log, closesIdleFiles: options.closesIdleFiles), runners: InputRunners())
+        self.renewer = renewer
+        let updater = link.map {
+            CacheUpdater(link: $0, gate: gate, alterer: CacheAlterer(pruner: pruner), outbox: renewer.outbox)
+        }
+        syncer = (options.isReplica ? updater : nil).map { [context, dependants] in
+            Syncer(cache: $0, renewer: renewer, dependants: dependants, context: context)
+        }
         reviser = updater.map { [context] in Reviser(cache: $0, context: context) }
         pruner.reviser = reviser
         self.pruner = pruner
@@ -105,15 +126,17 @@ package final class Store: Sendable {
         let enforcer = options.retention.map { [pruner, companions] in
             RetentionEnforcer($0, pruner: pruner, companions: companions, now: now)
         }
+        self.enforcer = enforcer
         gate.onBacklog = { [background] backlog in
             background.add(backlog)
             enforcer?.notice(written: backlog.bytes)
         }
         // Machines of every version read a shared log's messages, so those hold plain blocks.
         pipeline = CommitPipeline(
-            gate: gate, context: context, now: now, layout: link == nil ? .compact : .plain,
+            gate: gate, context: context, now: now, layout: link == nil || options.isReplica ? .compact : .plain,
             makeTarget: { () -> any CommitTarget in
-                if let updater { SharedTarget(updater) } else { DiskTarget(path: folder.path) }
+                if let updater, !options.isReplica { return SharedTarget(updater) }
+                return DiskTarget(outbox: renewer.outbox, renewOutbox: renewer.renewIfUnfit)
             })
     }
 
@@ -123,7 +146,11 @@ package final class Store: Sendable {
     }
 
     /// Opening reads no frame, so it succeeds on a damaged store too, which `verify` and `repair` need.
-    package static func open(at path: String, options given: Options = Options()) throws -> Store {
+    package static func open(at path: String, options: Options = Options()) throws -> Store {
+        try open(at: path, options: options, wasCreated: false)
+    }
+
+    private static func open(at path: String, options given: Options, wasCreated wasJustCreated: Bool) throws -> Store {
         var options = given
         try options.retention?.check()
         options.segmentBytes = options.retention?.segmentBytes(atMost: given.segmentBytes) ?? given.segmentBytes
@@ -155,17 +182,27 @@ package final class Store: Sendable {
             folder = folder.with(Keyring(nil, isLenient: true))
         }
         let link = isLocked ? nil : options.sharing.map { SharedLink($0, files: files, keyring: folder.keyring) }
-        let origin = exists ? nil : try link?.origin()
+        let origin = exists || options.isReplica ? nil : try link?.origin()
         if !exists { try folder.createDurably() }
 
         let lock = try StoreLock(folder, timeout: options.lockTimeout, diagnostics: diagnostics)
         let wasCreated = try !exists && lock.holding { try folder.createStore(cacheOf: origin) }
-        if SharedShelf(link) != nil { try folder.signSharedShelf() }
         if !exists { try folder.requireFittingKey() }
         let log = OpenLog(
             folder, lock: lock, segmentBytes: options.segmentBytes, diagnostics: diagnostics,
             closesIdleFiles: options.closesIdleFiles)
-        let store = Store(log, options: options, link: link, wasCreated: wasCreated, isLocked: isLocked)
+        let store = Store(
+            log, options: options, link: link, wasCreated: wasCreated || wasJustCreated, isLocked: isLocked)
+        if options.isReplica, !isLocked, try !store.isReplica {
+            try store.join()
+            // This handle has seen a history that is gone. Its shared log goes on to the next one.
+            log.close()
+            return try open(at: path, options: given, wasCreated: wasCreated)
+        }
+        if link != nil, !options.isReplica {
+            guard try !store.isReplica else { throw EventStoreError(replica: folder.path) }
+            if SharedShelf(link) != nil { try folder.signSharedShelf() }
+        }
         if let retention = options.retention, !options.isReadOnly {
             try LogView(log: log.reader(), context: store.context).requireAlterable(
                 by: store.reviser, to: "keep to a retention")
@@ -236,6 +273,7 @@ package final class Store: Sendable {
     package func finishBackgroundWork() {
         background.finish()
         context.caches.copies.finish()
+        outbox.saveIndex(ifLacking: OutboxFiles.unindexedAtClose)
     }
 
     /// Finishes the background work, ends the followers, and lets go of every file that no read is using.
@@ -243,6 +281,7 @@ package final class Store: Sendable {
         suspension.resume()
         finishBackgroundWork()
         log.close()
+        outbox.closeFiles()
         for cache in context.caches.all { cache.closeFiles() }
         context.caches.blocks.removeAll()
         changeWatch.close()
@@ -260,13 +299,19 @@ package final class Store: Sendable {
         try gate.requireUnlocked()
         let awaited = AwaitedMessage(folder: folder)
         while true {
+            var isReplica = false
             let isInTouch = try cacheUpdater?.refresh() ?? false
             let result = try log.read(mayLock: true, mayRepeat: mayRepeat) { log, isUnderLock -> Result? in
-                guard try awaited.isReached(by: log) else { return nil }
-                return try body(LogView(log: log, context: context, isUnderLock: isUnderLock))
+                isReplica = log.isReplica
+                let view = LogView(log: log, context: context, isUnderLock: isUnderLock)
+                return try (isReplica ? addingOutbox(to: view) : awaited.isReached(by: log) ? view : nil).map(body)
             }
             if let result { return result }
-            guard isInTouch else { throw awaited.refusal }
+            if isReplica {
+                try renewOutbox()
+            } else if !isInTouch {
+                throw awaited.refusal
+            }
         }
     }
 
@@ -275,7 +320,7 @@ package final class Store: Sendable {
 
     /// - Parameter filter: What a damaged cursor comes back with.
     package func cursor(named name: String, filter: String = "") throws -> Cursor? {
-        try read { try Cursors(on: dependants.shelf).load(name, filter: filter, in: $0) }
+        try read { try Cursors(on: dependants.shelf).load(name, filter: filter, in: $0.confirmed) }
     }
 
     package func save(_ cursor: Cursor, named name: String) throws {
@@ -298,113 +343,4 @@ package final class Store: Sendable {
 
     /// Runs `body` under the lock and makes what it staged durable. On a shared log, it may run several times.
     package func transact<Result>(_ body: (Transaction) throws -> Result) throws -> Result { try pipeline.commit(body) }
-
-    // MARK: Upkeep
-
-    package func summary() throws -> LogSummary {
-        try read { view in try LogSummary(of: view, awaiting: compactor.plan(before: view.log.active), now: now) }
-    }
-
-    /// The summary without its counts, which a handle without the key can give. Nil for any other handle.
-    package func sizesIfLocked() throws -> LogSummary? {
-        guard gate.isLocked else { return nil }
-        return try log.read { log, _ in
-            try LogSummary(
-                of: LogView(log: log, context: context), awaiting: compactor.plan(before: log.active), now: now,
-                isLocked: true)
-        }
-    }
-
-    package func byteCount() throws -> Int { try folder.storeBytes() }
-    package func compact(progress: ProgressHandler = { _ in }) throws { try compactor.compact(progress: progress) }
-    package func rebuild(progress: ProgressHandler = { _ in }) throws {
-        try compactor.rebuildCaches(progress: progress)
-    }
-
-    /// Turns on the newest format. Returns false if the store already had it.
-    @discardableResult package func upgrade() throws -> Bool {
-        try gate.withWriter { writer in
-            guard !writer.active.segment.header.features.contains(.format2) else { return false }
-            try writer.adopt(.format2)
-            return true
-        }
-    }
-
-    package func verify(progress: ProgressHandler = { _ in }) throws -> Verification {
-        try Verification(of: folder, lock: log.lock, progress: progress)
-    }
-
-    @discardableResult package func repair(progress: ProgressHandler = { _ in }) throws -> [Range<Int>] {
-        try requireWritable()
-        let lost = try Repairer(log: log, alterer: alterer).repair(progress: progress)
-        try reviser.map(Restorer.init)?.putBack()
-        return lost
-    }
-
-    @discardableResult package func backup(to path: String, progress: ProgressHandler = { _ in }) throws -> Int {
-        try backup(to: path, mayUpdate: false, progress: progress).position
-    }
-
-    package func backup(to path: String, mayUpdate: Bool, progress: ProgressHandler = { _ in }) throws -> BackupUpdate {
-        if cacheUpdater != nil { _ = try view() }
-        var backup = try Backup(gate: gate, to: path, in: options.files, lockTimeout: options.lockTimeout)
-        return try suspension.holding { try backup.make(mayUpdate: mayUpdate, progress: progress) }
-    }
-
-    /// `check` runs under the lock first, and may refuse by throwing. With `isPreview`, it changes nothing and tells what it
-    /// would do now.
-    @discardableResult
-    package func erase(
-        _ request: EraseRequest, isPreview: Bool = false, progress: ProgressHandler = { _ in },
-        check: (LogView) throws -> Void = { _ in }
-    ) throws -> Erasure {
-        let eraser = Eraser(
-            gate: gate, alterer: alterer, pruner: pruner, reviser: reviser, dependants: dependants, context: context,
-            request: request)
-        if isPreview { _ = try view() }
-        return try isPreview ? eraser.preview(check: check) : eraser.erase(progress: progress, check: check)
-    }
-
-    @discardableResult
-    package func forget(_ subject: String, isPreview: Bool = false, progress: ProgressHandler = { _ in }) throws
-        -> Erasure
-    {
-        if isPreview { _ = try view() }
-        return try isPreview ? forgetter(of: subject).preview() : forgetter(of: subject).forget(progress: progress)
-    }
-
-    /// Returns false if the log had not forgotten the subject.
-    @discardableResult package func readmit(_ subject: String) throws -> Bool { try forgetter(of: subject).readmit() }
-
-    private func forgetter(of subject: String) -> Forgetter {
-        Forgetter(
-            gate: gate, alterer: alterer, reviser: reviser, dependants: dependants, context: context, subject: subject)
-    }
-
-    // MARK: Pruning and retracting
-
-    /// With `isPreview`, it changes nothing and tells what it would do now.
-    @discardableResult package func prune(_ given: PruneRequest, isPreview: Bool = false) throws -> Pruning {
-        var request = given
-        request.kept += options.retention?.keeping ?? []
-        if isPreview { _ = try view() }
-        guard !isPreview else { return try pruner.preview(request) }
-        // An index that has yet to be saved would take the folder past the size a moment later.
-        if case .bytes = request.limit.rule { background.finish() }
-        return try pruner.prune(request)
-    }
-
-    /// `check` runs under the lock first, and may refuse by throwing. Returns how many events went, or with `isPreview`
-    /// how many would.
-    @discardableResult
-    package func retract(
-        _ positions: ClosedRange<Int>, isPreview: Bool = false, progress: ProgressHandler = { _ in },
-        check: (LogView) throws -> Void = { _ in }
-    ) throws -> Int {
-        let retractor = Retractor(
-            gate: gate, alterer: alterer, reviser: reviser, context: context, dependants: dependants,
-            positions: positions)
-        if isPreview { _ = try view() }
-        return try isPreview ? retractor.preview(check: check) : retractor.retract(progress: progress, check: check)
-    }
 }

@@ -47,8 +47,8 @@ final class CommitPipeline: @unchecked Sendable {
     /// Streams' last versions, kept from one commit to the next.
     private var versions: VersionTable?
     private var hasWarnedOfClock = false
-    /// The Swift types whose names the log is known to remember. Only a repair can lose those, so it goes by the epoch.
-    private var remembered = (epoch: Epoch.first, schemas: Set<ObjectIdentifier>())
+    /// The Swift types whose names the log is known to remember. Only a repair, or a sync that refuses a commit, can lose those.
+    private var remembered = (epoch: Epoch.first, tail: Int?.none, schemas: Set<ObjectIdentifier>())
     /// The blocks that its target takes.
     private let layout: BlockLayout
 
@@ -77,8 +77,9 @@ final class CommitPipeline: @unchecked Sendable {
             // 1. Take the lock, and recover from whatever an earlier writer left unfinished.
             let attempt: Attempt<Value> = try gate.withWriter { writer in
                 // 2. Look at the log as it now is. No writer of this machine can change it until the lock is released.
-                let view = LogView(log: gate.log.reader(at: writer.active), context: context, isUnderLock: true)
-                guard try target.beginAttempt(on: view.log) else { return .lostRace }
+                guard let view = try target.beginAttempt(on: gate.view(under: writer, context)) else {
+                    return .lostRace
+                }
 
                 // 3. Let the caller check ids and conditions, and stage events. They get their positions and versions.
                 let transaction = try beginTransaction(on: view)
@@ -131,9 +132,11 @@ final class CommitPipeline: @unchecked Sendable {
 
     /// Nil if the log remembers the names of all these types.
     private func namesToRemember(of schemas: [any AnyEventSchema], in log: LogReader) throws -> NameCatalog? {
-        if remembered.epoch != log.epoch { remembered = (log.epoch, []) }
+        if remembered.epoch != log.epoch || remembered.tail != log.tail?.number {
+            remembered = (log.epoch, log.tail?.number, [])
+        }
         guard schemas.contains(where: { !remembered.schemas.contains(ObjectIdentifier($0)) }) else { return nil }
-        let names = try log.active.names().adding(schemas.compactMap(\.family))
+        let names = try log.names().adding(schemas.compactMap(\.family))
         if names == nil { remembered.schemas.formUnion(schemas.map(ObjectIdentifier.init)) }
         return names
     }
@@ -144,14 +147,19 @@ final class CommitPipeline: @unchecked Sendable {
         guard Timestamp.range.contains(now) else {
             throw EventStoreError(.invalidInput, "The clock is outside the years 0 to 9999. Nothing was written.")
         }
-        let table = versions.flatMap { $0.describes(end) ? $0 : nil } ?? VersionTable(at: end)
+        let table = versions.flatMap { $0.describes(view.log) ? $0 : nil } ?? VersionTable(at: view.log)
         versions = table
         if !hasWarnedOfClock, let warning = Diagnostic(recorded: end.recorded, aheadOf: now) {
             hasWarnedOfClock = true
             context.diagnostics.report(warning)
         }
         // The clock may have been set back, and a commit must never be recorded before the last one.
-        let emptyCommit = Commit(count: 0, recorded: max(now, try view.log.latestRecorded()), seed: seed)
+        var emptyCommit = Commit(count: 0, recorded: max(now, try view.log.latestRecorded()), seed: seed)
+        // A position of an outbox is used again after a sync, and the seed is what tells the two commits apart.
+        if let tail = view.log.tail {
+            emptyCommit.seed = Int(
+                XXHash.hash(UInt64(tail.number), seed: UInt64(seed)) % UInt64(Commit.seeds.upperBound))
+        }
         return Transaction(view: view, versions: table, commit: emptyCommit, now: now)
     }
 }
@@ -172,6 +180,7 @@ extension Transaction {
                 case .append(let chosen): batch = chosen
                 }
                 verdicts = try screen(batch, conditions: [], skippingConflicts: false)
+                rest(on: request.conditions)
             }
         } catch {
             return .failure(error)

@@ -5,9 +5,9 @@ protocol CommitTarget {
     /// Called before the lock is first taken.
     mutating func prepare() throws
 
-    /// Called under the lock, with the log that an attempt is about to be decided on. Throws if it is not this target's.
-    /// False if another process is in the middle of catching up, which counts as a lost race.
-    mutating func beginAttempt(on log: LogReader) throws -> Bool
+    /// Called under the lock, with the store's own log. Returns the view that an attempt is to be decided on, or nil if another
+    /// process is in the middle of catching up, which counts as a lost race. Throws if the log is not this target's.
+    mutating func beginAttempt(on view: LogView) throws -> LogView?
 
     /// Called under the lock. Makes the events durable, or returns false if another machine has committed first.
     mutating func makeDurable(_ events: Placement, writer: LogWriter) throws -> Bool
@@ -25,20 +25,39 @@ protocol CommitTarget {
     func finish()
 }
 
-/// A store of its own. The lock keeps out every other writer, so the first attempt always stands.
+/// A store of its own, or a replica's outbox. The lock keeps out every other writer, so the first attempt always stands.
 struct DiskTarget: CommitTarget {
-    let path: String
+    let outbox: OutboxFiles
+    /// Makes the outbox follow the confirmed log, if it no longer can be read with that.
+    let renewOutbox: @Sendable (LogView) throws -> Void
+    /// Nil unless the store is a replica.
+    private var waiting: WaitingLog?
 
-    func beginAttempt(on log: LogReader) throws -> Bool {
-        guard log.active.segment.header.sharedLog == .none else {
-            throw EventStoreError(.invalidInput, "\(path) is a cache of a shared log. Write through its cluster.")
+    init(outbox: OutboxFiles, renewOutbox: @escaping @Sendable (LogView) throws -> Void) {
+        self.outbox = outbox
+        self.renewOutbox = renewOutbox
+    }
+
+    mutating func beginAttempt(on view: LogView) throws -> LogView? {
+        if view.isReplica {
+            try renewOutbox(view)
+            waiting = try outbox.logForWriting(after: view.log)
+            return try waiting?.resume(after: view)
         }
-        return true
+        guard !view.log.active.segment.header.belongsToCache else {
+            throw EventStoreError(
+                .invalidInput, "\(outbox.folder.path) is a cache of a shared log. Write through its cluster.")
+        }
+        return view
     }
 
     func makeDurable(_ events: Placement, writer: LogWriter) throws -> Bool {
-        try writer.remember(events.names?.families ?? [])
-        try writer.writeCommits(events.frames(effort: .fast), endingWith: events.commits.last)
+        if let waiting {
+            try waiting.append(events)
+        } else {
+            try writer.remember(events.names?.families ?? [])
+            try writer.writeCommits(events.frames(effort: .fast), endingWith: events.commits.last)
+        }
         return true
     }
 
@@ -46,5 +65,5 @@ struct DiskTarget: CommitTarget {
     func sawLatestLog() -> Bool { true }
     func vouchForLog() {}
     func catchUpWithWinner() {}
-    func finish() {}
+    func finish() { if waiting != nil { outbox.saveIndex(ifLacking: OutboxFiles.unindexedWhileOpen) } }
 }

@@ -45,6 +45,17 @@ public struct Condition: Sendable {
         }
     }
 
+    /// What it asks of the events that a sync puts before its commit. Nil if none of those can match.
+    func ground(in view: LogView) -> Ground? {
+        guard query?.upperPosition ?? .max > view.confirmedPosition else { return nil }
+        return switch rule {
+        case .version(_, let stream): Ground(kind: .noEvents, query: .stream(stream))
+        case .exists(let stream): Ground(kind: .exists, query: .stream(stream))
+        case .noEvents(let query, _): Ground(kind: .noEvents, query: query)
+        case .noChanges(let query, _): Ground(kind: .noChanges, query: query)
+        }
+    }
+
     func widened(by schemas: [any AnyEventSchema]) -> Condition {
         let names = schemas.map(\.names)
         return switch rule {

@@ -23,7 +23,9 @@ extension Transaction {
             }
         }
         // A retry of a call that succeeded must succeed, although that call has itself falsified its conditions.
-        if verdicts.isEmpty || verdicts.contains(.fresh) { try conditions.forEach(check) }
+        guard verdicts.isEmpty || verdicts.contains(.fresh) else { return verdicts }
+        try conditions.forEach(check)
+        rest(on: conditions)
         return verdicts
     }
 

@@ -10,14 +10,20 @@ package final class Transaction {
     /// When the commit counts as recorded. It is later than `now` if an earlier commit's clock was ahead.
     package var recorded: Timestamp { commit.recorded }
 
+    var seed: Int { commit.seed }
+
     private(set) var staged = EventBatch(capacity: 0)
     /// Whether `staged` is the caller's own batch, which saves a copy and keeps what it has packed.
     private var isBorrowed = false
     @exclusivity(unchecked) private var versions: [Int] = []
-    private var commitSizes: [Int] = []
-    private var committedCount = 0
-    /// The time and seed that all commits of this write share.
-    private let commit: Commit
+    /// The commits that have ended, and the count of staged events at the end of each.
+    private var commits: [Commit] = []
+    private var commitEnds: [Int] = []
+    private var tickets: [Ticket] = []
+    /// The time and seed of the commit that is being staged. Only a sync has several in one write.
+    private var commit: Commit
+    /// On a replica, that of the commit that is being staged.
+    var ticket = Ticket()
     private let table: VersionTable
     @exclusivity(unchecked) private var versionFinder: EventFinder
     /// The Swift types whose events are staged. The log remembers their names.
@@ -38,13 +44,28 @@ package final class Transaction {
     /// The end of the log, counting what is staged.
     package var position: Int { view.position + versions.count }
 
+    package var stagedCount: Int { versions.count }
+
     /// The stream's last version, counting what is staged.
     package func version(of stream: String) throws -> Int {
         try stream.withBytes { try table.advance($0, by: 0, finder: &versionFinder) }
     }
 
     /// The id that an event without one gets if it is staged at `position`.
-    package func generatedID(at position: Int) -> String { EventID.generated(position: position, commit: commit) }
+    package func generatedID(at position: Int) -> String {
+        EventID.generated(position: position, commit: commit(holding: position - view.position - 1))
+    }
+
+    /// The end of the log once what is staged has been committed, for a holder that never leaves its handle.
+    package var checkpointInHandle: Checkpoint {
+        get throws {
+            var end = try view.checkpointInHandle
+            guard position > end.position else { return end }
+            end.position = position
+            if view.isReplica { end.fingerprint = commit(holding: versions.count - 1).fingerprint(at: position) }
+            return end
+        }
+    }
 
     /// Says that events of these Swift types may be staged without them.
     package func declare(_ more: [any AnyEventSchema]) {
@@ -132,10 +153,8 @@ package final class Transaction {
     func finish() -> Placement? {
         endCommit()
         guard !versions.isEmpty else { return nil }
-        let commits = commitSizes.map {
-            Commit(count: $0, recorded: recorded, seed: commit.seed, sequence: commit.sequence)
-        }
-        return Placement(batch: staged, first: view.position + 1, versions: versions, commits: commits, now: now)
+        return Placement(
+            batch: staged, first: view.position + 1, versions: versions, commits: commits, now: now, tickets: tickets)
     }
 
     /// Oldest first, whatever the query's direction.
@@ -149,7 +168,7 @@ package final class Transaction {
     }
 
     /// A staged event as it will read back, but for the length of its cascade.
-    func record(staged index: Int) -> RecordedEvent {
+    package func record(staged index: Int) -> RecordedEvent {
         var event = staged[index]
         let ordinal = Int(staged.rows[index].ordinal)
         let given = staged.id(of: staged.rows[index - ordinal])
@@ -157,13 +176,57 @@ package final class Transaction {
         if ordinal == 0 { event.id = inputID }
         event.time = event.time ?? now
         return RecordedEvent(
-            event, position: view.position + 1 + index, version: versions[index], recorded: recorded,
+            event, position: view.position + 1 + index, version: versions[index],
+            recorded: commit(holding: index).recorded,
             request: ordinal > 0 ? inputID : nil, ordinal: ordinal)
     }
 
-    private func endCommit() {
-        if versions.count > committedCount { commitSizes.append(versions.count - committedCount) }
-        committedCount = versions.count
+    // MARK: Commits
+
+    /// Has a replica check these again when it syncs the commit that is being staged.
+    func rest(on conditions: [Condition]) {
+        if view.isReplica { ticket.grounds += conditions.compactMap { $0.ground(in: view) } }
+    }
+
+    /// Has a replica drop the commit that is being staged, if an event that matches comes before it.
+    package func lapse(after query: Query) {
+        ticket.grounds.append(Ground(kind: .noEvents, query: query))
+        ticket.lapses = true
+    }
+
+    /// Has a replica keep the cascades of the commit that is being staged as they are.
+    package func makeFinal() { ticket.isFinal = true }
+
+    /// Whatever is staged next is another commit.
+    package func endCommit() {
+        defer { ticket = Ticket() }
+        commit.count = versions.count - (commitEnds.last ?? 0)
+        guard commit.count > 0 else { return }
+        commits.append(commit)
+        commitEnds.append(versions.count)
+        if view.isReplica { tickets.append(ticket) }
+    }
+
+    /// Begins a commit that was first made earlier.
+    func beginCommit(recorded: Timestamp, seed: Int) {
+        endCommit()
+        commit.recorded = max(commit.recorded, recorded)
+        commit.seed = seed
+    }
+
+    /// Stages the events of such a commit exactly as they are stored. A generated id stays generated.
+    func stage(copying events: [RecordedEvent]) throws {
+        ownStaged()
+        for event in events {
+            guard case .block(let block) = event.storage else { preconditionFailure("it is in no log") }
+            staged.append(block, row: event.row)
+        }
+        try assignVersions()
+    }
+
+    private func commit(holding index: Int) -> Commit {
+        guard index < commitEnds.last ?? 0 else { return commit }
+        return commits[commitEnds.indices.partitionPoint { commitEnds[$0] > index }]
     }
 
     private func ownStaged() {

@@ -7,20 +7,23 @@ final class VersionTable {
 
     let base: Int
     private let epoch: Epoch
+    /// On a replica, the number of its log of waiting commits.
+    private let tail: Int?
     /// The end of the log that the versions describe. Nil while they count events that are not durable yet.
     private var position: Int?
     @exclusivity(unchecked) private var streams = NameTable()
     @exclusivity(unchecked) private var versions: [Int] = []
 
-    init(at end: LogEnd) {
-        base = end.position
-        position = end.position
-        epoch = end.epoch
+    init(at log: LogReader) {
+        base = log.position
+        position = log.position
+        epoch = log.epoch
+        tail = log.tail?.number
     }
 
     /// False too once the table has grown too large to keep.
-    func describes(_ end: LogEnd) -> Bool {
-        position == end.position && epoch == end.epoch && streams.count < Self.streamLimit
+    func describes(_ log: LogReader) -> Bool {
+        position == log.position && epoch == log.epoch && tail == log.tail?.number && streams.count < Self.streamLimit
             && streams.bytes.count < Self.byteLimit
     }
 

@@ -45,4 +45,10 @@ struct WriteGate: Sendable {
             return result
         }
     }
+
+    /// A view keeps its files open, and their room taken. So each step of an alteration makes its own, and none is kept while
+    /// they are replaced.
+    func view(under writer: LogWriter, _ context: ViewContext) -> LogView {
+        LogView(log: log.reader(at: writer.active), context: context, isUnderLock: true)
+    }
 }

@@ -9,6 +9,8 @@ package final class Dependants: Sendable {
         /// The types that `decide` has put on the list.
         var decidedOn: Set<ObjectIdentifier> = []
         var trackers: [WeakTracker] = []
+        /// The files of a replica's records that the shared log has been given.
+        var shown: Set<String> = []
     }
 
     let store: Folder
@@ -19,6 +21,8 @@ package final class Dependants: Sendable {
     private let state = Guarded(State())
 
     private let shared: SharedShelf?
+    /// A replica keeps its own list, so that it needs no server. This is the shared log's, which its prunes must heed too.
+    private let elsewhere: SharedShelf?
 
     var shelf: any Shelf {
         get throws {
@@ -31,8 +35,12 @@ package final class Dependants: Sendable {
     /// What comes before the path of one of this machine's files, in a list that others share.
     var pathPrefix: String { shared.map { $0.link.sharing.machine + ":" } ?? "" }
 
-    init(in store: Folder, sharedOn shared: SharedShelf?, lock: StoreLock, diagnostics: Diagnostics, usesTimers: Bool) {
-        self.shared = shared
+    init(
+        in store: Folder, sharedOn shared: SharedShelf?, isReplica: Bool, lock: StoreLock, diagnostics: Diagnostics,
+        usesTimers: Bool
+    ) {
+        self.shared = isReplica ? nil : shared
+        elsewhere = isReplica ? shared : nil
         self.usesTimers = usesTimers
         self.store = store
         self.lock = lock
@@ -78,18 +86,31 @@ package final class Dependants: Sendable {
     }
 
     /// Returns once the record is durable. It writes nothing if the store has it already.
-    func save(_ record: DependantRecord) throws {
-        guard try stored(record) != record else { return }
+    func save(_ record: DependantRecord, on given: (any Shelf)? = nil) throws {
+        let shelf = try given ?? shelf
+        let fileName = try record.fileName(on: shelf)
+        guard try load(fileName, from: shelf) != record else { return }
         let encoded = record.encoded()
-        try shelf.replace(record.fileName(on: shelf), with: encoded.bytes)
+        try shelf.replace(fileName, with: encoded.bytes)
+    }
+
+    /// Puts a replica's buses and projections on the shared log's list, so that no machine's prune loses their states. Its
+    /// readers stay off it, since a device may be away for good.
+    func showStatesToSharedLog() throws {
+        guard let elsewhere else { return }
+        let shown = state.withLock { $0.shown }
+        for name in try shelf.list() where name.hasSuffix(DependantRecord.suffix) && !shown.contains(name) {
+            if let record = try load(name), record.role != .readModel { try save(record, on: elsewhere) }
+            state.withLock { _ = $0.shown.insert(name) }
+        }
     }
 
     /// What the list has for the same dependant.
     func stored(_ record: DependantRecord) throws -> DependantRecord? { try load(record.fileName(on: shelf)) }
 
     /// Nil if the file is missing or damaged.
-    private func load(_ fileName: String) throws -> DependantRecord? {
-        let shelf = try shelf
+    private func load(_ fileName: String, from given: (any Shelf)? = nil) throws -> DependantRecord? {
+        let shelf = try given ?? shelf
         return try shelf.contents(of: fileName).flatMap { try DependantRecord($0, named: fileName, on: shelf) }
     }
 
@@ -111,20 +132,37 @@ package final class Dependants: Sendable {
 
     func list(in view: LogView) throws -> DependantList {
         let shelf = try shelf
-        var list = DependantList(view: view, shelf: shelf)
+        var list = DependantList(view: view.confirmed, shelf: shelf)
         // This handle's read models may have got further than they have said so far.
         let trackers = state.withLock { $0.trackers.compactMap(\.tracker) }
         for tracker in trackers { tracker.saveIfPossible() }
         list.records = trackers.compactMap(\.recordInMemory)
+        try add(from: shelf, to: &list)
+        return list
+    }
 
+    /// The same with, on a replica, the dependants of the machines that write to the shared log directly.
+    func wholeList(in view: LogView) throws -> DependantList {
+        var list = try list(in: view)
+        if let elsewhere { try add(from: elsewhere, to: &list) }
+        return list
+    }
+
+    private func add(from shelf: any Shelf, to list: inout DependantList) throws {
+        let view = list.view
+        let isOfOthers = shelf.isShared && shared == nil
         let files = try shelf.list()
         let parked = Dictionary(grouping: files.filter(ParkingLot.isParked)) { $0.prefix { $0 != "." } }
         for fileName in files where fileName.hasSuffix(Cursors.suffix) || fileName.hasSuffix(DependantRecord.suffix) {
             guard let file = try shelf.contents(of: fileName) else { continue }
             if fileName.hasSuffix(Cursors.suffix) {
                 let own = parked[fileName.dropLast(Cursors.suffix.count)] ?? []
-                list.consumers.append(try consumer(in: file, named: fileName, parkedIn: own, view))
+                list.consumers.append(try consumer(in: file, named: fileName, parkedIn: own, on: shelf, view))
             } else if let record = try DependantRecord(file, named: fileName, on: shelf) {
+                if isOfOthers {
+                    if !list.records.contains(record) { list.records.append(record) }
+                    continue
+                }
                 if record.role != .readModel || isThere(record.detail) { list.records.append(record) }
                 // Once it has run in its new place, it has a record of its own there.
                 if let moved = record.moved(withStoreTo: store.path), try !files.contains(moved.fileName(on: shelf)) {
@@ -135,7 +173,6 @@ package final class Dependants: Sendable {
             }
         }
         list.consumers.sort { $0.name.utf8.lexicographicallyPrecedes($1.name.utf8) }
-        return list
     }
 
     /// The read models' files that may still hold removed text. A list that cannot be read refuses only prunes.
@@ -147,7 +184,7 @@ package final class Dependants: Sendable {
 
     /// The list as far as a removal needs it. Only on a pruned log can a read model fail to take one in.
     func readModels(ofPruned view: LogView) throws -> DependantList {
-        try view.firstPosition > 1 ? list(in: view) : DependantList(view: view, shelf: FolderShelf(store: store))
+        try view.firstPosition > 1 ? wholeList(in: view) : DependantList(view: view, shelf: FolderShelf(store: store))
     }
 
     /// The rules of every bus that the store or this handle knows. A folder that cannot be read refuses only prunes.
@@ -156,7 +193,12 @@ package final class Dependants: Sendable {
             shared == nil ? try? read() : try read()
         }
         let files = try unlessUnreadable { try shelf.list() }?.filter { $0.hasSuffix(DependantRecord.suffix) } ?? []
-        let records = try files.compactMap { name in try unlessUnreadable { try load(name) } }
+        var records = try files.compactMap { name in try unlessUnreadable { try load(name) } }
+        if let elsewhere {
+            records += try elsewhere.list().filter { $0.hasSuffix(DependantRecord.suffix) }.compactMap {
+                try load($0, from: elsewhere)
+            }
+        }
         return TagRules(joining: (records + kept.compactMap(\.bus?.record)).map(\.tagRules))
     }
 
@@ -177,11 +219,12 @@ package final class Dependants: Sendable {
     }
 
     /// A damaged cursor has lost its name and will start over. It stands at 0, under the name of its file.
-    private func consumer(in file: [UInt8], named fileName: String, parkedIn parkedFiles: [String], _ view: LogView)
+    private func consumer(
+        in file: [UInt8], named fileName: String, parkedIn parkedFiles: [String], on shelf: any Shelf, _ view: LogView
+    )
         throws
         -> DependantList.ConsumerEntry
     {
-        let shelf = try shelf
         guard let saved = try Cursors(on: shelf).parse(file, named: fileName) else {
             return .init(name: fileName, position: 0, parked: [], firstNeeded: nil)
         }

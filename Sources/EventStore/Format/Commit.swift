@@ -13,6 +13,9 @@ struct Commit: Equatable {
     /// What makes this commit's events differ from any others that could stand at their positions.
     var identity: UInt64 { XXHash.hash(UInt64(bitPattern: recorded.microseconds), seed: UInt64(seed)) }
 
+    /// Whether the two could be pieces of one commit.
+    func isLike(_ other: Commit) -> Bool { (recorded, seed, sequence) == (other.recorded, other.seed, other.sequence) }
+
     func fingerprint(at position: Int) -> UInt64 { HistoryPoint(position: position, commit: identity).fingerprint }
 }
 

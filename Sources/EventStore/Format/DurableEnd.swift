@@ -74,7 +74,7 @@ extension LogEnd {
         case .retracted:
             sequence = max(sequence, RetractedCommits(frame)?.sequence ?? 0)
         case .seal, .lost, .pruned, .tombstones, .tombstoneFile, .baseState, .eventNames, .entityBase,
-            .entityPage, .entityDirectory:
+            .entityPage, .entityDirectory, .tickets, .ruling, .commitIDs:
             break
         }
     }

@@ -29,10 +29,12 @@ struct Features: OptionSet, Sendable {
     static let conversions = Features(rawValue: 1024)
     /// A cache has `removals`. Its tombstones are hashed with the shared log's id, and a gap may be part of a commit.
     static let sharedRemovals = Features(rawValue: 2048)
+    /// The store is a replica: its commits go to its outbox, and reach these segments only from the shared log.
+    static let replica = Features(rawValue: 4096)
 
     static let known: Features = [
         .format2, .removals, .tombstoneFiles, .forgottenNames, .mergedIntents, .blanking, .eventNames, .entityStates,
-        .encrypted, .conversions, .sharedRemovals,
+        .encrypted, .conversions, .sharedRemovals, .replica,
     ]
 
     /// The number by which people know the format.

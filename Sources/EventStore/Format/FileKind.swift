@@ -10,14 +10,16 @@ package enum FileKind: String {
     case setAside = "EVSTBAD\n"
     case pendingInputs = "EVSTINP\n"
     case reserve = "EVSTRES\n"
+    case outbox = "EVSTOUT\n"
+    case storedCommits = "EVSTSTO\n"
     /// Any of those but a segment, the durable end and the reserve, in an encrypted store.
     case encrypted = "EVSTENC\n"
     /// Not a file, but one message of a shared log.
     case message = "EVSTMSG\n"
 
     /// A message of format 2 may begin with a catalog of names, one of format 3 may state an intent, one of format 4 is
-    /// encrypted, and one of format 5 has been revised or comes with a revision.
-    private var newestFormat: Int { self == .message ? 5 : 1 }
+    /// encrypted, one of format 5 has been revised or comes with a revision, and one of format 6 comes from a replica.
+    private var newestFormat: Int { self == .message ? 6 : 1 }
     static var preambleSize: Int { 16 }
 
     package func writePreamble(format: Int = 1, to output: inout ByteBuffer) {

@@ -67,6 +67,23 @@ extension Frame {
             owner: body)
     }
 
+    /// Reads what `writeUnplaced` wrote, which lies within `owner`.
+    init(unplaced reader: inout ByteReader, in owner: SharedBytes) throws(Malformed) {
+        guard let header = FrameHeader(try reader.bytes(FrameHeader.size), at: 0), header.protection == .none else {
+            throw Malformed()
+        }
+        self.init(header: header, body: try reader.bytes(header.frameSize - FrameHeader.size), owner: owner)
+    }
+
+    /// Appends it bound to no segment and no offset.
+    func writeUnplaced(to output: inout ByteBuffer) {
+        var frame = self
+        frame.header.segmentChecksum = 0
+        frame.header.previousChecksum = 0
+        frame.header.durable = 0
+        frame.write(at: 0, to: &output)
+    }
+
     /// The same gap, for only some of its positions.
     func narrowed(to positions: Range<Int>) -> Frame {
         var part = self

@@ -39,6 +39,12 @@ struct FrameHeader {
         case entityDirectory = 20
         /// The intent to encrypt or decrypt the store, or to change its key.
         case conversion = 21
+        /// Ends a write to an outbox, and says what its commits rest on.
+        case tickets = 22
+        /// Stands only in an outbox's file of rulings.
+        case ruling = 23
+        /// Stands only in a message of a shared log, and names the commits of a replica that it holds.
+        case commitIDs = 24
 
         var isIntent: Bool {
             [.erase, .repair, .prune, .retract, .erasePart, .forget, .readmit, .conversion].contains(self)
@@ -58,6 +64,7 @@ struct FrameHeader {
             case .erasePart, .forget, .readmit: [.format2, .blanking]
             case .conversion: [.format2, .conversions]
             case .eventNames: [.format2, .eventNames]
+            case .tickets, .ruling, .commitIDs: [.format2, .replica]
             case .entityBase, .entityPage, .entityDirectory: [.format2, .removals, .entityStates]
             }
         }

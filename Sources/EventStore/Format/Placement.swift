@@ -11,6 +11,8 @@ struct Placement {
     var leavesCommitOpen = false
     /// What the log must remember before it holds these events, if that is more than it does.
     var names: NameCatalog?
+    /// On a replica, one for each commit.
+    var tickets: [Ticket] = []
 
     func frames(effort: Compressor.Effort, allowing layout: BlockLayout = .compact) -> [Frame] {
         var nextCommit = 0

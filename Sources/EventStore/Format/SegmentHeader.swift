@@ -44,6 +44,7 @@ struct SegmentHeader {
     var end: Int { isEncrypted ? Self.encryptedSize : Self.size }
 
     var belongsToCache: Bool { sharedLog != .none }
+    var belongsToReplica: Bool { features.contains(.replica) }
     /// The same for every cache of one shared log.
     var logID: LogID { belongsToCache ? sharedLog : store }
 

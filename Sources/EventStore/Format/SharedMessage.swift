@@ -14,7 +14,7 @@ extension HistoryPoint {
     }
 }
 
-/// One commit or one intent as a shared log holds it. docs/format.md has the layout.
+/// One commit, some commits of a replica, or one intent, as a shared log holds it. docs/format.md has the layout.
 ///
 /// Message 1 is neither, and gives the log its id. A prune removes every message before the one that holds the cut. That one
 /// then has the prologue, and what is left of its commit.
@@ -23,7 +23,7 @@ struct SharedMessage {
     var base: SharedEnd
     /// Its events, and gaps for those that have been retracted.
     private(set) var frames: [Frame] = []
-    /// Nil if it has no events.
+    /// Its last one. Nil if it has no events.
     private(set) var commit: Commit?
     /// Set if the commit is the first to write some names. With a prologue, it has all that were written before.
     var names: NameCatalog?
@@ -31,6 +31,10 @@ struct SharedMessage {
     var prologue: SharedPrologue?
     /// The number of the intent that last rewrote it, or 0. An intent has its own if it came with a new prologue.
     var revision = 0
+    /// The commits of replicas that it holds. With a prologue, it also has all that were pruned.
+    var commitIDs = CommitIDs()
+    /// Only a replica's message can.
+    private var hasSeveralCommits = false
     /// Where its last frame ends.
     private var lastPoint: HistoryPoint?
 
@@ -41,23 +45,25 @@ struct SharedMessage {
         SharedEnd(log: base.log, sequence: sequence, point: lastPoint ?? intent.map(base.point.followed) ?? base.point)
     }
 
+    private var format: Int {
+        if hasSeveralCommits || !commitIDs.isEmpty { return 6 }
+        return revision > 0 ? 5 : intent != nil ? 3 : names != nil ? 2 : 1
+    }
+
     func encoded() -> ByteBuffer {
-        FileKind.message.record(format: revision > 0 ? 5 : intent != nil ? 3 : names != nil ? 2 : 1) { output in
+        FileKind.message.record(format: format) { output in
             base.log.write(to: &output)
             output.append(u64: sequence)
             base.point.write(to: &output)
-            if revision > 0 { output.append(u64: revision) }
-            let others = [names?.frame(before: base.point.position + 1), intent?.frame].compactMap { $0 }
-            for var frame in (prologue?.frames ?? []) + others + frames {
-                frame.header.segmentChecksum = 0
-                frame.header.previousChecksum = 0
-                frame.header.durable = 0
-                frame.write(at: 0, to: &output)
-            }
+            if format >= 5 { output.append(u64: revision) }
+            let next = base.point.position + 1
+            if format == 6 { Frame(.commitIDs, first: next, body: commitIDs.write).writeUnplaced(to: &output) }
+            let others = [names?.frame(before: next), intent?.frame].compactMap { $0 }
+            for frame in (prologue?.frames ?? []) + others + frames { frame.writeUnplaced(to: &output) }
         }
     }
 
-    /// Makes these frames its one commit, so that no crash leaves a cache with half of a message.
+    /// Gives it these frames, joined as if they were one commit, so that no crash leaves a cache with half of a message.
     mutating func setFrames(_ new: [Frame]) throws {
         (frames, commit, lastPoint) = ([], nil, nil)
         for (index, var frame) in new.enumerated() {
@@ -74,10 +80,12 @@ struct SharedMessage {
             guard let gap = RetractedCommits(frame), gap.sequence == sequence else { throw Malformed() }
             lastPoint = gap.historyPoint(at: header.last)
         } else {
-            guard header.kind == .events, case let block = try Block(whole: frame), block.envelope.commitCount == 1,
-                block.commit(at: 0).sequence == sequence
-            else { throw Malformed() }
-            commit = block.commit(at: 0)
+            guard header.kind == .events, case let block = try Block(whole: frame) else { throw Malformed() }
+            for next in (0..<block.envelope.commitCount).map(block.envelope.commit(numbered:)) {
+                guard next.sequence == sequence else { throw Malformed() }
+                if commit?.isLike(next) == false { hasSeveralCommits = true }
+                commit = next
+            }
             lastPoint = block.historyPoint(at: block.count - 1)
         }
         frames.append(frame)
@@ -101,6 +109,15 @@ extension SharedMessage {
             lastPoint: HistoryPoint(position: base.point.position + commit.count, commit: commit.identity))
     }
 
+    /// A replica's commits keep their own times and seeds.
+    init(pushing placement: Placement, after base: SharedEnd) throws {
+        self.init(base: base, names: placement.names)
+        var numbered = placement
+        for index in numbered.commits.indices { numbered.commits[index].sequence = sequence }
+        for id in placement.tickets.compactMap(\.id) { commitIDs.insert(id) }
+        try setFrames(numbered.frames(effort: .fast, allowing: .plain))
+    }
+
     /// The intent is made to cover all that comes before it.
     init(_ given: Alteration, at time: Timestamp, after base: SharedEnd) {
         var intent = given
@@ -119,7 +136,13 @@ extension SharedMessage {
             let log = try LogID(&reader)
             guard log != .none, try reader.u64() == sequence else { throw Malformed() }
             var message = Self(after: SharedEnd(log: log, sequence: sequence - 1, point: try HistoryPoint(&reader)))
-            if FileKind.format(of: stored) == 5 { message.revision = try reader.u64() }
+            let format = FileKind.format(of: stored) ?? 1
+            if format >= 5 { message.revision = try reader.u64() }
+            if format == 6 {
+                let ids = try Frame(unplaced: &reader, in: owner).parseBody { try CommitIDs(&$0) }
+                guard let ids else { throw Malformed() }
+                message.commitIDs = ids
+            }
             try message.readFrames(from: &reader, in: owner)
             return message
         }
@@ -137,9 +160,8 @@ extension SharedMessage {
     private mutating func readFrames(from reader: inout ByteReader, in owner: SharedBytes) throws {
         var found = SharedPrologue()
         while !reader.rest.isEmpty {
-            guard let header = FrameHeader(try reader.bytes(FrameHeader.size), at: 0), header.protection == .none
-            else { throw Malformed() }
-            let frame = Frame(header: header, body: try reader.bytes(header.frameSize - FrameHeader.size), owner: owner)
+            let frame = try Frame(unplaced: &reader, in: owner)
+            let header = frame.header
             if frames.isEmpty, names == nil {
                 if revision > sequence, try found.take(frame) { continue }
                 names = NameCatalog(frame)

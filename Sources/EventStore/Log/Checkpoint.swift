@@ -16,7 +16,7 @@ public struct Checkpoint: Hashable, Sendable {
     /// Every matching event up to and including this position has been seen.
     public internal(set) var position: Int
     /// Names the commit at that position. It is nil in a checkpoint that never leaves its handle, since a handle refuses
-    /// to go on in another history.
+    /// to go on in another history. At a position that waits in an outbox, every checkpoint has it.
     var fingerprint: UInt64?
     /// Its holder knows of every alteration before this epoch, which is a finished one.
     var epoch: Epoch

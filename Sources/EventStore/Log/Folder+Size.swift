@@ -8,6 +8,6 @@ extension Folder {
     /// The size of a store's files that are neither its log nor caches.
     func bytesBesideLog() throws -> Int {
         try size(of: DurableEnd.fileName) + size(of: ReservedSpace.fileName) + cursors.byteCount()
-            + setAside.byteCount()
+            + setAside.byteCount() + byteCount(where: \.isFileOfOutbox)
     }
 }

@@ -4,6 +4,8 @@
 struct FrameCursor {
     private struct Place {
         let span: SealedSegments.Span
+        /// Those that are to be read from it.
+        let positions: Range<Int>
         var window: FrameWindow
         /// The next frame's offset, and the position that it should start with if that is known.
         var offset: Int
@@ -14,12 +16,17 @@ struct FrameCursor {
     private let segments: SealedSegments
     private let active: ActiveSegment
     private let prologue: Result<Prologue?, any Error>
+    private let tail: WaitingTail?
     private var place: Place?
     /// Positions that are known to be in the segment of `place`, and not pruned.
     private var placed = 0..<0
 
     /// `prologue` says which positions its reader knows to be pruned. To meet any other such position is an error.
-    init(_ segments: SealedSegments, active: ActiveSegment, prologue: Result<Prologue?, any Error> = .success(nil)) {
+    init(
+        _ segments: SealedSegments, active: ActiveSegment, prologue: Result<Prologue?, any Error> = .success(nil),
+        tail: WaitingTail? = nil
+    ) {
+        self.tail = tail
         self.segments = segments
         self.active = active
         self.prologue = prologue
@@ -40,7 +47,7 @@ struct FrameCursor {
     mutating func storedFrame(holding position: Int, aim: Int?, withPayload: Bool) throws -> (
         frame: Frame, segment: Segment
     ) {
-        precondition((1...active.end.position).contains(position))
+        precondition((1...(tail?.log.position ?? active.end.position)).contains(position))
         try Cancellation.check()
         if case .success(let prologue?) = prologue, position <= prologue.cut.point.position {
             return (Frame(.pruned, first: 1, count: prologue.cut.point.position), prologue.segment)
@@ -104,17 +111,28 @@ struct FrameCursor {
         let here = try place(for: position)
         place = here
         segment = here.span.segment
-        placed = max(here.span.segment.first, cut + 1)..<here.span.last + 1
+        placed = here.positions.clamped(to: cut + 1..<Int.max)
         return true
     }
 
     private mutating func place(for position: Int) throws -> Place {
-        if let place = place.take(), (place.span.segment.first...place.span.last).contains(position) { return place }
+        if let place = place.take(), place.positions.contains(position) { return place }
         placed = 0..<0
-        let span = try segments.span(holding: position, before: active)
+        let (span, side) = try span(holding: position)
         return Place(
-            span: span, window: span.segment.window(limit: span.limit), offset: span.segment.header.end,
+            span: span, positions: (span.segment.first..<span.last + 1).clamped(to: side),
+            window: span.segment.window(limit: span.limit), offset: span.segment.header.end,
             expected: span.segment.first)
+    }
+
+    /// `side` is the confirmed positions, or the waiting ones.
+    private func span(holding position: Int) throws -> (span: SealedSegments.Span, side: Range<Int>) {
+        guard let tail else { return (try segments.span(holding: position, before: active), 1..<Int.max) }
+        guard position <= tail.base else { return (try tail.log.span(holding: position), tail.base + 1..<Int.max) }
+        let span = try segments.span(holding: position, before: active)
+        // A sync has gone on meanwhile, and a repack may have made one block of events on both sides of the base.
+        guard span.last <= tail.base || span.segment === active.segment else { throw EventStoreError.overtaken }
+        return (span, 1..<tail.base + 1)
     }
 
     private func nextHeader(_ here: inout Place, seeking position: Int) throws -> (FrameHeader, Int) {

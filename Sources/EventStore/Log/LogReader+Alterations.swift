@@ -20,6 +20,7 @@ extension LogReader {
     /// No later commit may be recorded before this. A cache may never have seen the last commits before a prune or a retraction,
     /// so a shared log's intent stands in for them.
     func latestRecorded() throws -> Timestamp {
+        if let tail { return tail.log.active.end.recorded }
         let end = active.end
         guard active.segment.header.belongsToCache, active.segment.first > end.position else { return end.recorded }
         let intents = try alterations(whenEndWas: end.position..<end.position + 1).filter { $0.sequence > 0 }

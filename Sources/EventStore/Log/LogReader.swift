@@ -7,6 +7,8 @@ struct LogReader: Sendable {
     private(set) var position: Int
     let files: LogFiles
     let segments: SealedSegments
+    /// On a replica, what it shows in place of everything after the tail's base.
+    private(set) var tail: WaitingTail?
     /// Read at once, so that all who use this reader agree on what has been pruned.
     private let foundPrologue: Result<Prologue?, any Error>
 
@@ -32,8 +34,21 @@ struct LogReader: Sendable {
     /// Undoes `upTo`.
     var whole: LogReader {
         var longer = self
-        longer.position = active.end.position
+        longer.position = lastPosition
         return longer
+    }
+
+    func followed(by tail: WaitingTail) -> LogReader {
+        var longer = self
+        longer.tail = tail
+        return longer.whole
+    }
+
+    /// Without the events that wait in an outbox.
+    var confirmed: LogReader {
+        var shorter = upTo(confirmedPosition)
+        shorter.tail = nil
+        return shorter
     }
 
     /// This reader, or one that shows later commits too.
@@ -44,11 +59,12 @@ struct LogReader: Sendable {
     /// Whether an alteration has begun or finished since this reader's last commit.
     func isOvertaken() throws -> Bool { try files.durableEnd.epoch().map { $0 > epoch } ?? false }
 
-    /// Whether a read may have failed only because the log changed under it. Files that have gone look like damage.
+    /// Whether a read may have failed only because the log changed under it. Files that have gone look like damage. If it cannot tell, the
+    /// next try will.
     func mayBlameAlteration(for error: any Error) -> Bool {
         guard let kind = (error as? EventStoreError)?.kind else { return false }
         return kind == .overtaken
-            || (kind == .damaged || kind == .pruned) && (epoch.isUnfinished || (try? isOvertaken()) == true)
+            || (kind == .damaged || kind == .pruned) && (epoch.isUnfinished || (try? isOvertaken()) != false)
     }
 
     /// Opens the sealed segments now, so that a later alteration need not disturb this reader.
@@ -60,7 +76,7 @@ struct LogReader: Sendable {
         return try segments.currentPrologue()?.tombstone(of: .stream, name)
     }
 
-    func cursor() -> FrameCursor { FrameCursor(segments, active: active, prologue: foundPrologue) }
+    func cursor() -> FrameCursor { FrameCursor(segments, active: active, prologue: foundPrologue, tail: tail) }
 
     func span(holding position: Int) throws -> SealedSegments.Span {
         try segments.span(holding: position, before: active)
@@ -89,6 +105,7 @@ struct LogReader: Sendable {
 
     func historyPoint(at position: Int) throws -> HistoryPoint {
         guard position > 0 else { return .start }
+        if let tail, position > tail.base { return try tail.historyPoint(at: position) }
         if let cut = try? prologue()?.cut.point, position == cut.position { return cut }
         var cursor = cursor()
         let (frame, segment) = try cursor.frame(holding: position, withPayload: false)

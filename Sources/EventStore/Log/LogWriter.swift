@@ -187,15 +187,25 @@ final class LogWriter: @unchecked Sendable {
         try rewriteActiveSegment(under: folder.keyring.current)
     }
 
+    /// Makes a replica that has never reached its server the cache of that server's log.
+    func becomeCache(of origin: SharedEnd) throws {
+        precondition(active.end.position == 0, "it has a log of its own")
+        files?.active.end.sequence = origin.sequence
+        try rewriteActiveSegment(under: folder.keyring.current, cacheOf: origin.log)
+    }
+
     /// Replaces an active segment that has no events.
     ///
     /// - Parameter keys: Nil leaves it plain.
-    func rewriteActiveSegment(adding features: Features = [], under keys: Keyring.Current?) throws {
+    func rewriteActiveSegment(
+        adding features: Features = [], under keys: Keyring.Current?, cacheOf sharedLog: LogID? = nil
+    ) throws {
         let open = takeFiles()
         try record(open.active, in: open.durableEnd, isRolling: true)
         var header = open.active.segment.nextGeneration
         header.features.formUnion(features)
         header.sequence = open.active.end.sequence
+        header.sharedLog = sharedLog ?? header.sharedLog
         let draft = try SegmentDraft(header, under: keys, in: folder)
         try open.active.segment.forEachFrame(
             upTo: open.active.end.offset, through: open.active.end.position, draft.append)

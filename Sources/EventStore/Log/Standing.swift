@@ -16,9 +16,9 @@ enum Standing {
 }
 
 extension LogReader {
-    /// The end of this reader, for use within its handle. It costs no reading.
+    /// The end of this reader, for use within its handle. On confirmed events it costs no reading.
     func checkpointInHandle() throws -> Checkpoint {
-        Checkpoint(logID: logID, position: position, epoch: try shownEpoch())
+        Checkpoint(logID: logID, position: position, fingerprint: try fingerprintIfWaiting(), epoch: try shownEpoch())
     }
 
     /// A checkpoint for a file in the store's folder.
@@ -41,6 +41,10 @@ extension LogReader {
 
     func standing(of checkpoint: Checkpoint) throws -> Standing {
         guard checkpoint.logID == logID else { return .anotherHistory }
+        // It was made from confirmed events, at positions where this reader has waiting ones or none.
+        if let tail, try !hasReached(checkpoint) || checkpoint.position > tail.base && checkpoint.fingerprint == nil {
+            return .anotherHistory
+        }
         guard try hasReached(checkpoint) else {
             // Another thread or process may have made it from a later reader. What has happened since is none of this
             // reader's business, but whether it is of the same history is.
@@ -110,12 +114,15 @@ extension LogReader {
     /// The erases and retractions that the checkpoint's holder has yet to hear of, as far as the log still records them.
     func removals(unheardAt checkpoint: Checkpoint) throws -> [Alteration] {
         let heard = try adopting(checkpoint).epoch
-        return try shownAlterations(from: checkpoint.position).filter { $0.destroysContent && $0.epoch > heard }
+        // A waiting position may lie past the end that the confirmed log had at a later removal.
+        return try shownAlterations(from: isReplica ? 0 : checkpoint.position).filter {
+            $0.destroysContent && $0.epoch > heard
+        }
     }
 
     /// False if the checkpoint comes from a later moment than this reader's.
     func hasReached(_ checkpoint: Checkpoint) throws -> Bool {
-        try checkpoint.position <= active.end.position && checkpoint.epoch <= shownEpoch()
+        try checkpoint.position <= lastPosition && checkpoint.epoch <= shownEpoch()
     }
 
     /// False if the checkpoint's holder was told of an alteration that this history has not had.

@@ -93,6 +93,10 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
 
     init(closed path: String) { self.init(.closed, "The log in \(path) was closed. Open it again.") }
 
+    init(replica path: String) {
+        self.init(.invalidInput, "\(path) is a replica, whose commits wait in its outbox. Open it as one.")
+    }
+
     static var overtaken: EventStoreError {
         EventStoreError(.overtaken, "Events were erased, retracted or lost while the log was being read. Read again.")
     }

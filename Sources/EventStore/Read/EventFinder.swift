@@ -22,7 +22,8 @@ struct EventFinder {
         let key = view.keys.stream(stream)
         var limit = IndexKeys.bucket(holding: view.position)
         while limit >= 0,
-            let bucket = try view.consultIndex({ try $0.lastBucket(of: key, through: limit) })
+            let bucket = try view.consultIndex(
+                { try $0.lastBucket(of: key, through: limit) }, joining: { $0 ?? -1 > $1 ?? -1 ? $0 : $1 })
         {
             let found = try lastEvent(in: bucket) { block, rows in
                 guard let number = block.envelope.number(ofStream: stream) else { return nil }
@@ -42,7 +43,12 @@ struct EventFinder {
         let limit = IndexKeys.bucket(holding: view.position)
         let rows = range.filter { batch.rows[$0].idCount > 0 }
         var verdicts = [Bool](repeating: false, count: range.count)
-        for (row, isHeld) in zip(rows, try view.consultIndex { try $0.holds(rows.map { keys[$0] }, through: limit) }) {
+        let held = try view.consultIndex {
+            try $0.holds(rows.map { keys[$0] }, through: limit)
+        } joining: {
+            zip($0, $1).map { $0 || $1 }
+        }
+        for (row, isHeld) in zip(rows, held) {
             verdicts[row - range.lowerBound] = isHeld || EventID.mayBeUnstored(batch.id(of: batch.rows[row]))
         }
         return verdicts
@@ -67,7 +73,7 @@ struct EventFinder {
         }
         let key = view.keys.id(id, stream: view.keys.stream(stream))
         let range = 0...IndexKeys.bucket(holding: view.position)
-        for bucket in try view.consultIndex({ try $0.buckets(of: key, in: range) }) {
+        for bucket in try view.consultIndex({ try $0.buckets(of: key, in: range) }, joining: +) {
             let found = try lastEvent(in: bucket) { block, rows in
                 rows.last { row in
                     sameBytes(block.stream(at: row), stream)
@@ -89,6 +95,13 @@ struct EventFinder {
         block.writeID(at: row, to: &stored)
         return sameBytes(stored.bytes, id) && sameBytes(block.stream(at: row), stream)
             ? RecordedEvent(block, row: row) : nil
+    }
+
+    /// The event at `position`, and whatever it set off. Nil if it has gone.
+    mutating func cascade(at position: Int) throws -> [RecordedEvent]? {
+        guard position <= view.position, let block = try block(holding: position, withPayload: true) else { return nil }
+        let row = position - block.first
+        return (row...row + block.cascadeCount(at: row)).map { RecordedEvent(block, row: $0) }
     }
 
     /// Offers `pick` the bucket's rows, a block at a time from the newest, until it picks one.

@@ -5,11 +5,12 @@ extension LogView {
     /// Each event keeps its whole block in memory, so the events that were passed over count too.
     private static var changeExamined: Int { 16 * changeEvents }
 
-    /// The next change after a checkpoint, or from the beginning if that is nil. It may be empty.
+    /// The next change after a checkpoint, or from the beginning if that is nil. It may be empty. On a replica, it has only
+    /// confirmed events.
     ///
     /// - Throws: `.pruned` if pruning has passed the checkpoint.
     public func change(_ query: Query = .all, after given: Checkpoint?) throws -> Change {
-        try change(query, after: given, repeatingBlanked: true)
+        try confirmed.change(query, after: given, repeatingBlanked: true)
     }
 
     /// - Parameter repeatingBlanked: False for a caller that reads by itself what is left at the removed positions.
@@ -109,7 +110,7 @@ extension LogView {
     }
 
     /// The intent of an erase or a repair names no positions, so the envelopes and the gaps have to tell.
-    private func positions(takenBy removals: [Alteration], through end: Int) throws -> [ClosedRange<Int>] {
+    func positions(takenBy removals: [Alteration], through end: Int) throws -> [ClosedRange<Int>] {
         guard let earliest = removals.map(\.from).min() else { return [] }
         var found: [ClosedRange<Int>] = []
         var cursor = log.cursor()

@@ -56,13 +56,13 @@ extension LogView {
 
     /// Nil if there are none.
     func strangers(to schema: any AnyEventSchema) throws -> Strangers? {
-        guard log.active.segment.header.features.contains(.eventNames) else { return nil }
-        return context.types.strangers(to: schema, among: try log.active.names())
+        guard log.active.segment.header.features.contains(.eventNames) || log.tail != nil else { return nil }
+        return context.types.strangers(to: schema, among: try log.names())
     }
 
     /// The same query, in which each type also stands for the names that any program has had for it.
     func includingRenames(_ query: Query) throws -> Query {
-        guard query.namesTypes, case let catalog = try log.active.names(), !catalog.families.isEmpty else {
+        guard query.namesTypes, case let catalog = try log.names(), !catalog.families.isEmpty else {
             return query
         }
         return query.replacingTypes(kept: { $0 + catalog.otherNames(of: $0) }, excluded: \.self)

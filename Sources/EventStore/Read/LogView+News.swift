@@ -19,6 +19,16 @@ extension LogView {
         return try scan.next()?.first.map { .event(at: $0.position) }
     }
 
+    package func event(withID id: String, in stream: String) throws -> RecordedEvent? {
+        var finder = EventFinder(self)
+        return try id.withBytes { id in try stream.withBytes { try finder.event(withID: id, in: $0) } }
+    }
+
+    package func hasEvent(matching query: Query) throws -> Bool {
+        var scan = scan(query.limit(1), payloads: false)
+        return try scan.next() != nil
+    }
+
     /// The stretches of positions that an erase, a retraction or a repair may have changed: from the first that it touched
     /// to the end of the log at the time. A forgetting is none of those, since its events still apply.
     package func alteredPositions() throws -> [ClosedRange<Int>] {

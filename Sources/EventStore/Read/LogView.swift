@@ -37,6 +37,8 @@ final class ViewContext: Sendable {
 public struct LogView: Sendable {
     private(set) var log: LogReader
     let context: ViewContext
+    /// That of the events which wait in an outbox.
+    var waitingIndex: Index?
     /// Whether its thread holds the store's lock, and so must not wait for it.
     var isUnderLock = false
     /// Set once `forEach` has called an app's code with an event, which running the read again would repeat.
@@ -44,6 +46,19 @@ public struct LogView: Sendable {
 
     /// The last position that it shows, or 0 if the log is empty.
     public var position: Int { log.position }
+
+    /// The last position that the shared log has confirmed. On a replica, the later ones wait in its outbox, and a sync may
+    /// move, change or refuse them. On any other log it is ``position``.
+    public var confirmedPosition: Int { log.confirmedPosition }
+
+    /// The same moment, without the events that wait in a replica's outbox.
+    public var confirmed: LogView {
+        var shorter = self
+        shorter.log = log.confirmed
+        return shorter
+    }
+
+    package var isReplica: Bool { log.isReplica }
 
     /// The time by its handle's clock.
     package var now: Timestamp { context.now() }
@@ -152,8 +167,14 @@ public struct LogView: Sendable {
 
     var keys: IndexKeys { IndexKeys(store: log.storeID) }
 
-    /// Runs `body` with an index that covers at least this view.
-    func consultIndex<Result: Sendable>(_ body: (borrowing IndexState) throws -> Result) throws -> Result {
-        try context.caches.index.consult(for: log, body)
+    /// Runs `body` with an index that covers at least this view. Waiting events have one of their own, and `join` makes one
+    /// answer of the two.
+    func consultIndex<Result: Sendable>(
+        _ body: (borrowing IndexState) throws -> Result, joining join: (Result, Result) -> Result
+    ) throws -> Result {
+        guard let tail = log.tail else { return try context.caches.index.consult(for: log, body) }
+        let confirmed = try context.caches.index.consult(for: log.confirmed, body)
+        guard position > tail.base, let waitingIndex else { return confirmed }
+        return join(confirmed, try waitingIndex.consult(for: tail.log.upTo(position), body))
     }
 }

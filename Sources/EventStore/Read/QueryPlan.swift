@@ -12,7 +12,11 @@ extension LogView {
         let whole = query.lowerPosition + 1..<last + 1
         guard whole.count > Self.quickerReadThanIndexed, let plan = plan(for: query) else { return [whole] }
         let range = IndexKeys.bucket(holding: whole.lowerBound)...IndexKeys.bucket(holding: last)
-        let buckets = try consultIndex { try $0.earliestEpoch <= log.epoch ? plan.buckets(in: range, $0) : nil }
+        let buckets = try consultIndex {
+            try $0.earliestEpoch <= log.epoch ? plan.buckets(in: range, $0) : nil
+        } joining: { confirmed, waiting in
+            confirmed.flatMap { confirmed in waiting.map { Set(confirmed + $0).sorted() } }
+        }
         // An index of a later moment would pass over events that have gone since. The files show them, or say so.
         guard let buckets else { return [whole] }
         return buckets.reduce(into: []) { ranges, bucket in

@@ -7,8 +7,7 @@ package struct Renames: Sendable {
 
     /// A type that two families have renamed differently is left out, since the log cannot tell whose its events are.
     package init(in view: LogView) throws {
-        guard view.log.active.segment.header.features.contains(.eventNames) else { return }
-        let offered = Dictionary(grouping: try view.log.active.names().families.flatMap(\.renames), by: \.key)
+        let offered = Dictionary(grouping: try view.log.names().families.flatMap(\.renames), by: \.key)
         let next = offered.compactMapValues { pairs in
             pairs.allSatisfy { $0.value == pairs[0].value } ? pairs[0].value : nil
         }

@@ -162,7 +162,8 @@ package struct Scan: Sendable {
         matchedCount += run.count
         let copies = view.context.caches.copies
         guard matchedCount * copies.settings.scatteredShare <= examinedCount else { return }
-        copies.countDetour(at: run[0].position, in: view.log, maySave: view.maySaveCaches)
+        guard run[0].position <= view.confirmedPosition else { return }
+        copies.countDetour(at: run[0].position, in: view.log.confirmed, maySave: view.maySaveCaches)
     }
 
     private var isLong: Bool { readsAhead && bytesRead >= jobBytes }
@@ -235,7 +236,8 @@ package struct Scan: Sendable {
         let position = isBackward ? range.upperBound - 1 : range.lowerBound
         // The handle may have kept the block in memory, or know that some blocks hold no match.
         if let cache = unpacker.cache, try cursor.move(to: position, noting: &segment), let segment {
-            let last = isBackward ? position : range.upperBound - 1
+            var last = isBackward ? position : range.upperBound - 1
+            if position <= view.confirmedPosition { last = min(last, view.confirmedPosition) }
             switch cache.find(position, through: last, inSegment: segment.headerChecksum) {
             case .noMatch(let positions):
                 plan?.pass(positions)

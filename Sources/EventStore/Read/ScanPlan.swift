@@ -21,7 +21,8 @@ struct ScanPlan {
 
     init(for query: Query, in view: LogView) throws {
         isBackward = query.isBackward
-        let copies = query.streams.isEmpty ? [] : view.context.caches.copies.open(for: view.log)
+        var copies = query.streams.isEmpty ? [] : view.context.caches.copies.open(for: view.log.confirmed)
+        if let tail = view.log.tail { copies.removeAll { $0.positions.upperBound > tail.base + 1 } }
         if copies.isEmpty {
             ranges = try view.candidates(for: query)
         } else if query.lowerPosition < query.upperPosition {

@@ -132,6 +132,6 @@ extension LogView {
 
     /// Whether some program has said that it writes this type, though the log may have no such event.
     package func declares(type: String) throws -> Bool {
-        try upcastsInUse.declares(type) || log.active.names().families.contains { $0.types.contains(type) }
+        try upcastsInUse.declares(type) || log.names().families.contains { $0.types.contains(type) }
     }
 }

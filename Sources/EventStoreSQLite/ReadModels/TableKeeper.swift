@@ -23,6 +23,8 @@ package final class TableKeeper<Tables: TableProjection> {
     private var scrubber: Scrubber
     /// The count of removals at which this build was last found to need no check.
     private var checkedAfter: Int?
+    /// Whether events of its filter waited in a replica's outbox when it last looked.
+    private var hasWaitingEvents = false
     /// How far the tables had got when they were last read.
     private(set) var lastReadPosition = 0
 
@@ -89,15 +91,38 @@ package final class TableKeeper<Tables: TableProjection> {
             let reached = try advance()
             scrubber.scrubIfPossible(after: reached)
             note(reached)
-            let result: Result? = try connection.reading {
-                // Another process may have begun to build the tables anew.
-                guard let entry = try registry.load(), planner.isOurs(entry), entry.removals == reached.removals else {
-                    return nil
-                }
-                lastReadPosition = entry.checkpoint.position
-                return try connection.lend(to: .query, body)
+            // Another process may have begun to build the tables anew.
+            func entry() throws -> Registration? {
+                try registry.load().flatMap { planner.isOurs($0) && $0.removals == reached.removals ? $0 : nil }
             }
+            let result: Result? =
+                if hasWaitingEvents {
+                    try store.read { view in try withWaitingEvents(of: view, after: entry, body) }
+                } else {
+                    try connection.reading {
+                        guard let entry = try entry() else { return nil }
+                        lastReadPosition = entry.checkpoint.position
+                        return try connection.lend(to: .query, body)
+                    }
+                }
             if let result { return result }
+        }
+    }
+
+    /// The file holds only confirmed events, since a sync may change the others. So those are applied for one read, and taken back.
+    /// Nil if the tables do not end where the waiting events begin.
+    private func withWaitingEvents<Result>(
+        of view: LogView, after entry: () throws -> Registration?, _ body: (Database) throws -> Result
+    )
+        throws -> Result?
+    {
+        let waiting = filter.query.after(view.confirmedPosition)
+        try view.requireReadable(waiting, as: filter.schema, by: "The read model \(Tables.name)")
+        return try connection.writingInVain {
+            guard try entry()?.checkpoint.position == view.confirmedPosition else { return nil }
+            try applyAgain(waiting, from: view)
+            lastReadPosition = view.position
+            return try connection.lend(to: .query, body)
         }
     }
 
@@ -122,7 +147,11 @@ package final class TableKeeper<Tables: TableProjection> {
             let saved = try registry.load()
             let reached: (entry: Registration, isDone: Bool)?
             do {
-                reached = try store.read { view in
+                reached = try store.read { whole in
+                    let view = whole.confirmed
+                    hasWaitingEvents =
+                        try whole.position > view.position
+                        && whole.hasEvent(matching: filter.query.after(view.position))
                     let step = try planner.plan(from: saved, in: view)
                     try view.requireReadable(
                         filter.query.after(step.startsOver ? 0 : saved?.checkpoint.position ?? 0), as: filter.schema,
@@ -172,7 +201,8 @@ package final class TableKeeper<Tables: TableProjection> {
             (try registry.load() ?? known, try? selections.map { try connection.digest(ofRows: $0.sql) })
         }
         // Tables that cannot be made again have to be trusted.
-        let agrees: Bool? = try store.read { view in
+        let agrees: Bool? = try store.read { whole in
+            let view = whole.confirmed
             let cut = try view.firstPosition - 1
             guard entry.checkpoint.position >= cut, try planner.canRebuild(entry, in: view) else { return nil }
             let isSeeded = try view.mayHavePruned(filter.query) && planner.isSeedable(in: view)
@@ -195,7 +225,8 @@ package final class TableKeeper<Tables: TableProjection> {
 
     /// Tables that cannot take a removal in would keep its text for good. They answer no query, so their rows go.
     private func emptyIfStale(_ saved: Registration) throws {
-        let emptied: Registration? = try store.read { view in
+        let emptied: Registration? = try store.read { whole in
+            let view = whole.confirmed
             guard try planner.shouldEmpty(saved, in: view) else { return nil }
             let step = TableStep(
                 opening: .build(start: 0), change: try view.change(.all.through(0), after: nil), view: view)
@@ -312,7 +343,8 @@ package final class TableKeeper<Tables: TableProjection> {
 
     private func applyAgain(_ query: Query, from view: LogView) throws {
         try connection.lend(to: .handler) { db in
-            try view.forEach(query) { try DecodedEvents([$0], through: filter).apply(to: tables, in: db) }
+            var scan = view.scan(query)
+            while let run = try scan.next() { try DecodedEvents(Array(run), through: filter).apply(to: tables, in: db) }
         }
     }
 

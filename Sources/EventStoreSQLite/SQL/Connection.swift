@@ -126,11 +126,18 @@ final class Connection {
     /// Runs `body` as the file's only writer, and keeps all that it did or none of it.
     func writing<Result>(_ body: () throws -> Result) throws -> Result { try transaction("begin immediate", body) }
 
-    private func transaction<Result>(_ begin: String, _ body: () throws -> Result) throws -> Result {
+    /// Runs `body` as the file's only writer, and keeps nothing that it did.
+    func writingInVain<Result>(_ body: () throws -> Result) throws -> Result {
+        try transaction("begin immediate", endingIn: "rollback", body)
+    }
+
+    private func transaction<Result>(_ begin: String, endingIn end: String = "commit", _ body: () throws -> Result)
+        throws -> Result
+    {
         try execute(begin)
         do {
             let result = try body()
-            try execute("commit")
+            try execute(end)
             return result
         } catch {
             if sqlite3_get_autocommit(handle) == 0 { try execute("rollback") }

@@ -12,6 +12,7 @@ enum AppLoop {
             AppFeedback.source(news(from: link.inbox))
             AppFeedback.source(.run { _ in try await link.follow() })
             AppFeedback.source(.run { _ in try await link.watchForAlterations() })
+            AppFeedback.source(.run { _ in try await link.watchOutbox() })
 
             AppFeedback(on: \.pending, using: link, strategy: .continue) { pending, link in
                 guard let pending else { return .none }

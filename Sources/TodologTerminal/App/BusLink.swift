@@ -6,6 +6,7 @@ import TodologTodos
 final class BusLink: Sendable {
     /// How long to wait before trying again after trouble.
     private static let retryInterval = Duration.seconds(1)
+    private static let writes = Query.stream(TodoApp.stream).types(TodoEvent.Kind.responseTodo.rawValue)
 
     let inbox = Inbox()
 
@@ -44,13 +45,32 @@ final class BusLink: Sendable {
         try await persevere { try await bus.follow() }
     }
 
-    /// Reports the list as stale after each erase, retraction or repair, until it is cancelled.
+    /// Reports the list as stale after each erase, retraction or repair, and each sync that moves waiting events, until it is cancelled.
     func watchForAlterations() async throws {
         var hasWatched = false
         try await persevere {
             try await bus.log.onNews(matching: .all.through(0)) { news in
                 // Trouble may have hidden one.
                 if exchange(&hasWatched, with: true) || news != nil { inbox.post(.listIsStale) }
+            }
+        }
+    }
+
+    /// Reports which todos wait to be synced, until it is cancelled. It ends at once unless the log is a replica.
+    func watchOutbox() async throws {
+        guard try await bus.log.reading(\.isReplica) else { return }
+        try await persevere {
+            for try await outbox in bus.log.outboxes() {
+                let ids = try await bus.log.reading { view in
+                    try view.events(Self.writes.after(view.confirmedPosition)).compactMap { record -> String? in
+                        if case .responseTodo(.success(let todo)) = try record.decodeIfKnown(TodoEvent.self) {
+                            todo.id
+                        } else {
+                            nil
+                        }
+                    }
+                }
+                inbox.post(.outbox(.init(todoIDs: Set(ids), refusedCount: outbox.refused.count)))
             }
         }
     }
@@ -89,7 +109,6 @@ final class BusLink: Sendable {
     }
 
     static func moment(at destination: Request.Destination, in view: LogView) throws -> TodoMoment? {
-        let writes = Query.stream(TodoApp.stream).types(TodoEvent.Kind.responseTodo.rawValue)
         switch destination {
         case .first: return try .first(after: 0, in: view)
         case .latest: return try .last(before: view.position + 1, in: view)

@@ -11,8 +11,8 @@ extension AppState {
         var hints: [Page.Hint] = [("a", "Add")]
         if let row = selectedRow { hints += [("space", row.actionTitle), ("e", "Edit"), ("d", "Delete")] }
         return Page(
-            heading: Line("Todos", [.bold]) + Line(hasLoaded ? "  " + counts : "", [.dim]),
-            body: lines(for: list.rows, cursor, accent: .cyan, ifEmpty: emptyText),
+            heading: Line("Todos", [.bold]) + Line(hasLoaded ? "  " + counts : "", [.dim]) + unsyncedLine,
+            body: lines(for: list.rows, cursor, accent: .cyan, marking: unsynced.todoIDs, ifEmpty: emptyText),
             place: Self.place(of: cursor, in: list.rows),
             hints: hints + [("t", "Time travel"), ("q", "Quit")], lastHint: ("?", "Help"))
     }
@@ -30,18 +30,29 @@ extension AppState {
             lastHint: ("esc", "Back to now"), accent: .magenta)
     }
 
+    private var unsyncedLine: Line {
+        let waiting = unsynced.todoIDs.isEmpty ? "" : " · \(unsynced.todoIDs.count.grouped) waiting ↑"
+        let refused = unsynced.refusedCount == 0 ? "" : " · \(unsynced.refusedCount.grouped) refused"
+        return Line(waiting, [.yellow]) + Line(refused, [.red])
+    }
+
     private static func place(of cursor: ListCursor, in rows: [TodoViewModel]) -> String {
         cursor.row(in: rows) == nil ? "" : "\((cursor.index + 1).grouped) of \(rows.count.grouped)"
     }
 
     /// Only the rows in sight are drawn, so a long list costs no more than a short one.
-    private func lines(for rows: [TodoViewModel], _ cursor: ListCursor, accent: Look, ifEmpty text: String) -> [Line] {
+    private func lines(
+        for rows: [TodoViewModel], _ cursor: ListCursor, accent: Look, marking waiting: Set<String> = [],
+        ifEmpty text: String
+    ) -> [Line] {
         guard !rows.isEmpty else {
             let message = Line.spaces((size.columns - text.displayWidth) / 2) + Line(text, [.dim])
             return Array(repeating: "", count: (bodyHeight - 1) / 2) + [message]
         }
         return rows.indices.dropFirst(cursor.top).prefix(bodyHeight).map { index in
-            rows[index].line(width: size.columns, isSelected: index == cursor.index && !cursor.isHidden, accent: accent)
+            rows[index].line(
+                width: size.columns, isSelected: index == cursor.index && !cursor.isHidden,
+                isWaiting: waiting.contains(rows[index].id), accent: accent)
         }
     }
 }
@@ -50,12 +61,14 @@ extension TodoViewModel {
     /// Below this, the priority shrinks to a mark.
     private static let roomyColumns = 56
 
-    fileprivate func line(width: Int, isSelected: Bool, accent: Look) -> Line {
+    fileprivate func line(width: Int, isSelected: Bool, isWaiting: Bool, accent: Look) -> Line {
         let pointer = isSelected ? Line(" ▸ ", [.bold, accent]) : "   "
         let box = completed ? Line("✓ ", [.green]) : Line("○ ", isSelected ? [accent] : [.dim])
         let looks: [Look] = (isSelected ? [.bold, accent] : completed ? [.dim] : []) + (completed ? [.struck] : [])
         let label = width >= Self.roomyColumns ? priority : isHighPriority ? "!" : ""
         let badge = Line(label + " ", isHighPriority && !completed ? [.bold, .red] : [.dim])
-        return .spread(pointer + box + Line(title.clipped(to: width), looks), badge, width: width)
+        return .spread(
+            pointer + box + Line(title.clipped(to: width), looks), Line(isWaiting ? "↑ " : "", [.yellow]) + badge,
+            width: width)
     }
 }

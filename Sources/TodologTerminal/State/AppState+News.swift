@@ -13,6 +13,7 @@ extension AppState {
                     isListStale = true
                 }
             case .listIsStale: isListStale = true
+            case .outbox(let found): unsynced = found
             case .trouble(let error): notice = Notice(error)
             case .answered(let response): if case .send(let request) = settle() { take(response, answering: request) }
             case .arrived(let moment): if case .travel(let destination) = settle() { arrive(at: moment, destination) }

@@ -20,6 +20,8 @@ enum News: Sendable {
     case flooded
     /// The list has changed in a way that no row tells, as by an erase.
     case listIsStale
+    /// What a replica has yet to sync has changed.
+    case outbox(AppState.Unsynced)
     /// Other processes' changes could not be read.
     case trouble(any Error)
 
@@ -60,6 +62,13 @@ struct AppState: Sendable {
         var isError = false
     }
 
+    /// What is in a replica's outbox.
+    struct Unsynced: Equatable {
+        /// The todos with a change that waits.
+        var todoIDs: Set<String> = []
+        var refusedCount = 0
+    }
+
     let session: String
     var size: Size
     var phase = Phase.running
@@ -73,6 +82,7 @@ struct AppState: Sendable {
 
     var list = TodoListViewModel()
     var completedCount = 0
+    var unsynced = Unsynced()
     var hasLoaded = false
     var isListStale = false
     /// Whether a whole list is on its way after a flood. It will hold every row that is heard before it.

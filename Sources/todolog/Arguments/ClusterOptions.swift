@@ -17,6 +17,8 @@ struct NamedCluster: CustomStringConvertible {
     let description: String
     /// The name of its cache's folder, unless the user has chosen one.
     let cacheName: String
+    /// What a replica remembers.
+    private let addressWithoutPasswords: String
     private let makeLog: () throws -> any SharedLog
     private var timeout: Duration?
 
@@ -24,6 +26,7 @@ struct NamedCluster: CustomStringConvertible {
         if PostgresLog.takes(address) {
             let log = try PostgresLog(address)
             description = log.name
+            addressWithoutPasswords = log.addressWithoutPasswords
             // A log keeps its name when it moves in from JetStream.
             cacheName = log.shortName + ".postgres"
             makeLog = { try PostgresLog(address) }
@@ -34,6 +37,7 @@ struct NamedCluster: CustomStringConvertible {
             cluster.certificateFile = Environment["TODOLOG_CLUSTER_CERT"]
             cluster.keyFile = Environment["TODOLOG_CLUSTER_KEY"]
             description = cluster.description
+            addressWithoutPasswords = cluster.address.withoutLogin
             cacheName = cluster.address.name
             makeLog = cluster.log
         } else {
@@ -52,6 +56,7 @@ struct NamedCluster: CustomStringConvertible {
     func sharing() throws -> Sharing {
         var sharing = Sharing(try makeLog())
         sharing.timeout = timeout ?? sharing.timeout
+        sharing.address = addressWithoutPasswords
         return sharing
     }
 }

@@ -7,7 +7,7 @@ extension Program {
         summary: "An event store: append events, read them back, replay sessions and count what happened.",
         groups: [
             Group("Events", events), Group("Analytics", analytics), Group("Todos", todos),
-            Group("Sessions", recordings),
+            Group("Sessions", recordings), Group("Working offline", [.sync, .outbox]),
             Group("Upkeep", upkeep), Group("Encryption", [.keygen, .encrypt, .decrypt, .rekey]),
             Group("Shell", [.completions]),
         ],

@@ -29,6 +29,8 @@ struct SimulatedCluster {
         return copy
     }
 
+    mutating func dropLateMessages() { late = [] }
+
     fileprivate mutating func offer(_ message: StoredMessage, revising revision: Revision) -> Publication {
         let answer = contents.publish(message, revising: revision)
         if case .outOfTurn = answer, messages.dropFirst(message.sequence - 1).first != message.bytes { lostRaces += 1 }

@@ -12,15 +12,6 @@ import EventStore
 ///
 /// Sendable only because the engine's callbacks must be.
 package final class Simulation: @unchecked Sendable {
-    /// One in how many calls meets each fault during a step. 0 is never.
-    private struct Odds {
-        var crash = 0
-        var failure = 0
-        var overlap = 0
-        /// Without a bound, a backup lets in steps that add segments, which make the backups within it longer still.
-        var overlapsLeft = 40
-    }
-
     static var path: String { "/store" }
 
     let disk: SimulatedDisk
@@ -52,7 +43,6 @@ package final class Simulation: @unchecked Sendable {
     private let tombstonePages: Int?
     private let trace: ((String) -> Void)?
     private var odds = Odds()
-    private var hasJustFailed = false
 
     var dice: Dice {
         get { disk.dice }
@@ -129,7 +119,8 @@ package final class Simulation: @unchecked Sendable {
         if dice.oneIn(20) { try harm() }
         if dice.oneIn(20) { disk.writeBack() }
         odds = Odds(
-            crash: dice.pick([0, 0, 60, 20, 6, 2]), failure: dice.pick([0, 0, 0, 60, 8]), overlap: dice.pick([0, 25]))
+            crash: dice.pick([0, 0, 60, 20, 6, 2]), failure: dice.pick([0, 0, 0, 60, 8]), overlap: dice.pick([0, 25]),
+            hasJustFailed: odds.hasJustFailed)
         disk.room = dice.oneIn(15) ? dice.pick([0, 100, 3000]) : .max
         disk.beforeCall = { [unowned self] in try disturb($0) }
         defer { disk.beforeCall = nil }
@@ -213,25 +204,22 @@ package final class Simulation: @unchecked Sendable {
 
     private func disturb(_ call: Call) throws {
         let idle = programs.filter { program in !stack.contains { $0 === program } }
-        if innerFailure == nil, !idle.isEmpty, odds.overlapsLeft > 0,
-            dice.oneIn(odds.overlap * (idle.count == 1 ? 8 : 1))
-        {
-            odds.overlapsLeft -= 1
+        if innerFailure == nil, odds.letsOverlap(idleCount: idle.count, &dice) {
             overlaps += 1
             tally.count("overlaps")
             do { try step(dice.pick(idle)) } catch { innerFailure = error }
             guard call.process.isAlive else { return }
         }
         log("\(call.kind) \(call.path)")
-        if call.changesDisk, dice.oneIn(odds.crash) {
-            return dice.oneIn(2) ? cutPower() : kill(call.process)
+        switch odds.fault(of: call, &dice) {
+        case .powerCut: cutPower()
+        case .kill: kill(call.process)
+        case .failure(let error):
+            tally.count("failed calls")
+            log("FAILS")
+            throw error
+        case nil: break
         }
-        // Failures come in bursts, which is what tests the code that cleans up after one.
-        hasJustFailed = dice.oneIn(hasJustFailed ? 2 : call.changesDisk ? odds.failure : odds.failure * 6)
-        guard hasJustFailed else { return }
-        tally.count("failed calls")
-        log("FAILS")
-        throw call.changesDisk && dice.oneIn(2) ? call.noSpace : call.inputOutputError
     }
 
     private func cutPower() {

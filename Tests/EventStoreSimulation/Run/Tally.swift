@@ -33,6 +33,20 @@ package enum Feat: String, CaseIterable, Sendable {
     case restore = "backups that were restored and written to"
 }
 
+/// The same for a run of replicas.
+package enum ReplicaFeat: String, CaseIterable, Sendable {
+    case push = "events that were pushed"
+    case refusal = "commits that were refused"
+    case change = "outcomes that changed"
+    case held = "syncs that held an input back"
+    case join = "used stores that joined"
+    case waitingButStored = "outboxes whose commits were stored already"
+    case waitingButPruned = "outboxes whose commits were stored and pruned already"
+    case erasedWhileWaiting = "events that were erased while they waited"
+    case replicaPrune = "prunes from a replica"
+    case lostRace = "races lost on a shared log"
+}
+
 /// What happened, by name, to show that a run has reached what it claims to.
 package struct Tally: Sendable {
     package private(set) var counts: [String: Int] = [:]
@@ -41,11 +55,22 @@ package struct Tally: Sendable {
 
     package var crashes: Int { counts["power cuts", default: 0] + counts["kills", default: 0] }
 
+    /// The crashes, and all else that has gone wrong on purpose.
+    package var faults: Int {
+        ["failed calls", "partitions", "restores"].reduce(crashes) { $0 + counts[$1, default: 0] }
+    }
+
+    package var missingReplicaFeats: [ReplicaFeat] {
+        ReplicaFeat.allCases.filter { counts[$0.rawValue, default: 0] == 0 }
+    }
+
     package var missingFeats: [Feat] { Feat.allCases.filter { counts[$0.rawValue, default: 0] == 0 } }
 
     package mutating func add(_ other: Tally) { counts.merge(other.counts, uniquingKeysWith: +) }
 
     mutating func count(_ name: String) { counts[name, default: 0] += 1 }
+
+    mutating func count(replicas feat: ReplicaFeat, times: Int = 1) { counts[feat.rawValue, default: 0] += times }
 
     mutating func count(_ feat: Feat, times: Int = 1) { counts[feat.rawValue, default: 0] += times }
 }

@@ -41,7 +41,9 @@ final class SavedColumns: Sendable {
 
     /// Saves a column that was made from this view.
     func save(_ column: StoredColumn, of attribute: Attribute, from first: Int) {
-        withExtendedLifetime(column) { cache.save(column.content, as: attribute.columnName, number: first) }
+        withExtendedLifetime(column) {
+            cache.save(column.content, as: attribute.columnName, number: first, through: first + column.rowCount - 1)
+        }
         if column.values.isShared { dictionary(of: attribute)?.noteSavedColumn() }
     }
 

@@ -194,7 +194,7 @@ private final class ConsumerRun: @unchecked Sendable {
     }
 
     private func work(_ handler: (RecordedEvent) async throws -> Void) async throws {
-        let goal = try await min(query.upperPosition, options.follows ? .max : log.position)
+        let goal = try await min(query.upperPosition, options.follows ? .max : log.reading { $0.confirmedPosition })
         let subscription = options.follows ? Subscription(to: log.store) : nil
         while position < goal {
             let found =
@@ -220,7 +220,8 @@ private final class ConsumerRun: @unchecked Sendable {
     }
 
     private func read(through goal: Int) async throws -> (events: EventRun?, end: Int) {
-        try await log.reading { [query = query.after(position).through(goal), schema, name = consumer.name] view in
+        try await log.reading { [query = query.after(position).through(goal), schema, name = consumer.name] whole in
+            let view = whole.confirmed
             try view.warnIfPruned(query)
             var scan = view.scan(query.limit(Self.eventsAtOnce))
             let events = try scan.next()

@@ -23,27 +23,39 @@ package struct Projector<State: Fold> {
     package mutating func catchUp(to view: LogView) throws {
         do {
             if try !goesOn(in: view) { reset() }
-            let fromStart = checkpoint == nil ? try start(in: view) : nil
-            guard position < view.position else { return }
-            try fold.requireReadable(after: position, in: view)
-            var scan = try fromStart ?? scanOfRest(in: view)
-            while let run = try scan.next() {
-                try fold.take(run)
-                snapshots.note(taken: run.count)
-                changeCount += 1
+            var fromStart = checkpoint == nil ? try start(in: view) : nil
+            // A sync may change all that waits. So a snapshot is left where that begins, for the state to be made again from.
+            if position < view.confirmedPosition, view.confirmedPosition < view.position {
+                fromStart = nil
+                try takeRest(of: view.confirmed, from: nil)
+                saveIfDue(through: view)
             }
-            snapshots.note(passedOver: scan.examinedCount)
-            checkpoint?.position = view.position
+            try takeRest(of: view, from: fromStart)
         } catch {
             reset()
             throw error
         }
     }
 
-    /// The caller has applied the events up to `position` itself, and they are committed.
-    package mutating func advance(to position: Int) {
-        snapshots.note(taken: position - self.position)
-        checkpoint?.position = position
+    private mutating func takeRest(of view: LogView, from begun: Scan?) throws {
+        guard position < view.position else { return }
+        try fold.requireReadable(after: position, in: view)
+        var scan = try begun ?? scanOfRest(in: view)
+        while let run = try scan.next() {
+            try fold.take(run)
+            snapshots.note(taken: run.count)
+            changeCount += 1
+        }
+        snapshots.note(passedOver: scan.examinedCount)
+        checkpoint?.position = view.position
+        checkpoint?.fingerprint = try view.log.fingerprintIfWaiting()
+    }
+
+    /// The caller has applied the events up to there itself, and they are committed.
+    package mutating func advance(to end: Checkpoint) {
+        snapshots.note(taken: end.position - position)
+        checkpoint?.position = end.position
+        checkpoint?.fingerprint = end.fingerprint
     }
 
     package mutating func reset() {
@@ -55,11 +67,11 @@ package struct Projector<State: Fold> {
     /// Saves a snapshot if it would spare more work than it costs. Call this outside any transaction.
     package mutating func saveIfDue(in store: Store) {
         guard let checkpoint, !store.context.isReadOnly else { return }
-        snapshots.saveIfDue(fold, at: checkpoint, store.context) { try store.log.reader() }
+        snapshots.saveIfDue(fold, at: checkpoint, store.context) { try store.reader() }
     }
 
     /// The same, for a fold that has just caught up with this view.
-    mutating func saveIfDue(through view: LogView) {
+    package mutating func saveIfDue(through view: LogView) {
         guard let checkpoint, view.maySaveCaches else { return }
         snapshots.saveIfDue(fold, at: checkpoint, view.context) { view.log }
     }

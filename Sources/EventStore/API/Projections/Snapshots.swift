@@ -7,6 +7,8 @@ struct Snapshots<State: Fold>: Sendable {
         /// What a family's files are called. With two, an app and its extension, or two versions, do not replace each
         /// other's snapshot, and those of builds that are gone do not pile up.
         let fileNames: [String]
+        /// For a state that has taken waiting events. A sync may make it useless, so it replaces neither of those.
+        let waitingFileName: String
     }
 
     /// Opening and checking a snapshot costs as much as replaying this many events, before any of its bytes.
@@ -45,10 +47,17 @@ struct Snapshots<State: Fold>: Sendable {
     /// Returns the position that the fold is then at, which is 0 if there was no snapshot for this view.
     mutating func load(into fold: inout State, for view: LogView) throws -> Int {
         let files = view.context.caches.snapshots
-        guard let key = key(of: fold, in: view.context),
-            let saved = key.fileNames.compactMap({ files.load($0, key: key.text, for: view.log) }).first,
-            try view.log.standing(of: saved.checkpoint).goesOn
-        else { return 0 }
+        guard let key = key(of: fold, in: view.context) else { return 0 }
+        func usable(_ fileNames: [String]) throws -> CacheFiles.Saved? {
+            guard let saved = fileNames.compactMap({ files.load($0, key: key.text, for: view.log) }).first else {
+                return nil
+            }
+            return try view.log.standing(of: saved.checkpoint).goesOn ? saved : nil
+        }
+        let waiting = try usable(view.isReplica ? [key.waitingFileName] : []).flatMap {
+            $0.checkpoint.position <= view.position ? $0 : nil
+        }
+        guard let saved = try waiting ?? usable(key.fileNames) else { return 0 }
         savedPosition = saved.checkpoint.position
         guard savedPosition <= view.position else { return 0 }
         do {
@@ -79,9 +88,12 @@ struct Snapshots<State: Fold>: Sendable {
             let log = try log()
             // The snapshot is filed under the reader's moment, which must be the fold's.
             guard try log.hasReached(checkpoint), try log.informed(checkpoint) == nil else { return }
+            guard try !log.isReplica || log.standing(of: checkpoint).goesOn else { return }
             guard checkpoint.position <= log.position, state.count <= Limits.commitBytes else { return }
             let files = context.caches.snapshots
-            let place = files.place(for: key.text, among: key.fileNames)
+            let isWaiting = checkpoint.position > log.confirmedPosition
+            let place = isWaiting ? key.waitingFileName : files.place(for: key.text, among: key.fileNames)
+            if log.isReplica, !isWaiting { try files.folder.remove(key.waitingFileName) }
             try files.save(place, key: key.text, through: checkpoint.position, of: log) {
                 $0.append(packing: state.bytes)
             }
@@ -102,7 +114,7 @@ struct Snapshots<State: Fold>: Sendable {
             let stem = context.caches.snapshots.folder.fileName(for: family)
             made = Key(
                 family: family, text: try "\(context.build) \(fold.snapshotKey) \(filter)",
-                fileNames: [stem + ".snapshot", stem + ".2.snapshot"])
+                fileNames: [stem + ".snapshot", stem + ".2.snapshot"], waitingFileName: stem + ".waiting.snapshot")
         }
         key = .some(made)
         return made

@@ -8,6 +8,7 @@ extension EventLog {
     /// The matching events so far, and then those that any process commits, with no gap and no repeat.
     ///
     /// It ends when the task is cancelled or the log is closed, or at the query's limit or last position. It uses no CPU while it waits.
+    /// On a replica, it has only confirmed events.
     public func follow(_ query: Query = .all) -> EventSequence {
         store.types.check(untyped: query)
         return EventSequence(store: store, query: query, follows: true)

@@ -13,6 +13,11 @@ package final class Feed: @unchecked Sendable {
     /// Is shown what has yet to be handed out, in each view, and may refuse it.
     var check: (@Sendable (Query, LogView) throws -> Void)?
 
+    /// Whether it leaves out what waits in a replica's outbox. A follower must, since it could not take those events back.
+    package var isConfirmedOnly: Bool
+    /// The last confirmed position of its current or last view.
+    package private(set) var confirmedPosition = 0
+
     private let store: Store
     private let follows: Bool
     /// What has yet to be handed out. Nil if nothing has.
@@ -25,6 +30,7 @@ package final class Feed: @unchecked Sendable {
     package init(_ query: Query, of store: Store, follows: Bool) {
         self.store = store
         self.follows = follows
+        isConfirmedOnly = follows
         rest = query
         position = query.lowerPosition
     }
@@ -41,11 +47,14 @@ package final class Feed: @unchecked Sendable {
             do {
                 return handOut(try current?.scan.next())
             } catch  where log.mayBlameAlteration(for: error) {
+                // A later view may have other events at the positions that were waiting.
+                if log.position > log.confirmedPosition { throw error }
+                isConfirmedOnly = true
                 current = nil
             }
         }
         guard let query = rest else { return nil }
-        return handOut(try store.read { try begin(query, in: $0) })
+        return handOut(try store.read { try begin(query, in: isConfirmedOnly ? $0.confirmed : $0) })
     }
 
     /// The next run, if that takes no reading and no waiting.
@@ -75,6 +84,7 @@ package final class Feed: @unchecked Sendable {
         let bounded = query.after(try view.firstPosition - 1)
         rest = follows ? bounded : bounded.through(view.position)
         current = (scan, view.log)
+        confirmedPosition = view.confirmedPosition
         hasBegun = true
         return run
     }

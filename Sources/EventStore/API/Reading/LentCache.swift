@@ -44,15 +44,20 @@ package final class LentCache: Sendable {
         return try? parse(saved.content, saved.owner)
     }
 
-    /// - Parameter isNeededByOthers: Whether the job's other files are of no use without it, and so may make room for it.
-    package func save(_ content: Bytes, as name: String, number: Int, isNeededByOthers: Bool = false) {
+    /// - Parameters:
+    ///   - last: The last position that it speaks of. Unless that waits in an outbox, the file outlasts a sync.
+    ///   - isNeededByOthers: Whether the job's other files are of no use without it, and so may make room for it.
+    package func save(
+        _ content: Bytes, as name: String, number: Int, through last: Int = 0, isNeededByOthers: Bool = false
+    ) {
         guard canSave else { return }
         let fileName = self.fileName(name, number)
         let needed = isNeededByOthers ? [] : state.withLock { $0.needed }
         var canGoOn = false
         view.context.diagnostics.attempt("Saving the cache \(name)") {
             canGoOn = try files.save(
-                fileName, key: "\(name) \(number)", through: view.position, of: view.log,
+                fileName, key: "\(name) \(number)",
+                through: last > view.confirmedPosition ? view.position : view.confirmedPosition, of: view.log,
                 makeRoom: { try makeRoom($0, for: fileName, sparing: needed.union([self.filePrefix(of: name)])) },
                 content: { $0.append(content) })
         }

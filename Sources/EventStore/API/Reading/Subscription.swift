@@ -58,15 +58,17 @@ package final class Subscription: Sendable {
 }
 
 extension EventLog {
-    /// Calls `body` at once, and again whenever a matching event has come or the log has been altered, until the task is
-    /// cancelled or the log is closed. It is given nil the first time.
+    /// Calls `body` at once, and again whenever a matching event has come, or has been confirmed, or the log has been altered, until
+    /// the task is cancelled or the log is closed. It is given nil the first time.
     package func onNews(matching query: Query, _ body: (News?) async throws -> Void) async throws {
-        var known: Checkpoint?
+        var known: [Checkpoint] = []
         _ = try await Subscription(to: store).first { () -> Never? in
-            let (news, end) = try await reading { [known] view in
-                (try known.flatMap { try view.news(matching: query, since: $0) }, try view.checkpointInHandle)
+            let (news, ends) = try await reading { [known] view in
+                let views = view.isReplica ? [view, view.confirmed] : [view]
+                let news = try zip(views, known).compactMap { try $0.news(matching: query, since: $1) }
+                return (news.first, try views.map { try $0.checkpointInHandle })
             }
-            if exchange(&known, with: end) == nil || news != nil { try await body(news) }
+            if exchange(&known, with: ends).isEmpty || news != nil { try await body(news) }
             return nil
         }
     }

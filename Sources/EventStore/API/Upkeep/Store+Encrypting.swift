@@ -11,6 +11,7 @@ extension Store {
         options.allowsPlainStore = true
         options.retention = nil
         options.sharing = nil
+        options.isReplica = false
         let store = try open(at: path, options: options)
         defer { store.close() }
         return try store.convert(toEncrypted ? .encrypt : .decrypt, progress: progress)
@@ -57,12 +58,14 @@ extension Store {
         // After a failure, nothing tells which of the two opens the store, so the handle keeps both.
         folder.keyring.add(key)
         folder.keyring.add(wrapping)
+        if let syncer { try syncer.connect(by: syncer.cache.link.deadline()) }
         try reviser?.rekey(to: wrapping)
         try gate.withWriter { writer in
-            guard cacheUpdater == nil || folder.keyring.current?.wrapping.key.secret !== key.secret else { return }
+            guard reviser == nil || folder.keyring.current?.wrapping.key.secret !== key.secret else { return }
             try alterer.carryOut(
                 Alteration(.convert(.rekey), after: writer.active.end), rekeyingTo: wrapping, with: writer)
         }
+        if try isReplica { try renewOutbox() }
         folder.keyring.keepOnly(key)
     }
 }

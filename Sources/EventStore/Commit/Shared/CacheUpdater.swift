@@ -11,10 +11,12 @@ final class CacheUpdater: Sendable {
     let link: SharedLink
     let gate: WriteGate
     let alterer: any CacheAltering
+    let outbox: OutboxFiles
     /// The revision whose prologue this handle last gave the cache.
     private let installed = Guarded(0)
 
-    init(link: SharedLink, gate: WriteGate, alterer: any CacheAltering) {
+    init(link: SharedLink, gate: WriteGate, alterer: any CacheAltering, outbox: OutboxFiles) {
+        self.outbox = outbox
         self.link = link
         self.gate = gate
         self.alterer = alterer
@@ -48,6 +50,14 @@ final class CacheUpdater: Sendable {
         var last = try link.retrying(until: deadline) { try lastSequence(by: deadline) }
         if let caution = link.log.caution, !link.state.withLock({ exchange(&$0.hasCautioned, with: true) }) {
             warn(caution)
+        }
+        // What a replica calls confirmed leaves its outbox, so it takes in no message that a failover could still lose.
+        if case let cache = try gate.log.reader(), cache.isReplica, cache.active.end.sequence < last {
+            last = try link.retrying(until: deadline) {
+                let shown = try lastSequence(by: deadline)
+                try link.log.settle(within: deadline.attemptLimit)
+                return shown
+            }
         }
         while case let next = try sequence() + 1, next <= last {
             try Cancellation.check()
@@ -88,6 +98,9 @@ final class CacheUpdater: Sendable {
         guard let last = messages.last else { return 0 }
         var latest = messages.reduce(0) { max($0, $1.revision) }
         try awaited.raise(to: latest)
+        if writer.active.segment.header.belongsToReplica {
+            try outbox.noteStored(in: messages, after: writer.active.end.sequence)
+        }
         var rest = messages[...]
         while let next = rest.first {
             let commits = rest.prefix { $0.intent == nil }
@@ -165,7 +178,7 @@ final class CacheUpdater: Sendable {
     }
 
     /// Another process may have written some of the messages since they were fetched.
-    private func writeMissing(_ messages: [SharedMessage]) throws -> Int {
+    @discardableResult func writeMissing(_ messages: [SharedMessage]) throws -> Int {
         try gate.withWriter { writer in
             var cached = try end(of: gate.log.reader(at: writer.active))
             if let same = messages.first(where: { $0.sequence == cached.sequence }) {

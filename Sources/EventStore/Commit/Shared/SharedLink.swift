@@ -59,6 +59,7 @@ final class SharedLink: Sendable {
                 failures += 1
                 let pause = backoff.wait(afterFailures: failures)
                 guard deadline.remaining > pause else { throw outage }
+                try Cancellation.check()
                 sleep(for: pause)
             }
         }
@@ -80,8 +81,8 @@ final class SharedLink: Sendable {
     }
 
     /// Where an empty cache stands. The first machine to ask founds the log.
-    func origin() throws -> SharedEnd {
-        try asking { deadline in
+    func origin(within patience: Duration? = nil) throws -> SharedEnd {
+        try asking(within: patience) { deadline in
             if try log.lastSequence(creatingIfMissing: true, within: deadline.attemptLimit) == 0 {
                 let id = LogID(low: files.random(), high: files.random() | 1)
                 let first = cipher.encode(SharedMessage(founding: id), under: try cipher.keys(for: 1, by: deadline))

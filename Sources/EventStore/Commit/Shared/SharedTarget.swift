@@ -28,9 +28,10 @@ struct SharedTarget: CommitTarget {
         attemptStart = link.now
     }
 
-    mutating func beginAttempt(on log: LogReader) throws -> Bool {
-        base = try cache.awaited.isReached(by: log) ? cache.end(of: log) : nil
-        return base != nil
+    mutating func beginAttempt(on view: LogView) throws -> LogView? {
+        guard !view.isReplica else { throw EventStoreError(replica: view.log.files.folder.path) }
+        base = try cache.awaited.isReached(by: view.log) ? cache.end(of: view.log) : nil
+        return base == nil ? nil : view
     }
 
     mutating func makeDurable(_ events: Placement, writer: LogWriter) throws

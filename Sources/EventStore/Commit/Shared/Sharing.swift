@@ -7,6 +7,8 @@ public struct Sharing: Sendable {
     ///
     /// Set it where that changes with each start, or is the same on several machines.
     public var machine = System.hostName
+    /// What a replica is to remember as the log's address. It holds no password.
+    package var address: String?
     /// Hears what the handle's diagnostics also do.
     package var warn: (@Sendable (String) -> Void)?
 

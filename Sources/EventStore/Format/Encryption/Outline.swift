@@ -7,8 +7,7 @@ extension FrameHeader.Kind {
         switch self {
         case .seal, .lost, .repair, .finished, .prune, .retract, .pruned, .retracted, .tombstoneFile, .conversion: true
         case .events, .erase, .erasePart, .forget, .readmit, .tombstones, .baseState, .eventNames, .entityBase,
-            .entityPage,
-            .entityDirectory:
+            .entityPage, .entityDirectory, .tickets, .ruling, .commitIDs:
             false
         }
     }

@@ -21,6 +21,8 @@ package struct Folder: Sendable {
     let path: String
     private(set) var keyring = Keyring.none
     private var protection = Protection.none
+    /// If it is not empty, the folder consists of those files of the directory whose names begin with it.
+    private var prefix = ""
 
     init(_ path: String, in files: any FileSystem) {
         var trimmed = path
@@ -36,7 +38,7 @@ package struct Folder: Sendable {
         self.keyring = keyring
     }
 
-    var index: Folder { child("index", .dataKey) }
+    var index: Folder { prefix.isEmpty ? child("index", .dataKey) : snapshots.part(named: prefix) }
     var snapshots: Folder { child("snapshots", .dataKey) }
     var cursors: Folder { child("cursors", .lastingKey) }
     /// Its files are written in place or copied from segments, so their writers see to their encryption.
@@ -44,9 +46,17 @@ package struct Folder: Sendable {
     var parent: Folder { Folder(Self.parent(of: path), in: files) }
 
     private func child(_ name: String, _ protection: Protection) -> Folder {
-        var child = Folder(path(of: name), in: files).with(keyring)
+        var child = Folder("\(path)/\(name)", in: files).with(keyring)
         child.protection = protection
         return child
+    }
+
+    /// The files whose names begin with `prefix`, under the rest of their names. That is how an outbox's log lies beside the
+    /// store's own, where the same lock guards it, and followers see it change.
+    func part(named prefix: String) -> Folder {
+        var part = self
+        part.prefix = prefix
+        return part
     }
 
     func with(_ keyring: Keyring) -> Folder {
@@ -65,7 +75,8 @@ package struct Folder: Sendable {
     /// The key for whatever holds events outside the segments. Nil in a plain store.
     package var dataKey: FileKey? { keyring.current?.keys.fileKey }
 
-    private var lastingKey: FileKey? { keyring.current.map { FileKey(secret: $0.keys.lasting, suite: $0.keys.suite) } }
+    /// The key that outlasts every change of the user's.
+    var lastingKey: FileKey? { keyring.current.map { FileKey(secret: $0.keys.lasting, suite: $0.keys.suite) } }
 
     private var fileKey: FileKey? {
         switch protection {
@@ -80,7 +91,7 @@ package struct Folder: Sendable {
         return slash == path.startIndex ? "/" : String(path[..<slash])
     }
 
-    func path(of name: String) -> String { "\(path)/\(name)" }
+    func path(of name: String) -> String { "\(path)/\(prefix)\(name)" }
 
     /// In the folders of caches and dependants, a file is written only as a draft. Any other there is empty, and serves as a lock.
     package func open(_ name: String, for purpose: FilePurpose) throws -> any File {
@@ -119,7 +130,8 @@ package struct Folder: Sendable {
 
     /// The names inside, in order and without clutter. A missing folder has none.
     package func list() throws -> [String] {
-        try unlessMissing { try files.list(path) }?.filter { !Self.isClutter($0) }.sorted() ?? []
+        let names = try unlessMissing { try files.list(path) }?.filter { !Self.isClutter($0) }.sorted() ?? []
+        return prefix.isEmpty ? names : names.filter { $0.hasPrefix(prefix) }.map { String($0.dropFirst(prefix.count)) }
     }
 
     private static func isClutter(_ name: String) -> Bool {

@@ -22,6 +22,7 @@ struct Backup {
     }
 
     private let gate: WriteGate
+    private let outbox: OutboxFiles
     private let lockTimeout: Duration
     private var target: BackupFolder
     private var copies: [Int: Copy] = [:]
@@ -30,7 +31,9 @@ struct Backup {
     private var lock: StoreLock { gate.log.lock }
     private var diagnostics: Diagnostics { gate.log.diagnostics }
 
-    init(gate: WriteGate, to path: String, in files: any FileSystem, lockTimeout: Duration) throws {
+    init(gate: WriteGate, outbox: OutboxFiles, to path: String, in files: any FileSystem, lockTimeout: Duration) throws
+    {
+        self.outbox = outbox
         self.gate = gate
         self.lockTimeout = lockTimeout
         target = BackupFolder(try Folder(store: path, in: files))
@@ -112,7 +115,7 @@ struct Backup {
             let log = try settled.latest()
             let plan = try RecoveryPlan(folder, under: lock)
             guard !log.epoch.isUnfinished, plan.active.end.epoch == log.epoch, !plan.lacksSeal,
-                try stage({ log }, replacing: earlier, under: targetLock, progress: { _ in }) != nil
+                try stage({ log }, replacing: earlier, under: targetLock, isUnderLock: true, progress: { _ in }) != nil
             else { return nil }
             try target.commit()
             return log
@@ -122,7 +125,7 @@ struct Backup {
     /// Returns the log that it has staged, or nil if segments were altered or merged under it, which looks like damage.
     private mutating func stage(
         _ find: () throws -> LogReader, replacing earlier: EarlierBackup?, under targetLock: StoreLock,
-        progress: ProgressHandler
+        isUnderLock: Bool = false, progress: ProgressHandler
     ) throws -> LogReader? {
         let listed = try Segment.list(in: folder)
         try target.begin()
@@ -130,12 +133,20 @@ struct Backup {
         try stageCursors()
         var log: LogReader?
         do {
+            let waiting = try outbox.openFilesToCopy(isUnderLock: isUnderLock)
             let found = try find()
             log = found
+            // One from before an erase would keep the text, and a later one could follow events that the copy lacks.
+            guard try waiting?.record == (found.isReplica ? outbox.state().record : nil) else { return nil }
+            for (name, file, count) in waiting?.files ?? [] {
+                try target.stage(count, of: file, as: name, in: target.root)
+            }
             try earlier?.requireContinued(by: found)
             guard try stageSegments(of: found, progress: progress) else { return nil }
         } catch let error as EventStoreError where [.damaged, .pruned, .overtaken].contains(error.kind) {
-            guard try log?.isOvertaken() != true, try Segment.list(in: folder).starts(with: listed) else { return nil }
+            guard error.kind != .overtaken, try log?.isOvertaken() != true,
+                try Segment.list(in: folder).starts(with: listed)
+            else { return nil }
             // Any other failure leaves what is staged for the next run. Damage would only stop that one too.
             try target.abandon()
             throw error

@@ -18,6 +18,9 @@ struct BackupFolder {
 
     init(_ root: Folder) { self.root = root }
 
+    /// The name that a file has until the new state counts.
+    static func staged(_ name: String) -> String { name + stagedSuffix }
+
     private var folders: [Folder] { [root.cursors.asStored, root] }
 
     /// Whether it holds nothing but what a first backup leaves when it is cut short.
@@ -28,7 +31,7 @@ struct BackupFolder {
                 return try root.cursors.list().allSatisfy(Folder.isTemporary)
             }
             return Folder.isTemporary(name)
-                && (name.hasPrefix(DurableEnd.fileName + ".")
+                && (name.hasPrefix(DurableEnd.fileName + ".") || name.hasPrefix(OutboxRecord.fileName)
                     || name.split(separator: ".").prefix(2).joined(separator: ".").isFileOfPrologue
                     || Segment.first(named: String(name.prefix(Segment.name(first: 1).count))) != nil)
         }
@@ -71,7 +74,10 @@ struct BackupFolder {
             let unwanted = try folder.list().filter { !kept.contains(folder.path(of: $0)) }
             for name in unwanted where Folder.isTemporary(name) { try folder.remove(name) }
             for name in unwanted where !Folder.isTemporary(name) {
-                guard folder.path != root.path || Segment.first(named: name) != nil || name.isFileOfPrologue else {
+                guard
+                    folder.path != root.path || Segment.first(named: name) != nil || name.isFileOfPrologue
+                        || name.isFileOfOutbox
+                else {
                     continue
                 }
                 _ = try folder.open(name + Self.markSuffix, for: .creating)

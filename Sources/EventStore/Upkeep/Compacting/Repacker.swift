@@ -28,7 +28,8 @@ final class Repacker {
         if commits.isEmpty {
             first = block.first + rows.lowerBound
             continuesCommit = continues
-        } else if continues && leavesCommitOpen {
+        } else if continues && leavesCommitOpen && table[0].isLike(commits[commits.count - 1]) {
+            // The frames of a replica's message are all joined, even where one of its commits ends.
             commits[commits.count - 1].count += table.removeFirst().count
         }
         commits += table

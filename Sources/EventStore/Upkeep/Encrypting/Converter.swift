@@ -25,7 +25,7 @@ struct Converter {
             for name in try slottedFiles(before: nil) { _ = try keys(in: name) }
             return
         }
-        guard !writer.active.segment.header.belongsToCache else {
+        guard !reader.isReplica, !writer.active.segment.header.belongsToCache else {
             throw EventStoreError(
                 .invalidInput, "\(folder.path) is a cache of a shared log, which cannot be \(conversion)ed.")
         }
@@ -119,7 +119,8 @@ struct Converter {
     /// The files that are laid out as segments. With `active`, that one is left out.
     private func slottedFiles(before active: ActiveSegment?) throws -> [String] {
         try folder.list().filter {
-            (Segment.first(named: $0) != nil || $0.isFileOfPrologue) && $0 != active?.segment.name
+            let isOfOutbox = $0.isFileOfOutbox && ($0.hasSuffix(".log") || $0.hasSuffix(OutboxFiles.rulingsName))
+            return (Segment.first(named: $0) != nil || $0.isFileOfPrologue || isOfOutbox) && $0 != active?.segment.name
         }
     }
 

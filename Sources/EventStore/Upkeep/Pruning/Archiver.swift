@@ -91,7 +91,8 @@ struct Archiver {
     private func create(for log: LogReader) throws {
         let bases = try log.prologue()?.baseStates().map(\.purging) ?? []
         let first = try FirstSegment(in: log, bases: bases, merging: .everythingIntoSegment)
-        let header = SegmentHeader(store: log.logID, id: folder.files.random(), features: first.features)
+        let header = SegmentHeader(
+            store: log.logID, id: folder.files.random(), features: first.features.subtracting(.replica))
         // Its first keys are the log's, so that the same user's key opens it.
         let keyed = folder.with(log.files.folder.keyring)
         let draft = try SegmentDraft(header, in: keyed)

@@ -133,7 +133,7 @@ struct Pruner: Sendable {
         var request = given
         request.kept = try dependants.adding(toKept: request.kept)
         request.dropsReserve = dropsReserve(for: request.limit)
-        return try PrunePlan(request, asking: dependants.list(in: view), pagesInSegment: pagesInSegment)
+        return try PrunePlan(request, asking: dependants.wholeList(in: view), pagesInSegment: pagesInSegment)
     }
 
     private func dropsReserve(for limit: PruneLimit) -> Bool {

@@ -193,11 +193,3 @@ struct TouchedReaches {
 
     func contains(_ reach: Reach) -> Bool { touched.contains(reach) }
 }
-
-extension WriteGate {
-    /// A view keeps its files open, and their room taken. So each step of an alteration makes its own, and none is kept while
-    /// they are replaced.
-    func view(under writer: LogWriter, _ context: ViewContext) -> LogView {
-        LogView(log: log.reader(at: writer.active), context: context, isUnderLock: true)
-    }
-}

@@ -124,7 +124,7 @@ extension Frame {
     fileprivate var isIntactWithoutBlock: Bool {
         if header.protection == .outline, !header.kind.isPublic { return isIntact }
         guard header.payload.storedCount == 0,
-            header.kind == .retracted || !header.continuesCommit && !header.leavesCommitOpen
+            header.kind == .retracted || header.kind == .tickets || !header.continuesCommit && !header.leavesCommitOpen
         else { return false }
         return switch header.kind {
         case .events: false
@@ -136,7 +136,9 @@ extension Frame {
         case .tombstoneFile: header.first == 1 && TombstoneFile(self) != nil
         case .baseState, .entityBase: header.first == 1 && BaseState(self) != nil
         case .eventNames: NameCatalog(self) != nil
-        case .entityPage, .entityDirectory: false
+        case .tickets: Ticket.all(in: self) != nil
+        case .ruling: (try? Ruling(self)) != nil
+        case .entityPage, .entityDirectory, .commitIDs: false
         case .erase, .repair, .prune, .retract, .erasePart, .forget, .readmit, .conversion: Alteration(self) != nil
         case .finished: parseBody { try $0.epoch() } != nil
         }

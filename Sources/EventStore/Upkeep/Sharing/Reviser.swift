@@ -142,8 +142,13 @@ struct Reviser: Sendable {
         }
         guard let prologue = draft.proposal.prologue else { return revised }
         let holder = try link.message(reaching: prologue.cut.point.position)
-        let first = try (revised.first { $0.sequence == holder.sequence } ?? holder).beginning(
+        var first = try (revised.first { $0.sequence == holder.sequence } ?? holder).beginning(
             with: prologue, draft.names)
+        // A replica that was restored, or that missed an answer, must still be able to tell that its commits were stored.
+        try link.forEachMessage(1...holder.sequence) { message in
+            first.commitIDs.formUnion(message.commitIDs)
+            return true
+        }
         return [first] + revised.filter { $0.sequence > first.sequence }
     }
 
@@ -256,7 +261,7 @@ extension LogView {
     /// Throws unless this log can be altered: by itself, or as a cache, through its shared log.
     func requireAlterable(by reviser: Reviser?, to action: String) throws {
         guard let shared = reviser?.cache.link.log else {
-            guard log.active.segment.header.belongsToCache else { return }
+            guard log.active.segment.header.belongsToCache || log.isReplica else { return }
             throw EventStoreError(
                 .invalidInput, "\(log.files.folder.path) is a cache of a shared log. Name its cluster to \(action).")
         }

@@ -12,7 +12,7 @@ final class EventPrinter {
     private let format: Format
     /// Empty unless the user chose them.
     private let columns: [EventColumn]
-    private let lines: Lines
+    private var lines: Lines
     private let filter: EventFilter
     private let limit: Int
     private let output: Output
@@ -38,6 +38,12 @@ final class EventPrinter {
         self.filter = filter
         self.limit = limit
         self.output = output
+    }
+
+    /// Later events wait in a replica's outbox, and are marked.
+    var confirmedPosition: Int {
+        get { lines.confirmedPosition }
+        set { lines.confirmedPosition = newValue }
     }
 
     func begin() throws {
@@ -110,7 +116,10 @@ final class EventPrinter {
             table.add(cell: scratch.bytes)
         }
         if columns.isEmpty {
-            add { $0.append(decimal: event.position) }
+            add { cell in
+                if event.position > confirmedPosition { cell.append(literal: "(pending) ") }
+                cell.append(decimal: event.position)
+            }
             add(event.time.write)
             add { $0.append(event.streamBytes) }
             add { $0.append(event.typeBytes) }
@@ -140,12 +149,14 @@ private struct Lines: Sendable {
     let format: EventFormat
     /// If there are any, the line is a row of CSV with just these.
     let columns: [EventColumn]
+    var confirmedPosition = Int.max
 
     /// Appends an event and a line break.
     @inline(__always)
     func write(_ event: RecordedEvent, to output: inout ByteBuffer, scratch: inout ByteBuffer) {
         if columns.isEmpty {
             format.write(event, to: &output, scratch: &scratch)
+            if event.position > confirmedPosition, format == .jsonLines { EventLine.markPending(in: &output) }
         } else {
             CSV.write(columns, of: event, to: &output, scratch: &scratch)
         }

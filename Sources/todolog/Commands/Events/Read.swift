@@ -8,7 +8,8 @@ extension Command {
         summary: "Print events, as JSON Lines by default",
         details: """
             Every filter must hold. A consumer's cursor is saved once the output has been read, so each event is printed \
-            at least once. The cursor remembers its filters; --after resets it. To act on each event, use consume.
+            at least once. The cursor remembers its filters; --after resets it. To act on each event, use consume. \
+            On a replica, events that wait come last, with "pending":true. --follow and --consumer leave those out.
             """,
         options: FilterOptions.all + [
             Read.order, Read.backward, Read.limit, Read.format, Read.fields, Read.exitStatus, .follow, .consumer,
@@ -78,6 +79,7 @@ private final class Read {
         }
         let query = filter.query.after(cursor?.position ?? 0)
         let feed = Feed(filter.tests.isEmpty && !sortsByTime ? query.limit(limit) : query, of: store, follows: follows)
+        if cursor != nil { feed.isConfirmedOnly = true }
         try printer.begin()
 
         /// Prints what the log now holds. Returns nil if there may be more to come.
@@ -106,6 +108,7 @@ private final class Read {
             do {
                 while let run = try feed.next() {
                     unseen.see(run)
+                    printer.confirmedPosition = feed.confirmedPosition
                     if let last = try printer.print(run) { return last }
                     progress.update(printer.count.counting("event"))
                 }
@@ -123,9 +126,12 @@ private final class Read {
             var scratch = ByteBuffer()
             while let run = try feed.next() {
                 unseen.see(run)
-                for event in run where try filter.admits(event, scratch: &scratch) { try sorter.add(event) }
+                for event in run where try filter.admits(event, scratch: &scratch) {
+                    try sorter.add(event, isPending: event.position > feed.confirmedPosition)
+                }
             }
         }
+        printer.confirmedPosition = feed.confirmedPosition
         try sorter.forEachLine(printer.print(line:))
         return feed.position
     }

@@ -24,9 +24,10 @@ final class TimeSorter {
         self.limit = limit
     }
 
-    func add(_ event: RecordedEvent) throws {
+    func add(_ event: RecordedEvent, isPending: Bool) throws {
         let start = text.count
         EventLine.write(event, to: &text)
+        if isPending { EventLine.markPending(in: &text) }
         entries.append((sign * Int(event.time.microseconds), start..<text.count))
         if text.count >= Self.partBytes { try putAside() }
     }

@@ -61,11 +61,11 @@ extension Command {
         }
         let store: Store
         do {
-            store = try call.store { try location.open(for: .existing) }
+            store = try call.store { try location.open(for: .connected) }
         } catch let error as EventStoreError where error.kind == .wrongKey && given != nil {
             // An earlier run may have got past its turn. Its work is then finished, as by any write.
             location.key = given
-            guard let done = try? call.store(openedBy: { try location.open(for: .existing) }) else { throw error }
+            guard let done = try? call.store(openedBy: { try location.open(for: .connected) }) else { throw error }
             try done.finishAlteration()
             try call.report(["changed": false], or: "The store already has the new key.")
             return .done

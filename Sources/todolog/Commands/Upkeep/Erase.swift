@@ -35,7 +35,7 @@ private enum Erase {
 
     static func run(_ call: Invocation) throws -> ExitCode {
         let (request, subject) = try request(from: call)
-        let store = try call.store(for: .existing)
+        let store = try call.store(for: .connected)
         let isPreview = !call.arguments.has(yes)
         let app = call.app
         let erasure = try Progress.show("Erasing") { progress in

@@ -32,7 +32,7 @@ private enum Forget {
 
     static func run(_ call: Invocation) throws -> ExitCode {
         let subject = call.arguments.operands[0]
-        let store = try call.store(for: .existing)
+        let store = try call.store(for: .connected)
         let isPreview = !call.arguments.has(yes)
         let erasure = try Progress.show("Forgetting") { progress in
             try store.forget(subject, isPreview: isPreview) { progress.update(done: Int($0 * 100), of: 100) }
@@ -46,7 +46,7 @@ private enum Forget {
 
     static func readmit(_ call: Invocation) throws -> ExitCode {
         let subject = call.arguments.operands[0]
-        let wasForgotten = try call.store(for: .existing).readmit(subject)
+        let wasForgotten = try call.store(for: .connected).readmit(subject)
         if !wasForgotten { Console.warn("the log had not forgotten '\(subject)'") }
         if call.wantsJSON {
             try call.output.line(json: ["readmitted": JSON(wasForgotten)])

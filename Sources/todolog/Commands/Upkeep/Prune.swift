@@ -49,7 +49,7 @@ private enum Prune {
         let isConfirmed = arguments.has(yes)
         let forgets = arguments.has(forgetNames)
         let folder = arguments.value(archive)
-        let pruning = try call.withLog(for: .existing, "Pruning") { log, _ in
+        let pruning = try call.withLog(for: .connected, "Pruning") { log, _ in
             try await log.prune(
                 limit, keeping: kept, force: isForced, archivingTo: folder, forgettingNames: forgets,
                 stoppingShort: false,
@@ -65,7 +65,7 @@ private enum Prune {
         }
 
         if let size,
-            case let bytes = try call.withLog(for: .existing, "Measuring", { log, _ in try await log.byteCount }),
+            case let bytes = try call.withLog(for: .connected, "Measuring", { log, _ in try await log.byteCount }),
             bytes > size
         {
             let cause = pruning.heldBy.first.map { "the rest is needed by \($0)" } ?? "nothing more can be pruned"
@@ -94,7 +94,7 @@ private enum Prune {
         init?(of pruning: Pruning, before cutOff: Timestamp, _ call: Invocation) throws {
             guard pruning.olderLeft > 0 else { return nil }
             let rest = Query.all.after(pruning.first - 1).limit(1)
-            let (younger, tooOld) = try call.withLog(for: .existing, "Reading") { log, _ in
+            let (younger, tooOld) = try call.withLog(for: .connected, "Reading") { log, _ in
                 try await log.withView {
                     (try $0.events(rest.since(cutOff)), try $0.events(rest.until(cutOff - Self.tolerance)))
                 }

@@ -12,7 +12,7 @@ extension Command {
             """,
         examples: [Example("See what is wrong, then mend it", "todolog verify || todolog repair")]
     ) { call in
-        let lost = try call.withLog(for: .existing, "Repairing") { try await $0.repair(progress: $1) }
+        let lost = try call.withLog(for: .connected, "Repairing") { try await $0.repair(progress: $1) }
         if call.wantsJSON {
             let ranges = lost.map { range -> JSON in
                 ["from": JSON(range.lowerBound), "through": JSON(range.upperBound - 1)]

@@ -30,9 +30,9 @@ private enum Retract {
         let app = call.app
         let isConfirmed = call.arguments.has(yes)
         // A bus of another app that the store has no record of has the same rules for its effects as this one.
-        let dependants = try call.store(for: .existing).dependants
+        let dependants = try call.store(for: .connected).dependants
         for kept in try app.keptStates() { dependants.keep(kept) }
-        let count = try call.withLog(for: .existing, "Retracting") { log, progress in
+        let count = try call.withLog(for: .connected, "Retracting") { log, progress in
             try await log.retract(start + 1...last, dryRun: !isConfirmed, progress: progress) { view in
                 guard let (name, tag) = try app.partlyRemoved(.all.after(start).through(last), view) else { return }
                 throw Failure(

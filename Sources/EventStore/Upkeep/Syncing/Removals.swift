@@ -1,0 +1,56 @@
+/// The erases and forgettings that an outbox has yet to take in.
+///
+/// Its events were written by someone who had not heard of them, so they reach those too. An input would say the text again if it
+/// ran, so an erase of whole events takes all of a waiting cascade.
+struct Removals {
+    let intents: [Alteration]
+
+    /// Nil if they take nothing from these events, which are whole cascades.
+    func applied(to records: [RecordedEvent]) -> [NewEvent]? {
+        guard !intents.isEmpty else { return nil }
+        var events = records.map(NewEvent.init(copying:))
+        var isChanged = false
+        for intent in intents {
+            for index in records.cascades.flatMap({ concerned(by: intent, at: $0, of: records) })
+            where !events[index].isErased {
+                let old = events[index]
+                events[index].isErased = !intent.blanks
+                events[index].data = intent.blanks ? intent.blanking(old.data, as: "data", ofType: old.type) : .null
+                events[index].metadata =
+                    intent.blanks ? intent.blanking(old.metadata, as: "metadata", ofType: old.type) : [:]
+                isChanged =
+                    isChanged || !intent.blanks || events[index].data != old.data
+                    || events[index].metadata != old.metadata
+            }
+        }
+        return isChanged ? events : nil
+    }
+
+    private func concerned(by intent: Alteration, at cascade: Range<Int>, of records: [RecordedEvent]) -> [Int] {
+        switch intent.job {
+        case .forget:
+            return Array(cascade)
+        case .erase(.stream), .erase(.tag):
+            let matching = cascade.filter { intent.target?.query.matches(records[$0]) == true }
+            return matching.isEmpty || intent.blanks && !intent.takesCascades ? matching : Array(cascade)
+        default:
+            return []
+        }
+    }
+}
+
+extension PackedEvents {
+    /// - Parameter events: What is to stand in the places of `records`. Nil for the same.
+    init(_ records: [RecordedEvent], as events: [NewEvent]? = nil) throws {
+        let commit = Commit(count: records.count, recorded: records[0].recorded, seed: 0)
+        self.init(
+            Placement(
+                batch: try EventBatch(events ?? records.map(NewEvent.init(copying:))), first: records[0].position,
+                versions: records.map(\.version), commits: [commit]))
+    }
+
+    /// Their bytes were checked when they were read.
+    var events: [RecordedEvent] {
+        ((try? blocks()) ?? []).flatMap { block in (0..<block.count).map { RecordedEvent(block, row: $0) } }
+    }
+}
