@@ -22,6 +22,13 @@ struct ListTests {
         #expect(desk.screen == expected)
     }
 
+    @Test func todosThatWaitToBeSyncedAreMarked() throws {
+        let desk = try Desk(["Milk", "Eggs"], columns: 70)
+        desk.state.reduce(.news([.outbox(.init(todoIDs: ["Eggs"], refusedCount: 2))]))
+        #expect(desk.shows("2 open · 0 completed · 1 waiting ↑ · 2 refused"))
+        #expect(desk.screen.filter { $0.contains("↑ Priority") }.map { $0.contains("Eggs") } == [true])
+    }
+
     @Test func aLoadingMarkShowsBetweenRequestAndResponse() throws {
         let desk = try Desk(["Milk"])
         desk.pressWithoutAnswer([.character("x")])

@@ -5,6 +5,8 @@ let store = Target.Dependency.product(name: "EventStore", package: "todolog")
 let bus = Target.Dependency.product(name: "EventBus", package: "todolog")
 let replay = Target.Dependency.product(name: "EventReplay", package: "todolog")
 let replayTool = Target.Dependency.product(name: "EventReplayTool", package: "todolog")
+let postgres = Target.Dependency.product(name: "EventStorePostgres", package: "todolog")
+let conformance = Target.Dependency.product(name: "EventStoreConformance", package: "todolog")
 let sqlite = Target.Dependency.product(name: "EventStoreSQLite", package: "todolog")
 
 let package = Package(
@@ -18,9 +20,9 @@ let package = Package(
     dependencies: [.package(name: "todolog", path: "../..")],
     targets: [
         .target(name: "Bank", dependencies: [store, bus, replay]),
-        .executableTarget(name: "BankCommand", dependencies: ["Bank", store, bus, replay]),
+        .executableTarget(name: "BankCommand", dependencies: ["Bank", store, bus, replay, postgres]),
         .executableTarget(name: "bank-replay", dependencies: ["Bank", replayTool], path: "Sources/BankReplay"),
-        .testTarget(name: "BankTests", dependencies: ["Bank", store, bus, replay], exclude: ["Sessions"]),
+        .testTarget(name: "BankTests", dependencies: ["Bank", store, bus, replay, conformance], exclude: ["Sessions"]),
 
         .target(name: "Transfers", dependencies: [store, bus, sqlite]),
         .executableTarget(name: "TransfersCommand", dependencies: ["Transfers", store, bus, sqlite]),

@@ -41,7 +41,11 @@ public struct Consumer: Sendable {
     }
 
     /// The matching events after the cursor that the log holds now.
-    public func read() async throws -> EventSequence { log.read(query.after(try await position)) }
+    public func read() async throws -> EventSequence {
+        var events = log.read(query.after(try await position))
+        events.isConfirmedOnly = true
+        return events
+    }
 
     /// The matching events after the cursor, and then new ones as they are committed.
     public func follow() async throws -> EventSequence { log.follow(query.after(try await position)) }

@@ -65,6 +65,8 @@ public struct EventSequence: AsyncSequence, Sendable {
     let store: Store
     let query: Query
     let follows: Bool
+    /// For a consumer, which must not act on what waits in a replica's outbox.
+    var isConfirmedOnly = false
     var check: (@Sendable (Query, LogView) throws -> Void)?
 
     /// Starts reading anew.
@@ -83,6 +85,7 @@ public struct EventSequence: AsyncSequence, Sendable {
         fileprivate init(_ source: EventSequence) {
             feed = Feed(source.query, of: source.store, follows: source.follows)
             feed.readiesMore = true
+            if source.isConfirmedOnly { feed.isConfirmedOnly = true }
             feed.check = source.check
             subscription = source.follows ? Subscription(to: source.store) : nil
             isBackward = source.query.isBackward

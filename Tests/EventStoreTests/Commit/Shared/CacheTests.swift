@@ -100,7 +100,7 @@ struct CacheTests {
 
     @Test func aMessageOfANewerFormatIsRefusedByName() async throws {
         let reader = try cluster.open()
-        let preamble = Array("EVSTMSG\n".utf8) + [6, 0, 0, 0]
+        let preamble = Array("EVSTMSG\n".utf8) + [7, 0, 0, 0]
         let checksum = preamble.withUnsafeBytes { XXHash.checksum($0) }
         cluster[\.messages].append(preamble + withUnsafeBytes(of: checksum.littleEndian, Array.init))
         #expect(await storeError { _ = try reader.numbers() }?.kind == .unsupportedFormat)

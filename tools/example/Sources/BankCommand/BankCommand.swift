@@ -2,13 +2,14 @@ import Bank
 import EventBus
 import EventReplay
 import EventStore
+import EventStorePostgres
 import Foundation
 
 @main
 struct BankCommand {
     static let usage = """
         usage: bank open ACCOUNT OWNER | close ACCOUNT | deposit ACCOUNT CENTS | withdraw ACCOUNT CENTS
-                    | batch FILE | statement ACCOUNT | export FILE
+                    | batch FILE | statement ACCOUNT | export FILE | sync URL
         Each line of a batch is a deposit or a withdrawal, as above. The log is the folder bank.events.
         """
 
@@ -27,7 +28,11 @@ struct BankCommand {
 
     static func run(_ words: [String]) async throws {
         guard words.count > 1 else { throw Refusal(description: usage) }
-        let log = try await EventLog.open(at: "bank.events")
+        // After its first sync the folder is a replica, and the other commands use it as before, with no network.
+        let log =
+            try await words[0] == "sync"
+            ? EventLog.open(at: "bank.events", replicaOf: Sharing(PostgresLog(words[1])))
+            : EventLog.open(at: "bank.events")
         try await reportCrashes(in: log)
         let subject = words[1]
         switch (words[0], words.count) {
@@ -45,6 +50,8 @@ struct BankCommand {
             let statement = try await log.state(of: Statement(account: subject))
             for line in statement.lines { print(line.time, line.text, line.cents) }
             print("balance", statement.balance)
+        case ("sync", 2):
+            for line in try await log.syncBranch() { print(line) }
         case ("export", 2):
             try await bus(on: log).exportSession(to: subject)
         default:
