@@ -63,7 +63,7 @@ struct StoreLocation {
         options.allowsMissingKey = !needsKey
         options.sharing = try cluster?.sharing()
         options.isReplica = cluster != nil && (joins || Store.isReplica(at: path))
-        options.joinsOnlyIfReachable = true
+        options.checksBeforeJoining = true
         options.create = cluster != nil || access == .writing || access == .following && !isNamed
         if let text = Environment["TODOLOG_SEGMENT_BYTES"] {
             guard let bytes = Int(text), bytes > 0 else {

@@ -1,4 +1,4 @@
-"""Times the command on a replica of a PostgreSQL on loopback, beside a store of its own, and prints a Markdown table."""
+"""Times the command on a replica of a PostgreSQL on loopback, and prints Markdown tables."""
 
 import json
 import shutil
@@ -25,7 +25,7 @@ def orders(numbers: Iterable[int]) -> str:
 
 
 def todos(count: int) -> str:
-    requests = ({"type": "requestWriteTodo", "stream": "todos", "data": {"title": f"todo {n}"}} for n in range(count))
+    requests = ({"type": "RequestWriteTodo", "stream": "todos", "data": {"title": f"todo {n}"}} for n in range(count))
     return "".join(f"{json.dumps(request)}\n" for request in requests)
 
 
@@ -78,14 +78,12 @@ class Bench:
         shutil.copytree(self.folder / "large", self.folder / "waiting")
         self.run("waiting", "append", "--batch", 1, stdin=orders(range(8000)) + todos(2000))
 
-        print(
-            "\n| reading a million events | with 10,000 commits waiting | with none | ratio |\n| --- | ---: | ---: | ---: |"
-        )
+        print("\n| reading a million | with 10,000 commits waiting | with none | ratio |\n| --- | ---: | ---: | ---: |")
         for words in (
             ("read",),
             ("read", "--stream", "customer-7"),
             ("stats", "--by", "data.currency"),
-            ("list", "--limit", "20"),
+            ("stats",),
         ):
             self.compare(
                 f"`{' '.join(words)}`", partial(self.run, "waiting", *words), partial(self.run, "large", *words), 11
@@ -106,9 +104,7 @@ class Bench:
         self.run("pusher", "append", "--batch", 1, stdin=todos(100_000))
         self.run("push-hub", "--cluster", self.address("push"), "append", stdin=todos(1))
         seconds = self.run("pusher", "sync")
-        print(
-            f"\nA sync runs 100,000 waiting requests again and pushes them in {seconds:.1f} s and {self.megabytes:.0f} MB."
-        )
+        print(f"\n100,000 requests are run again and pushed in {seconds:.1f} s and {self.megabytes:.0f} MB.")
 
     def idle(self) -> None:
         def nanoseconds(process: int) -> int:

@@ -71,6 +71,23 @@ class SyncTests(CommandTest):
         self.assertIn("encrypted", self.complaint("sync", self.url))
         self.assertEqual([event.get("pending") for event in self.read()], [None])
 
+    def test_a_wrong_key_leaves_no_folder(self):
+        for key in ("right", "wrong"):
+            self.todolog("keygen", key)
+        self.todolog("sync", self.url, "--store", "first", "--key-file", "right")
+        self.assertIn("wrong key", self.complaint("sync", self.url, "--key-file", "wrong"))
+        self.todolog("sync", self.url, "--key-file", "right")
+
+    def test_a_new_store_becomes_a_replica_though_the_server_is_down(self):
+        self.env["TODOLOG_CLUSTER_TIMEOUT"] = "1s"
+        self.server.stop()
+        self.complaint("sync", self.url, status=5)
+        self.append([{"type": "t", "stream": "s"}])
+        self.assertIn("Nothing was removed", self.complaint("erase", "--stream", "s", "--yes", status=5))
+        self.server.start()
+        self.assertIn("replica of postgres://", self.todolog("info").stdout)
+        self.assertEqual(self.answer("sync")["pushed"], 1)
+
     def test_it_remembers_the_address_but_no_password_and_no_other_log(self):
         self.todolog("sync", self.url.replace("events@", "events:sesame@") + "&password=sesame&sslmode=disable")
         stored = b"".join(path.read_bytes() for path in self.store.rglob("*") if path.is_file())

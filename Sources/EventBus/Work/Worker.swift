@@ -163,7 +163,8 @@ final class Worker: Sendable {
         for (run, result) in zip(runs, await bus.record(try runs.map { try $0.claim })) {
             if let claim = try input(in: result, of: run.entry) { claims.append((run, claim)) }
         }
-        let claimed = try await confirmed(claims)
+        // A claim keeps others off, so it is seen through even if the task is cancelled. Its attempt then hands it over.
+        let claimed = try await Task { [claims] in try await confirmed(claims) }.value
         load.withLock { load in
             for run in claimed { load.running[run.entry.id] = indexes[run.entry.id] }
         }

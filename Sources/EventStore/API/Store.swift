@@ -30,8 +30,9 @@ package final class Store: Sendable {
         package var sharing: Sharing?
         /// Makes the store a replica. One that is a replica already stays one without this, but then takes no `sharing`.
         package var isReplica = false
-        /// Whether a store stays as it is unless the shared log that it is to be a replica of answers, and takes its key.
-        package var joinsOnlyIfReachable = false
+        /// Whether a store stays as it is if the shared log that it is to be a replica of refuses its key. One that has events also
+        /// stays if that does not answer.
+        package var checksBeforeJoining = false
         package var key: EncryptionKey?
         /// Whether an encrypted store opens without a key, to be checked, copied or measured.
         package var allowsMissingKey = false
@@ -181,8 +182,14 @@ package final class Store: Sendable {
             isLocked = true
             folder = folder.with(Keyring(nil, isLenient: true))
         }
-        let link = isLocked ? nil : options.sharing.map { SharedLink($0, files: files, keyring: folder.keyring) }
+        let link =
+            isLocked
+            ? nil
+            : options.sharing.map {
+                SharedLink($0, files: files, keyring: folder.keyring, isOfReplica: options.isReplica)
+            }
         let origin = exists || options.isReplica ? nil : try link?.origin()
+        if !exists, options.isReplica, options.checksBeforeJoining { try link?.checkUnlessUnavailable() }
         if !exists { try folder.createDurably() }
 
         let lock = try StoreLock(folder, timeout: options.lockTimeout, diagnostics: diagnostics)
@@ -194,7 +201,7 @@ package final class Store: Sendable {
         let store = Store(
             log, options: options, link: link, wasCreated: wasCreated || wasJustCreated, isLocked: isLocked)
         if options.isReplica, !isLocked, try !store.isReplica {
-            try store.join()
+            try store.join(isNew: !exists)
             // This handle has seen a history that is gone. Its shared log goes on to the next one.
             log.close()
             return try open(at: path, options: given, wasCreated: wasCreated)

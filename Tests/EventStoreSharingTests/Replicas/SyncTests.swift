@@ -197,6 +197,16 @@ struct SyncTests {
         }
     }
 
+    @Test func whatIsWrittenAfterAnEraseStaysThoughItsWriterHadNotHeardOfThat() async throws {
+        let hub = try await devices.hub()
+        try await hub.add("first", data: 1)
+        try await hub.erase(stream: "notes")
+        let laptop = try await devices.open("laptop")
+        try await laptop.add("later", data: 2)
+        #expect(try await laptop.sync().changed.isEmpty)
+        #expect(try await hub.withView { try $0.events(.all).map(\.data) } == [.null, 2])
+    }
+
     @Test func aReplicaErasesAndPrunesOnlyWithItsServerAndKeepsOthersStates() async throws {
         let (laptop, hub) = (try await devices.open("laptop"), try await devices.hub())
         try await laptop.bus().send(Show.asked(name: "Ann"))

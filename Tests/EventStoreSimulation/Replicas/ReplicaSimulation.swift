@@ -47,6 +47,8 @@ package final class ReplicaSimulation: @unchecked Sendable {
     var ledger = Ledger()
     var tally = Tally()
     var pruneCount = 0
+    /// The latest time that the clock showed before a power cut set it back.
+    private(set) var highestClock: Int64 = 0
 
     /// It follows the shared log undisturbed, and tells the ledger.
     private let observer = Device(of: nil)
@@ -175,6 +177,7 @@ package final class ReplicaSimulation: @unchecked Sendable {
     private func cutPower() {
         log("POWER CUT")
         tally.count("power cuts")
+        highestClock = max(highestClock, disk.clock)
         disk.cutPower()
     }
 

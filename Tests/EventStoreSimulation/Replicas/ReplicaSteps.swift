@@ -177,9 +177,10 @@ extension ReplicaSimulation {
         let waiting = earlier.filter {
             stored[$0.key] == nil && $0.value.replica.map { replicas[$0].hasJoined } == true
         }
+        let isLaterByClock = disk.clock > highestClock
         let erasure = try store.erase(EraseRequest(.stream(stream), takingCascades: false))
         ledger.erasedSecrets.formUnion(earlier.filter { stored[$0.key] != nil }.map(\.value.secret))
-        if erasure.erased > 0, pruneCount == prunes {
+        if erasure.erased > 0, isLaterByClock, pruneCount == prunes {
             ledger.erasedWaitingSecrets.formUnion(waiting.map(\.value.secret))
         }
     }

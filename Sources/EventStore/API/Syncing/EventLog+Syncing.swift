@@ -40,20 +40,26 @@ extension EventLog {
     /// - Parameter onSync: Is called after the first sync, and after each later one that did something or met another obstacle.
     public func keepInSync(onSync: (SyncResult) async throws -> Void = { _ in }) async throws {
         var last: SyncResult?
-        var isCutOff = false
         _ = try await Subscription(to: store).first { () -> Never? in
-            let result: SyncResult
-            do {
-                result = try await sync()
-            } catch let error as EventStoreError where error.kind == .unavailable || error.kind == .lockTimeout {
-                if !exchange(&isCutOff, with: true) { store.report(Diagnostic(.warning, error.message, error: error)) }
-                return nil
-            }
-            isCutOff = false
+            let result = try await syncOutlastingOutages()
             let isNews = last.map { !result.isEmpty || $0.obstacle != result.obstacle } ?? true
             last = result
             if isNews { try await onSync(result) }
             return nil
+        }
+    }
+
+    private func syncOutlastingOutages() async throws -> SyncResult {
+        let backoff = Backoff(from: .milliseconds(100), upTo: .seconds(5))
+        var failures = 0
+        while true {
+            do {
+                return try await sync()
+            } catch let error as EventStoreError where error.kind == .unavailable || error.kind == .lockTimeout {
+                if failures == 0 { store.report(Diagnostic(.warning, error.message, error: error)) }
+                failures += 1
+                try await Task.sleep(for: backoff.wait(afterFailures: failures))
+            }
         }
     }
 

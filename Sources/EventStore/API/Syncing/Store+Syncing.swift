@@ -23,8 +23,10 @@ extension Store {
         get throws { try isReplica ? outbox.address() : nil }
     }
 
-    func join() throws {
-        if options.joinsOnlyIfReachable { _ = try reviser?.cache.link.origin() }
+    func join(isNew: Bool) throws {
+        if options.checksBeforeJoining, !isNew, let link = reviser?.cache.link {
+            if try log.reader().position == 0 { try link.checkUnlessUnavailable() } else { _ = try link.origin() }
+        }
         if let reviser, try log.reader().active.segment.header.belongsToCache { try takeCursors(of: reviser.cache) }
         try Joiner(gate: gate, outbox: outbox, caches: context.caches).join()
     }
@@ -55,7 +57,7 @@ extension Store {
             // The outbox is looked at first. A commit that has left it by then is among the confirmed events that are found next.
             let tail = try state.log?.tail(isUnderLock: given.isUnderLock)
             let view = given.isUnderLock ? given : LogView(log: try log.reader(), context: context)
-            guard state.fits(view.log), try AwaitedMessage(folder: folder).isReached(by: view.log) else { return nil }
+            guard try outbox.isReadable(state, with: view.log) else { return nil }
             guard let waiting = state.log, let tail else { return view }
             return waiting.view(of: tail, after: view)
         }
@@ -176,7 +178,14 @@ extension Store {
     /// On a replica, it syncs first, and afterwards takes the removed text out of what is left in the outbox.
     func altering<Result>(alsoRemoving removal: Alteration? = nil, _ alter: () throws -> Result) throws -> Result {
         guard syncer != nil else { return try alter() }
-        try sync(reports: false)
+        do {
+            try sync(reports: false)
+        } catch let error as EventStoreError where error.kind == .unavailable {
+            let cause = error.message.replacing(Syncer.assurance, with: "")
+            throw EventStoreError(
+                .unavailable,
+                "\(cause) Nothing was removed, and no later sync will do it. Run it again when the server answers.")
+        }
         let result = try alter()
         try gate.withWriter { writer in
             try renewer.renew(after: gate.view(under: writer, context), alsoRemoving: removal)

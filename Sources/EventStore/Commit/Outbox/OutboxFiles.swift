@@ -107,6 +107,18 @@ final class OutboxFiles: Sendable {
         return try self.state().log
     }
 
+    /// Has readers and writers stay with the confirmed log as it is now, while a pull takes that through an erase or a prune. They
+    /// can then go on if the pull is cut off. A log of waiting commits does that, even an empty one.
+    func holdMoment(of confirmed: LogReader) throws {
+        guard try isReadable(state(), with: confirmed) else { return }
+        _ = try logForWriting(after: confirmed)
+    }
+
+    /// False if the outbox must be renewed first, or a pull must end.
+    func isReadable(_ state: State, with confirmed: LogReader) throws -> Bool {
+        try state.fits(confirmed) && (state.log != nil || AwaitedMessage(folder: folder).isReached(by: confirmed))
+    }
+
     func saveIndex(ifLacking limit: Int) {
         guard let log = known.withLock({ $0?.state.log }) else { return }
         // It is a cache, and a sync may be removing it.

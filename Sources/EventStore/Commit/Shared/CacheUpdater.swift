@@ -97,10 +97,11 @@ final class CacheUpdater: Sendable {
     @discardableResult func write(_ messages: [SharedMessage], with writer: LogWriter) throws -> Int {
         guard let last = messages.last else { return 0 }
         var latest = messages.reduce(0) { max($0, $1.revision) }
-        try awaited.raise(to: latest)
         if writer.active.segment.header.belongsToReplica {
+            if latest > 0 { try outbox.holdMoment(of: gate.log.reader(at: writer.active)) }
             try outbox.noteStored(in: messages, after: writer.active.end.sequence)
         }
+        try awaited.raise(to: latest)
         var rest = messages[...]
         while let next = rest.first {
             let commits = rest.prefix { $0.intent == nil }

@@ -72,7 +72,7 @@ final class MessageCipher: Sendable {
         let keySequence = try min(max(fetch(last).keySequence, number), last)
         let bringer = try fetch(keySequence)
         guard bringer.keySequence <= keySequence else { throw Outage("its key was being changed") }
-        if let slot = bringer.slot { try keyring.requireFit(for: [slot], of: log.name) }
+        if let slot = bringer.slot { try keyring.requireFit(for: [slot], of: log.name, isShared: true) }
         guard let wrapping = try bringer.slot.flatMap(keyring.wrapping), let keys = bringer.keys(unwrappedBy: wrapping),
             keys.latest.number == keySequence
         else { throw SharedMessage.damage(at: keySequence, of: log.name) }

@@ -12,6 +12,8 @@ final class Peers: Sendable {
     private struct State {
         var claims: [UInt64: ContinuousClock.Instant] = [:]
         var lastHeard: ContinuousClock.Instant?
+        /// The number of the log's last message, at the last quiet poll.
+        var lastPolled: Int?
         weak var watch: Watch?
     }
 
@@ -20,10 +22,10 @@ final class Peers: Sendable {
         let onChange: @Sendable () -> Void
         private let timer = DispatchSource.makeTimerSource(queue: DispatchQueue(label: "EventStore.peers"))
 
-        init(_ onChange: @escaping @Sendable () -> Void) {
+        init(_ onChange: @escaping @Sendable () -> Void, onPoll: @escaping @Sendable () -> Void) {
             self.onChange = onChange
             timer.schedule(deadline: .now() + .seconds(pollSeconds), repeating: .seconds(pollSeconds))
-            timer.setEventHandler(handler: onChange)
+            timer.setEventHandler(handler: onPoll)
             timer.activate()
         }
 
@@ -33,9 +35,12 @@ final class Peers: Sendable {
     private let log: any SharedLog
     private let files: any FileSystem
     private let id: UInt64
+    private let pollsQuietly: Bool
     private let state = Guarded(State())
 
-    init(on log: any SharedLog, files: any FileSystem) {
+    /// - Parameter pollsQuietly: Whether a poll wakes nobody unless the log has grown. That lets a device keep its files closed.
+    init(on log: any SharedLog, files: any FileSystem, pollsQuietly: Bool) {
+        self.pollsQuietly = pollsQuietly
         self.log = log
         self.files = files
         id = files.random()
@@ -44,9 +49,15 @@ final class Peers: Sendable {
 
     /// Calls `onChange` when the log may have grown, for as long as the result is kept. It replaces any earlier watch.
     func watch(onChange: @escaping @Sendable () -> Void) -> any AnyObject & Sendable {
-        let watch = Watch(onChange)
+        let watch = Watch(onChange) { [weak self] in if self?.mayHaveGrown() == true { onChange() } }
         state.withLock { $0.watch = watch }
         return watch
+    }
+
+    private func mayHaveGrown() -> Bool {
+        guard pollsQuietly else { return true }
+        let last = try? log.lastSequence(creatingIfMissing: false, within: .seconds(Self.pollSeconds))
+        return state.withLock { exchange(&$0.lastPolled, with: last) } != last
     }
 
     func hasHeardAnother(since moment: ContinuousClock.Instant) -> Bool {

@@ -18,6 +18,7 @@ final class SharedLink: Sendable {
     let cipher: MessageCipher
     let state = Guarded(State())
     private let files: any FileSystem
+    private let isOfReplica: Bool
 
     var log: any SharedLog { sharing.log }
     var now: ContinuousClock.Instant { files.instant() }
@@ -25,11 +26,12 @@ final class SharedLink: Sendable {
     /// Longer than a reconnection takes, and shorter than an election: a reader is better off with the cache.
     var readPatience: Duration { state.withLock { $0.isCutOff } ? .zero : min(sharing.timeout, .seconds(3)) }
 
-    init(_ sharing: Sharing, files: any FileSystem, keyring: Keyring) {
+    init(_ sharing: Sharing, files: any FileSystem, keyring: Keyring, isOfReplica: Bool) {
+        self.isOfReplica = isOfReplica
         cipher = MessageCipher(for: sharing.log, keyring: keyring)
         self.sharing = sharing
         self.files = files
-        peers = Peers(on: sharing.log, files: files)
+        peers = Peers(on: sharing.log, files: files, pollsQuietly: isOfReplica)
     }
 
     func deadline(after patience: Duration? = nil) -> Deadline {
@@ -94,6 +96,13 @@ final class SharedLink: Sendable {
         }
     }
 
+    /// Throws if the shared log answers soon, and refuses this handle.
+    func checkUnlessUnavailable() throws {
+        do {
+            _ = try origin(within: readPatience)
+        } catch let error as EventStoreError where error.kind == .unavailable {}
+    }
+
     /// One attempt at the first of these messages and some of the next. If those have been pruned, it begins with the one that
     /// has the prologue.
     func fetch(_ sequences: ClosedRange<Int>, by deadline: Deadline) throws -> [SharedMessage] {
@@ -136,8 +145,13 @@ final class SharedLink: Sendable {
     }
 
     var anotherLog: EventStoreError {
-        EventStoreError(
-            .invalidInput, "This store is a cache of another shared log than \(log.name). Use a new folder for it.")
+        let advice =
+            isOfReplica
+            ? "Keep this folder, whose outbox is nowhere else, and use a new one for that log."
+            : "Use a new folder for it."
+        return EventStoreError(
+            .invalidInput,
+            "This store is a \(isOfReplica ? "replica" : "cache") of another shared log than \(log.name). \(advice)")
     }
 
     func divergence(at sequence: Int) -> EventStoreError {

@@ -161,7 +161,7 @@ final class Keyring: Sendable {
     /// Throws unless the handle's key, or its lack of one, fits a store or a shared log.
     ///
     /// - Parameter slots: Its newest intact ones. Nil if it is plain.
-    func requireFit(for slots: [KeySlot]?, of name: String) throws {
+    func requireFit(for slots: [KeySlot]?, of name: String, isShared: Bool = false) throws {
         guard let slots else {
             guard hasKey else { return }
             throw EventStoreError(.notEncrypted, "\(name) is not encrypted, so it takes no key.", remedy: .encrypt)
@@ -180,7 +180,9 @@ final class Keyring: Sendable {
         let cause =
             state.withLock { $0.current == nil }
             ? "This is the wrong key for \(name)."
-            : "The key of \(name) has been changed, so this is now the wrong key."
+            : isShared
+                ? "This store's key does not open \(name). If that key has been changed, change this store's to it too."
+                : "The key of \(name) has been changed, so this is now the wrong key."
         throw EventStoreError(.wrongKey, "\(cause)\(hint) Nothing was changed.")
     }
 }

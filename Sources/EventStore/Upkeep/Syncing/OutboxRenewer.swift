@@ -12,8 +12,7 @@ struct OutboxRenewer: Sendable {
 
     /// Does nothing unless the outbox can no longer be read with the confirmed log.
     func renewIfUnfit(after view: LogView) throws {
-        guard try !outbox.state().fits(view.log) else { return try requireWhole(view) }
-        try renew(after: view)
+        if try !outbox.isReadable(outbox.state(), with: view.log) { try renew(after: view) }
     }
 
     /// Nil if nothing waits.
@@ -73,7 +72,8 @@ struct OutboxRenewer: Sendable {
         if try next?.resume(after: view).position == view.position { record.log = 0 }
     }
 
-    private func requireWhole(_ view: LogView) throws {
+    /// Another pull may be on its way through an erase or a prune, or may have been cut off there.
+    func requireWhole(_ view: LogView) throws {
         let awaited = AwaitedMessage(folder: outbox.folder)
         guard try awaited.isReached(by: view.log) else { throw awaited.refusal }
     }

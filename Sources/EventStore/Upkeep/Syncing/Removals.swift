@@ -1,7 +1,8 @@
 /// The erases and forgettings that an outbox has yet to take in.
 ///
-/// Its events were written by someone who had not heard of them, so they reach those too. An input would say the text again if it
-/// ran, so an erase of whole events takes all of a waiting cascade.
+/// An erase reaches the events that were written before it, by the clocks. An input would say the text again if it ran, so an erase
+/// of whole events takes all of such a cascade. Of what was written later, it reaches only the servers' answers, which were made from
+/// states that still had the text. A forgetting reaches everything, as it does on one machine.
 struct Removals {
     let intents: [Alteration]
 
@@ -32,7 +33,9 @@ struct Removals {
             return Array(cascade)
         case .erase(.stream), .erase(.tag):
             let matching = cascade.filter { intent.target?.query.matches(records[$0]) == true }
-            return matching.isEmpty || intent.blanks && !intent.takesCascades ? matching : Array(cascade)
+            let reached = matching.isEmpty || intent.blanks && !intent.takesCascades ? matching : Array(cascade)
+            guard let time = intent.time, records[cascade.lowerBound].recorded > time else { return reached }
+            return reached.filter { records[$0].role.isFromServer }
         default:
             return []
         }

@@ -1,4 +1,4 @@
-/// Brings a replica and its shared log together. The store's lock is never held while it waits for the server, so writers go on.
+/// Brings a replica and its shared log together. It pulls and pushes without the store's lock, so writers go on.
 ///
 /// Any number of syncs may run at once. Only one can publish each message, and the others find its commits there.
 struct Syncer: Sendable {
@@ -12,6 +12,8 @@ struct Syncer: Sendable {
 
     /// Small enough for any server's messages.
     private static var messageBytes: Int { 256 << 10 }
+
+    static var assurance: String { " The outbox keeps what waits, for the next sync." }
 
     let cache: CacheUpdater
     let renewer: OutboxRenewer
@@ -124,6 +126,7 @@ struct Syncer: Sendable {
     /// Nil if there is nothing more to push.
     private func judgeNext(in run: inout Run, under writer: LogWriter) throws -> Push? {
         let view = gate.view(under: writer, context)
+        try renewer.requireWhole(view)
         if try current(in: &run, view) == nil {
             // An erase must reach the outbox on the disk before any of that is pushed.
             if try outbox.state().record.epoch != view.log.epoch { try renewer.renewIfUnfit(after: view) }
@@ -171,7 +174,9 @@ struct Syncer: Sendable {
             }
             run.tally.pulled = max(view.position - run.start - max(rebase?.ownCount ?? 0, run.tally.pushed), 0)
             try outbox.removeFiles(notNamedBy: outbox.state().record)
-            if let address = link.sharing.address, run.isInStep, try outbox.address() != address {
+            // An address that has not been tried must not replace one that is known to be right.
+            let isWorthKeeping = run.isInStep || !view.log.active.segment.header.belongsToCache
+            if let address = link.sharing.address, isWorthKeeping, try outbox.address() != address {
                 try outbox.remember(address: address)
             }
         }
@@ -184,6 +189,6 @@ struct Syncer: Sendable {
         }
         let cause = error.message.replacing(" Nothing was written.", with: "").replacing(
             " Events with ids are safe to append again.", with: "")
-        return EventStoreError(.unavailable, "\(cause) The outbox keeps what waits, for the next sync.")
+        return EventStoreError(.unavailable, cause + assurance)
     }
 }

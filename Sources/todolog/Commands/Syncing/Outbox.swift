@@ -50,6 +50,10 @@ private struct OutboxCommand {
             guard let changed = outbox.changed.last(where: { $0.id == id }) else {
                 throw Failure("no changed outcome has the id '\(id)'", code: .no)
             }
+            guard changed.before[0].role == .input else {
+                throw Failure(
+                    "'\(id)' has no answers to replay; it changed because an erase or a forgetting reached it")
+            }
             let servers = try call.app.servers()
             try store.read { try Session(of: changed, on: servers, in: $0) }.write(
                 to: arguments.value(Self.output) ?? "-")
@@ -88,7 +92,10 @@ private struct OutboxCommand {
         }
         for changed in outbox.changed.suffix(Self.changesShown) {
             let (before, after) = (Self.answers(in: changed.before), Self.answers(in: changed.after))
-            let how = before == after ? "the same kinds of events, with other content" : "\(before) became \(after)"
+            let how =
+                changed.after[0].isErased || changed.after[0].role != .input
+                ? "an erase or a forgetting reached it while it waited"
+                : before == after ? "the same kinds of answers, with other content" : "\(before) became \(after)"
             try call.output.line("Changed \(changed.id) (\(changed.after[0].type)): \(how)".escapingControls)
         }
         if case let more = outbox.changed.count - Self.changesShown, more > 0 {
@@ -100,6 +107,6 @@ private struct OutboxCommand {
 
     private static func answers(in cascade: [RecordedEvent]) -> String {
         let types = cascade.dropFirst().filter { $0.role != .report }.map(\.type)
-        return cascade[0].isErased ? "erased" : types.isEmpty ? "no answer" : types.joined(separator: ", ")
+        return types.isEmpty ? "no answer" : types.joined(separator: ", ")
     }
 }

@@ -9,7 +9,7 @@ extension Command {
         operands: Operands("URL", count: 0...1),
         details: """
             With the URL of a shared log, the store becomes a replica of it, and any events that it has wait to be pushed. It \
-            remembers the URL, without a password. Every other command then works with no network. A sync runs each waiting \
+            remembers the URL, without a password. Every other command then works with no network, but for those that erase, prune or change the key. A sync runs each waiting \
             request again, and checks each condition again. Exit 1 if it refused a commit or had to leave one waiting, and 5 if \
             the server is out of reach.
             """,

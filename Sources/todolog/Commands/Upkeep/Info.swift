@@ -25,6 +25,12 @@ extension Command {
             }
         }
         if call.wantsJSON { try call.output.line(json: report.json) } else { try report.print(to: call.output) }
+        if !call.wantsJSON, !report.isLocked, case let store = try call.store(for: .reading), try store.isReplica {
+            let waiting = try store.outboxStatus().pending.counting("event")
+            let address = try store.rememberedAddress.map { " of \($0.escapingControls)" } ?? ""
+            try call.output.line(
+                "\nThis is a replica\(address). Its outbox has \(waiting), which are not counted above.")
+        }
         return .done
     }
 }
