@@ -1,6 +1,7 @@
 """What machines see of one another on a healthy cluster."""
 
 import json
+import os
 
 from library import check_library
 from servers import Servers, wait_until
@@ -31,6 +32,23 @@ class SharingTests(CommandTest):
         config = self.servers.info(self.name)["config"]
         expected = {"storage": "file", "num_replicas": 3, "max_msgs": -1, "max_bytes": -1, "max_age": 0}
         self.assertEqual({key: config[key] for key in expected}, expected)
+
+    def test_replicas_sync_through_it(self):
+        address = self.env.pop("TODOLOG_CLUSTER")
+        for store in ("desk", "laptop"):
+            self.todolog("add", store, "--store", store)
+            self.append(
+                ({"type": "t", "data": os.urandom(500).hex()} for _ in range(3000)), "--store", store, "--batch", 10
+            )
+            self.todolog("sync", address, "--store", store)
+        self.todolog("sync", "--store", "desk")
+        self.assertEqual(self.read("--store", "desk"), self.read("--store", "laptop"))
+        self.append([{"type": "huge", "id": "huge", "data": os.urandom(2 << 20).hex()}], "--store", "desk")
+        self.append([{"type": "small"}], "--store", "desk")
+        self.assertEqual(
+            self.answer("sync", "--store", "desk", status=1),
+            {"pulled": 0, "pushed": 1, "changed": [], "refused": ["huge"]},
+        )
 
     def test_a_stream_that_could_lose_events_is_refused(self):
         self.create_stream(max_age=10**12, storage="memory")

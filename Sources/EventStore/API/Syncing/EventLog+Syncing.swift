@@ -40,7 +40,11 @@ extension EventLog {
     /// - Parameter onSync: Is called after the first sync, and after each later one that did something or met another obstacle.
     public func keepInSync(onSync: (SyncResult) async throws -> Void = { _ in }) async throws {
         var last: SyncResult?
+        var mark: [Int]?
         _ = try await Subscription(to: store).first { () -> Never? in
+            // A sync opens files for writing, and closing those wakes this again.
+            let now = try await Executor.runCancellably { [store] in store.syncMark() }
+            guard exchange(&mark, with: now) != now || now == nil else { return nil }
             let result = try await syncOutlastingOutages()
             let isNews = last.map { !result.isEmpty || $0.obstacle != result.obstacle } ?? true
             last = result

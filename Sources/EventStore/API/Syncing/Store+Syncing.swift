@@ -96,6 +96,14 @@ extension Store {
     /// Whether this handle has a shared log to sync with.
     package var canSync: Bool { syncer != nil }
 
+    /// All that decides what a sync would do, as numbers to compare. Nil if it cannot tell.
+    func syncMark() -> [Int]? {
+        guard let link = syncer?.cache.link else { return nil }
+        let shared = try? link.log.lastSequence(creatingIfMissing: false, within: link.deadline().attemptLimit)
+        let own = try? read { [$0.position, $0.confirmedPosition, try outbox.state().record.lastNumber] }
+        return shared.flatMap { shared in own.map { $0 + [shared, inputRunners.all.count] } }
+    }
+
     /// - Parameter reports: False leaves what it refuses or changes for the next sync to report.
     @discardableResult package func sync(patience: Duration? = nil, reports: Bool = true) throws -> SyncResult {
         guard let syncer else {

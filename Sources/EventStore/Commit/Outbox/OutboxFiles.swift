@@ -18,6 +18,8 @@ final class OutboxFiles: Sendable {
     private let idleness: IdleWatch?
     /// The file is kept open, so that one look tells whether it has been replaced.
     private let known = Guarded<(file: any File, state: State)?>(nil)
+    /// The commits that are refused in the file of rulings with this number.
+    private let refused = Guarded((file: 0, ids: [CommitID]()))
 
     var folder: Folder { store.folder }
 
@@ -128,10 +130,10 @@ final class OutboxFiles: Sendable {
     // MARK: Commits that the shared log is known to hold
 
     /// Call it before the cache takes these messages in, since a prune or a retraction may take their events again.
-    func noteStored(in messages: [SharedMessage], after cached: Int) throws {
-        guard case let new = messages.filter({ !$0.commitIDs.isEmpty }), !new.isEmpty, let log = try state().log else {
-            return
-        }
+    func noteStored(in messages: [SharedMessage], after cached: Int, of storeID: LogID) throws {
+        guard case let new = messages.filter({ !$0.commitIDs.isEmpty }), !new.isEmpty else { return }
+        try withdrawRefusals(of: new.reduce(into: CommitIDs()) { $0.formUnion($1.commitIDs) }, in: storeID)
+        guard let log = try state().log else { return }
         let entries = [(cached, try stored(in: log, through: cached))] + new.map { ($0.sequence, $0.commitIDs) }
         let record = FileKind.storedCommits.record { output in
             for (sequence, ids) in entries {
@@ -143,6 +145,20 @@ final class OutboxFiles: Sendable {
             }
         }
         try log.folder.replace(Self.storedName, with: record.bytes)
+    }
+
+    /// A restored replica may refuse a commit before it has pulled far enough to see that its lost self had stored it.
+    private func withdrawRefusals(of stored: CommitIDs, in storeID: LogID) throws {
+        var record = try state().record
+        if refused.withLock({ $0.file }) != record.rulings {
+            let ids = try rulings(in: record).filter { $0.reason != nil }.map(\.commit)
+            refused.withLock { $0 = (record.rulings, ids) }
+        }
+        guard refused.withLock({ $0.ids.contains(where: stored.contains) }) else { return }
+        try removeFiles(notNamedBy: record)
+        try draft(
+            rulings(in: record).filter { $0.reason == nil || !stored.contains($0.commit) }, of: storeID, in: &record)
+        try replace(with: record)
     }
 
     /// Those of the messages that the cache has had. If the file is damaged, the events' own ids have to serve.
@@ -188,37 +204,6 @@ final class OutboxFiles: Sendable {
         for ruling in rulings { try draft.append(ruling.frame) }
         try draft.seal(nextID: 0)
         try draft.publish()
-    }
-
-    // MARK: Copying
-
-    /// The files that a backup needs, checked, each with the count of its bytes that are durable. Nil if the store is no replica.
-    func openFilesToCopy(isUnderLock: Bool) throws -> (
-        record: OutboxRecord, files: [(name: String, file: any File, count: Int)]
-    )? {
-        guard try DurableEndFile(in: folder).read()?.active.segment.header.belongsToReplica == true else { return nil }
-        return try reading { state in
-            var spans: [(segment: Segment, limit: Int?, last: Int)] =
-                try fileOfRulings(in: state.record).map { [($0, nil, 0)] } ?? []
-            var names = spans.map(\.segment.name)
-            if let log = state.log, case let waiting = try log.tail(isUnderLock: isUnderLock).log {
-                var next = 1
-                while next <= waiting.active.segment.first, case let span = try waiting.span(holding: next) {
-                    spans.append((span.segment, span.segment === waiting.active.segment ? span.limit : nil, span.last))
-                    names.append(OutboxRecord.prefix(log.number) + span.segment.name)
-                    next = max(span.last, next) + 1
-                }
-            }
-            var files = try zip(names, spans).map { name, span in
-                try span.segment.forEachFrame(upTo: span.limit, through: span.last) { _ in }
-                return (name, span.segment.file, try span.limit ?? span.segment.file.status().size)
-            }
-            for name in [OutboxRecord.fileName, OutboxRecord.prefix(state.record.log) + Self.storedName] {
-                guard let file = try unlessMissing({ try folder.open(name, for: .reading) }) else { continue }
-                files.append((name, file, try file.status().size))
-            }
-            return (state.record, files)
-        }
     }
 
     // MARK: The address

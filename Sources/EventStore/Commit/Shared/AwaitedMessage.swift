@@ -3,7 +3,7 @@
 /// A cache that is behind takes in revised messages before it comes to their intent. In between it shows no one moment of the
 /// log: half of an erase, or a gap with no base states. The number is kept in a file, since it may be cut off there.
 struct AwaitedMessage {
-    private static var fileName: String { "awaited" }
+    static var fileName: String { "awaited" }
 
     let folder: Folder
 
@@ -21,8 +21,8 @@ struct AwaitedMessage {
     var refusal: EventStoreError {
         EventStoreError(
             .unavailable,
-            "\(folder.path) was interrupted as it caught up with an erase or a prune, and needs its shared log to finish. If "
-                + "that is gone for good, remove the file \(Self.fileName) there to read the cache as it stands.")
+            "\(folder.path) was interrupted as it caught up with an erase or a prune, and needs its shared log to finish. If that is "
+                + "gone for good, copy the folder, and remove its file \(Self.fileName) to read it as it stands.")
     }
 
     private func read() throws -> Int {

@@ -99,7 +99,8 @@ final class CacheUpdater: Sendable {
         var latest = messages.reduce(0) { max($0, $1.revision) }
         if writer.active.segment.header.belongsToReplica {
             if latest > 0 { try outbox.holdMoment(of: gate.log.reader(at: writer.active)) }
-            try outbox.noteStored(in: messages, after: writer.active.end.sequence)
+            try outbox.noteStored(
+                in: messages, after: writer.active.end.sequence, of: writer.active.segment.header.store)
         }
         try awaited.raise(to: latest)
         var rest = messages[...]

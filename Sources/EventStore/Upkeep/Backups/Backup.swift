@@ -133,14 +133,11 @@ struct Backup {
         try stageCursors()
         var log: LogReader?
         do {
-            let waiting = try outbox.openFilesToCopy(isUnderLock: isUnderLock)
+            let beside = try FilesBesideLog(of: outbox, isUnderLock: isUnderLock)
             let found = try find()
             log = found
-            // One from before an erase would keep the text, and a later one could follow events that the copy lacks.
-            guard try waiting?.record == (found.isReplica ? outbox.state().record : nil) else { return nil }
-            for (name, file, count) in waiting?.files ?? [] {
-                try target.stage(count, of: file, as: name, in: target.root)
-            }
+            guard try beside.areUnchanged else { return nil }
+            for (name, file, count) in beside.files { try target.stage(count, of: file, as: name, in: target.root) }
             try earlier?.requireContinued(by: found)
             guard try stageSegments(of: found, progress: progress) else { return nil }
         } catch let error as EventStoreError where [.damaged, .pruned, .overtaken].contains(error.kind) {

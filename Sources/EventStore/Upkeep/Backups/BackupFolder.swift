@@ -32,6 +32,7 @@ struct BackupFolder {
             }
             return Folder.isTemporary(name)
                 && (name.hasPrefix(DurableEnd.fileName + ".") || name.hasPrefix(OutboxRecord.fileName)
+                    || name.hasPrefix(AwaitedMessage.fileName)
                     || name.split(separator: ".").prefix(2).joined(separator: ".").isFileOfPrologue
                     || Segment.first(named: String(name.prefix(Segment.name(first: 1).count))) != nil)
         }
@@ -74,12 +75,10 @@ struct BackupFolder {
             let unwanted = try folder.list().filter { !kept.contains(folder.path(of: $0)) }
             for name in unwanted where Folder.isTemporary(name) { try folder.remove(name) }
             for name in unwanted where !Folder.isTemporary(name) {
-                guard
-                    folder.path != root.path || Segment.first(named: name) != nil || name.isFileOfPrologue
-                        || name.isFileOfOutbox
-                else {
-                    continue
-                }
+                let isOurs =
+                    Segment.first(named: name) != nil || name.isFileOfPrologue || name.isFileOfOutbox
+                    || name == AwaitedMessage.fileName
+                guard folder.path != root.path || isOurs else { continue }
                 _ = try folder.open(name + Self.markSuffix, for: .creating)
             }
         }
