@@ -27,7 +27,7 @@ def run(name: str, *words: object) -> str:
     done = subprocess.run([program(name), *map(str, words)], capture_output=True, text=True, check=False, **OWNER)
     if done.returncode:
         raise RuntimeError(f"{name} failed: {done.stderr}")
-    return done.stdout.strip()
+    return str(done.stdout).strip()
 
 
 def hand_over(path: Path) -> Path:

@@ -39,7 +39,7 @@ struct DeviceTests {
             log.store.finishBackgroundWork()
             #expect(try lockedFiles(under: site.logPath) == [])
             // The system's list can skip a line while other processes take and release locks.
-            await until { (try? lockedFiles(under: site.folder).contains("tables.db")) == true }
+            #expect(try (0..<100).contains { _ in try lockedFiles(under: site.folder).contains("tables.db") })
             await log.suspend()
             #expect(try lockedFiles(under: site.folder) == [])
             log.resume()

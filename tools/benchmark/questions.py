@@ -147,7 +147,8 @@ PEOPLE = [
         "retention --start cart --return purchase",
         cohort_cells,
         "with s as (select stream, min(time) t from e where type = 'cart' group by 1) "
-        "select date_trunc('week', t)::date::text, (date_trunc('week', time)::date - date_trunc('week', t)::date) // 7, "
+        "select date_trunc('week', t)::date::text, "
+        "(date_trunc('week', time)::date - date_trunc('week', t)::date) // 7, "
         "count(distinct stream) from e join s using (stream) where type = 'purchase' and time >= t group by 1, 2",
     ),
     Question(
