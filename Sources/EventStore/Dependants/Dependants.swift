@@ -20,23 +20,24 @@ package final class Dependants: Sendable {
     let usesTimers: Bool
     private let state = Guarded(State())
 
-    private let shared: SharedShelf?
+    private let shared: (any RemoteShelf)?
     /// A replica keeps its own list, so that it needs no server. This is the shared log's, which its prunes must heed too.
-    private let elsewhere: SharedShelf?
+    private let elsewhere: (any RemoteShelf)?
 
     var shelf: any Shelf {
         get throws {
             if let shared { return shared }
-            let sign = try unlessMissing { try store.cursors.asStored.open(SharedShelf.signName, for: .reading) }
+            let sign = try unlessMissing { try store.cursors.asStored.open(AbsentShelf.signName, for: .reading) }
             return sign == nil ? FolderShelf(store: store) : AbsentShelf(path: store.path)
         }
     }
 
     /// What comes before the path of one of this machine's files, in a list that others share.
-    var pathPrefix: String { shared.map { $0.link.sharing.machine + ":" } ?? "" }
+    var pathPrefix: String { shared.map { $0.machine + ":" } ?? "" }
 
     init(
-        in store: Folder, sharedOn shared: SharedShelf?, isReplica: Bool, lock: StoreLock, diagnostics: Diagnostics,
+        in store: Folder, sharedOn shared: (any RemoteShelf)?, isReplica: Bool, lock: StoreLock,
+        diagnostics: Diagnostics,
         usesTimers: Bool
     ) {
         self.shared = isReplica ? nil : shared

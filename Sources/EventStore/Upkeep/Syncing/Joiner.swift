@@ -31,7 +31,7 @@ struct Joiner {
                 return try exchangeLog(like: log)
             }
             // A cache's cursors were in the shared log.
-            try folder.cursors.removeDurably { $0 == SharedShelf.signName }
+            try folder.cursors.removeDurably { $0 == AbsentShelf.signName }
             try writer.adopt(.replica)
         }
     }

@@ -1,12 +1,10 @@
 /// The notes of a shared log. With a key, the server can read neither them nor their names.
-struct SharedShelf: Shelf {
-    /// An empty file in a cache's folder `cursors`. It tells a handle without the shared log that the list is elsewhere.
-    static var signName: String { "shared" }
-
+struct SharedShelf: RemoteShelf {
     let link: SharedLink
     let log: any RevisableLog
 
     var isShared: Bool { true }
+    var machine: String { link.sharing.machine }
 
     init?(_ link: SharedLink?) {
         guard let link, let log = link.log as? any RevisableLog else { return nil }
@@ -42,34 +40,4 @@ struct SharedShelf: Shelf {
     private func reading<Result>(_ attempt: (Deadline) throws -> Result) throws -> Result {
         try link.asking(within: link.readPatience, attempt)
     }
-}
-
-extension Folder {
-    func signSharedShelf() throws {
-        guard try unlessMissing({ try cursors.asStored.open(SharedShelf.signName, for: .reading) }) == nil else {
-            return
-        }
-        // A folder with anything but a segment in it would not pass for a new store after a power cut.
-        try sync()
-        try cursors.create()
-        _ = try cursors.open(SharedShelf.signName, for: .creating)
-    }
-}
-
-/// Stands in where a cache has been opened without the shared log that keeps its list.
-struct AbsentShelf: Shelf {
-    let path: String
-
-    var isShared: Bool { true }
-
-    private var refusal: EventStoreError {
-        EventStoreError(
-            .unavailable, "The cursors of \(path) are kept in its shared log. Name its cluster to use them.")
-    }
-
-    func fileName(for text: String) throws -> String { throw refusal }
-    func list() throws -> [String] { throw refusal }
-    func contents(of name: String) throws -> [UInt8]? { throw refusal }
-    func replace(_ name: String, with record: Bytes) throws { throw refusal }
-    func remove(_ names: [String]) throws { throw refusal }
 }
