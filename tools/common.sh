@@ -91,6 +91,17 @@ build_release() {
     touch "$stamp.done"
 }
 
+# Puts $release_binary, its manual pages and its completions under the prefix $1.
+install_command() {
+    local share=$1/share
+    mkdir -p "$1/bin" "$share"/{man/man1,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}
+    install -m 755 "$release_binary" "$1/bin/todolog"
+    "$release_binary" manual "$share/man/man1"
+    "$release_binary" completions bash >"$share/bash-completion/completions/todolog"
+    "$release_binary" completions zsh >"$share/zsh/site-functions/_todolog"
+    "$release_binary" completions fish >"$share/fish/vendor_completions.d/todolog.fish"
+}
+
 # Builds the command with cluster support, and points $release_binary at it.
 build_cluster_release() {
     need_build_tools

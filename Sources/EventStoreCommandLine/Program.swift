@@ -50,6 +50,10 @@ package struct Program: Sendable {
 
     func options(of command: Command) -> [Option] { command.options + globalOptions }
 
+    func usage(of command: Command) -> String {
+        [name, command.name, command.operands.usage, "[OPTIONS]"].filter { !$0.isEmpty }.joined(separator: " ")
+    }
+
     /// Reads the words that follow a command's name, as a file may hold them.
     package func arguments(_ words: [String], of command: Command) throws -> Arguments {
         try ArgumentParser(program: self).arguments(words, of: command)

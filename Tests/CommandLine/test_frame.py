@@ -50,6 +50,26 @@ class Arguments(CommandTest):
         check = f"autoload compinit; compinit -Du; source {script}; echo $_comps[todolog]"
         self.assertEqual(subprocess.check_output(["zsh", "-fc", check], text=True), "_todolog\n")
 
+    def test_fish_completes_commands_options_and_choices(self):
+        script = self.write("completions.fish", self.todolog("completions", "fish").stdout)
+        cases = {"--store read app": ["append"], "read --backw": ["--backward"], "read --format cs": ["csv"]}
+        cases |= {"--json completions fi": ["fish"], "append --backw": []}
+        for typed, expected in cases.items():
+            command = ["fish", "--no-config", "-c", f"source {script}; complete -C 'todolog {typed}'"]
+            offers = subprocess.check_output(command, text=True, env=self.env, stderr=subprocess.STDOUT).splitlines()
+            self.assertEqual([offer.split("\t")[0] for offer in offers], expected, typed)
+
+    def test_a_manual_page_has_every_word_of_the_help(self):
+        self.todolog("manual", self.folder)
+        for words in (["append"], ["read"], ["stats"], ["stats", "funnel"], ["sync"]):
+            roff = ["mandoc", "-T", "utf8", "-O", "width=1000", "-W", "error", self.folder / f"todolog-{words[0]}.1"]
+            page = re.sub(".\b", "", subprocess.check_output(roff, text=True)).lower()
+            shown = self.todolog(*words, "--help").stdout.lower().split()
+            self.assertEqual({word for word in shown if word.rstrip(".:") not in page} - {"usage:", "#"}, set())
+
+    def test_the_manual_names_a_folder_that_is_missing(self):
+        self.assertIn("nowhere", self.complaint("manual", "nowhere"))
+
 
 class Location(CommandTest):
     def test_the_default_store_is_empty_until_the_first_write(self):

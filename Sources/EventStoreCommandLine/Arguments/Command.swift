@@ -1,4 +1,4 @@
-/// A row of the command table. Parsing, help, suggestions and shell completions all come from these.
+/// A row of the command table. Parsing, help, manual pages, suggestions and completions all come from these.
 package struct Command: Sendable {
     /// The words that are not options.
     package struct Operands: Sendable {
@@ -96,6 +96,12 @@ package struct Option: Sendable {
     }
 
     package var spelling: String { "--" + name }
+
+    var usage: String {
+        let shortForm = short.map { "-\($0), " } ?? ""
+        let value = placeholder.map { " " + $0 } ?? ""
+        return shortForm + spelling + value + (repeats ? " ..." : "")
+    }
 
     package static let json = Option("json", help: "Print one JSON value per line")
     package static let help = Option("help", help: "Show help", short: "h")

@@ -76,6 +76,46 @@ package struct CompletionScript {
             """
     }
 
+    package var fish: String {
+        let globals = program.globalOptions.map(fishSpec)
+        let specs = commands.flatMap { command in
+            let own = command.options.map(fishSpec) + [fishAction(command.operands.completion)]
+            return ["-n '_\(name)_has' -a \(command.name) -d \(fishQuoted(command.summary))"]
+                + own.map { "-n '_\(name)_has \(command.name)' \($0)" }
+        }
+        let globalsWithValues = program.globalOptions.filter { $0.placeholder != nil }.map { $0.name + "=" }
+        return """
+            # Whether the command that has been typed is the argument. With no argument, whether there is none.
+            function _\(name)_has --argument-names wanted
+                set -l words (commandline -opc)
+                argparse --ignore-unknown \(globalsWithValues.joined(separator: " ")) -- $words[2..] 2>/dev/null; or return
+                set -l typed (string match --invert -- '-*' $argv)
+                test "$typed[1]" = "$wanted"
+            end
+
+            \((["-f"] + globals + specs).map { "complete -c \(name) \($0)" }.joined(separator: "\n"))
+            """
+    }
+
+    private func fishSpec(_ option: Option) -> String {
+        let short = option.short.map { " -s \($0)" } ?? ""
+        let value = option.placeholder == nil ? "" : " -r " + fishAction(option.completion)
+        return "-l \(option.name)\(short)\(value) -d \(fishQuoted(option.help))"
+    }
+
+    private func fishAction(_ completion: Completion) -> String {
+        switch completion {
+        case .nothing: "-f"
+        case .files: "-F"
+        case .folders: "-f -a '(__fish_complete_directories)'"
+        case .words(let words): "-f -a " + fishQuoted(words.joined(separator: " "))
+        }
+    }
+
+    private func fishQuoted(_ text: String) -> String {
+        "'" + text.map { "'\\".contains($0) ? "\\\($0)" : "\($0)" }.joined() + "'"
+    }
+
     private func bashCase(label: String, options: [Option], operands: Completion) -> String {
         let values = options.filter { $0.placeholder != nil }.map {
             "        \(spellings(of: $0).joined(separator: "|"))) \(bashAction($0.completion)) ;;"

@@ -23,10 +23,9 @@ struct Help {
     }
 
     private func sections(of command: Command) -> [String] {
-        let usage = [program.name, command.name, command.operands.usage, "[OPTIONS]"].filter { !$0.isEmpty }
-        return [
+        [
             command.summary + ".",
-            section("Usage", ["  " + usage.joined(separator: " ")]),
+            section("Usage", ["  " + program.usage(of: command)]),
             prose(command.details),
             options("Options", command.options),
             options("Options of every command", program.globalOptions),
@@ -39,11 +38,7 @@ struct Help {
     }
 
     private func options(_ title: String, _ options: [Option]) -> String {
-        let entries = options.map { option in
-            let term = (option.short.map { "-\($0), " } ?? "") + option.spelling
-            let value = option.placeholder.map { " " + $0 } ?? ""
-            return (term + value + (option.repeats ? " ..." : ""), option.help)
-        }
+        let entries = options.map { ($0.usage, $0.help) }
         let column = entries.map(\.0.count).filter { $0 <= 26 }.max() ?? 0
         return section(title, definitions(entries, column: column))
     }

@@ -3,13 +3,13 @@ import EventStoreCommandLine
 
 extension Program {
     static let todolog: Program = Program(
-        name: "todolog", version: "0.1.0",
+        name: "todolog", version: "0.2.0",
         summary: "An event store: append events, read them back, replay sessions and count what happened.",
         groups: [
             Group("Events", events), Group("Analytics", analytics), Group("Todos", todos),
             Group("Sessions", recordings), Group("Working offline", [.sync, .outbox]),
             Group("Upkeep", upkeep), Group("Encryption", [.keygen, .encrypt, .decrypt, .rekey]),
-            Group("Shell", [.completions]),
+            Group("Shell", [.completions, .manual]),
         ],
         globalOptions: [.store, .cluster, .keyFile], aliases: ["ls": "list"])
 
