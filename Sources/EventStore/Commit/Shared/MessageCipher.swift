@@ -71,7 +71,8 @@ final class MessageCipher: Sendable {
         guard last >= number else { throw Outage("it ends before message \(number), which brought a key") }
         let keySequence = try min(max(fetch(last).keySequence, number), last)
         let bringer = try fetch(keySequence)
-        guard bringer.keySequence <= keySequence else { throw Outage("its key was being changed") }
+        // The key has been changed since the first of these calls.
+        guard bringer.keySequence <= keySequence else { return try keys(including: bringer.keySequence, by: deadline) }
         if let slot = bringer.slot { try keyring.requireFit(for: [slot], of: log.name, isShared: true) }
         guard let wrapping = try bringer.slot.flatMap(keyring.wrapping), let keys = bringer.keys(unwrappedBy: wrapping),
             keys.latest.number == keySequence
