@@ -39,3 +39,6 @@ jobs:
           echo "CPATH=$(brew --prefix openssl@3)/include:$(brew --prefix libpq)/include" >> "$GITHUB_ENV"
       - run: swift build --build-tests
       - run: swift test --skip-build
+        env:
+          # The tests are a bundle, and only a program can allow a fork for itself.
+          OBJC_DISABLE_INITIALIZE_FORK_SAFETY: "YES"

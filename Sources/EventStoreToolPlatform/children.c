@@ -14,6 +14,12 @@
 #include <sys/prctl.h>
 #endif
 
+#ifdef __APPLE__
+// Objective-C's runtime aborts a forked child that is the first to use a class, unless the program has this section.
+// That abort would pass for a trap of the servers.
+__attribute__((used, section("__DATA,__objc_fork_ok"))) static char allows_fork;
+#endif
+
 static const int trap_signals[] = {SIGILL, SIGTRAP, SIGABRT, SIGSEGV, SIGBUS, SIGFPE};
 enum { trap_signal_count = sizeof trap_signals / sizeof *trap_signals };
 

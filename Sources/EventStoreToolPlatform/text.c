@@ -36,6 +36,11 @@ int formats_character_width(uint32_t scalar) {
     return width;
 }
 
+// Apple's library knows \w, \b and back references only with this flag. The others always do.
+#ifndef REG_ENHANCED
+#define REG_ENHANCED 0
+#endif
+
 struct formats_pattern {
     regex_t compiled;
 };
@@ -44,7 +49,7 @@ struct formats_pattern *formats_pattern_compile(const char *source, void *reason
     struct formats_pattern *pattern = malloc(sizeof *pattern);
     if (!pattern) abort();
     locale_t former = use_utf8();
-    int error = regcomp(&pattern->compiled, source, REG_EXTENDED | REG_NOSUB);
+    int error = regcomp(&pattern->compiled, source, REG_EXTENDED | REG_ENHANCED | REG_NOSUB);
     uselocale(former);
     if (error == 0) return pattern;
     regerror(error, &pattern->compiled, reason, reason_size);
