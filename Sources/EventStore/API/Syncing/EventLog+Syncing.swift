@@ -38,7 +38,7 @@ extension EventLog {
     /// It waits out every outage, and tells the log's diagnostics of each. Any other error ends it.
     ///
     /// - Parameter onSync: Is called after the first sync, and after each later one that did something or met another obstacle.
-    public func keepInSync(onSync: (SyncResult) async throws -> Void = { _ in }) async throws {
+    public func keepInSync(onSync: @Sendable (SyncResult) async throws -> Void = { _ in }) async throws {
         var last: SyncResult?
         var mark: [Int]?
         _ = try await Subscription(to: store).first { () -> Never? in
