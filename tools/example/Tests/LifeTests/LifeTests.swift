@@ -84,7 +84,9 @@ private final class Life {
         try decide("add 40 last", mayUndo: false) { $0.add("40", title: "last") }
         try decide("lend 40 new", mayUndo: false) { $0.lend("40", to: "new") }
         let answer = try old.ask("lend 40 new")
-        #expect(answer.hasPrefix("error") && answer.contains("renamed"), "\(answer)")
+        // Background work decides when the log outgrows its size, so the new release may have pruned by now.
+        let reasons = ["renamed", "base state of the later version"]
+        #expect(answer.hasPrefix("error") && reasons.contains { answer.contains($0) }, "\(answer)")
         try check()
     }
 
