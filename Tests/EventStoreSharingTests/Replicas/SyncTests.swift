@@ -35,7 +35,7 @@ private enum New {
     }
 }
 
-private func randomKey() throws -> EncryptionKey {
+func randomKey() throws -> EncryptionKey {
     try EncryptionKey(bytes: (0..<32).map { _ in UInt8.random(in: 0 ... .max) })
 }
 
