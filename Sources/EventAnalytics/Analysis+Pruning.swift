@@ -7,6 +7,8 @@ extension Analysis {
         /// The first position that has not been pruned.
         public let position: Int
         /// No event from this time on has been pruned.
+        ///
+        /// An earlier version's prune kept no times. After one, this is when the first event left was recorded.
         public let time: Timestamp
     }
 

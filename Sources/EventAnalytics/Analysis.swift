@@ -67,6 +67,9 @@ public struct Analysis: Sendable {
     ///
     /// By default that is the error `.invalidInput` in lists of actors and in retention, since a mistyped step would list the
     /// wrong people. A funnel shows such a step as 0, so there it is always a warning.
+    ///
+    /// A type is known if the log has or has pruned such an event, or if a Swift program has declared it. In an empty
+    /// log, every type counts as known.
     public var allowsUnknownSteps = false
 
     /// Hears of whatever makes an answer doubtful, on the thread that asked. If it is nil, as by default, each becomes

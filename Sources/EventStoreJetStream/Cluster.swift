@@ -70,6 +70,11 @@ extension EventLog {
     /// An append is acknowledged once a majority of the nodes hold it. Erasing and pruning are refused.
     ///
     /// It needs the package trait `JetStream`, and throws `.invalidInput` without it.
+    ///
+    /// A stream that exists is refused if it is in memory, acknowledges nothing, persists asynchronously, has one
+    /// replica in a cluster, or has lost messages. So is one that can drop them: by interest or work-queue retention,
+    /// `max_age`, `max_msgs_per_subject`, roll-ups or message TTLs, or by `max_msgs` or `max_bytes` without
+    /// `discard: new`.
     public static func open(at path: String, cluster: Cluster, options: Options = Options()) async throws -> EventLog {
         try await open(at: path, sharing: cluster.sharing(), options: options)
     }

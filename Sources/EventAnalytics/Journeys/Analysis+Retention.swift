@@ -20,6 +20,8 @@ extension Analysis {
     /// Cohorts are in order, and a period in which nobody began has none. On a pruned log it leaves out the streams that
     /// began before the cut. For any other actor it then needs a query with `since`, and otherwise throws `.pruned`.
     ///
+    /// With `start`, such streams are left out only if an event of that step's type has been pruned.
+    ///
     /// - Parameters:
     ///   - actor: The field that says whose event it is.
     ///   - start: A step, spelled as in a ``funnel(_:actor:window:)``. An actor starts with its first event that fits. By

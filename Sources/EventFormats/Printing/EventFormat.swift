@@ -13,6 +13,9 @@ public struct EventFormat: Hashable, Sendable {
     /// A table with a header, whose cells no spreadsheet runs as formulas. Tags, metadata and data are JSON text.
     public static let csv = EventFormat(kind: .csv)
     /// One CloudEvent a line, in the JSON format of CloudEvents 1.0.
+    ///
+    /// Its `tags` and `metadata` attributes are JSON text. A control character in a type or an id is spelled as in
+    /// `\u{a}`.
     public static let cloudEvents = EventFormat(kind: .cloudEvents)
 
     /// The line that goes before the events, if the format has one.

@@ -12,7 +12,7 @@ extension EventLog {
     /// Writes the events that match a query to a file, as a stream and off the cooperative pool.
     ///
     /// The file is private to its owner, and takes its name only when it is whole: an error or a cancellation leaves
-    /// an older one alone. A name that ends in `.lz4` is compressed. `-` is stdout.
+    /// an older one alone. A name that ends in `.lz4` is compressed, and one in `.gz` is refused. `-` is stdout.
     @discardableResult
     public func export(_ query: Query = .all, as format: EventFormat = .jsonLines, to path: String) async throws
         -> ExportReport

@@ -1,4 +1,8 @@
 /// State that is to outlive the events it came from. A prune stores it as a *base state* at the cut.
+///
+/// The state is stored in its `Codable` form. The prune decodes that again, and is refused unless it equals the state.
+/// An `Equatable` part is compared by its `==`. A base state's name includes the enclosing types, unless the projection
+/// pins it. That of a projection of one stream needs no keeping while the stream has no new events.
 public struct KeptState: Sendable {
     /// A bus whose servers these are.
     package struct Bus: Sendable {

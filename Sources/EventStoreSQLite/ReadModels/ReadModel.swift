@@ -13,6 +13,9 @@ import EventStore
 ///
 /// Its work runs off the cooperative pool, one call at a time. A call that throws leaves the checkpoint where the last
 /// whole transaction put it.
+///
+/// To take removed text out, the file is vacuumed, its write-ahead log is emptied, and each full-text index is merged
+/// or rebuilt. A read model that has yet to apply a removal holds back any prune that would prevent that.
 public final class ReadModel<Tables: TableProjection>: Sendable {
     /// The log that it follows.
     public let log: EventLog

@@ -13,6 +13,14 @@ extension Command {
             '# Title' names the page. All questions are answered on one view of the log. The page loads nothing and runs \
             no script, so it can be mailed or served as it is. With --follow it is replaced as events come, and reloads \
             itself.
+
+            Other lines that start with # are comments. --since, --until, --tz and --decimal-mark hold for each \
+            question that has none of its own. A period that is not over, or is covered only in part, is pale and \
+            dashed. A new page gets the permissions that your umask allows, and a replaced one keeps its own.
+
+            --follow reads FILE once, and writes the page at most twice a second. An idle log costs no CPU, so --since \
+            7d moves on only with the next event. If a question later cannot be answered, its card says why and the \
+            others go on.
             """,
         options: [.dashboardPage, .follow, .allowUnknownSteps, .encoding] + DashboardFile.sharedOptions,
         examples: [

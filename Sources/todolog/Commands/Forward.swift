@@ -18,6 +18,11 @@ extension Command {
 
             $TODOLOG_FORWARD_TOKEN is sent as a bearer token. $SSL_CERT_FILE names certificates to trust. \
             $https_proxy, $http_proxy, $all_proxy and $no_proxy apply; for an http:// URL, the proxy sees the token.
+
+            A retry waits about 250 ms, doubling up to 30 s, or as long as Retry-After says. It is exit 5 when the \
+            retries are spent, if Retry-After is over five minutes, and at once for any other answer or an untrusted \
+            certificate. A request stays within about 1 MiB. If one event alone is refused, skip it with --after. \
+            Neither the token nor the URL is printed or stored.
             """,
         options: [.only, .header, .single, .consumer, .follow, .retries, .requestTimeout, .requestEvents]
             + FilterOptions.all,

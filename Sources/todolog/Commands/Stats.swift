@@ -16,6 +16,11 @@ extension Command {
             A FIELD is type, stream, id, data.a.b or metadata.a. A KEY is a FIELD, or hour, day, week, month, year, weekday or tags.
             Each of these questions has a page of its own, as in 'todolog stats funnel --help':
             \(StatsQuestion.topics.map { "  \($0.name): \($0.summary)" }.joined(separator: "\n"))
+
+            Rows are sorted by key: null, false, true, numbers, strings, arrays, objects. An event counts under each \
+            of its tags. Tables and pages show an empty period as 0. --change needs one period among the keys, and \
+            takes no --top or --sort. Its rows run from --since or the first event, to --until or now. With neither, \
+            they end at the last event. Only you can read the page of --html until you change its permissions.
             """,
         options: StatsQuestion.options + StatsQuestion.commonOptions,
         examples: [

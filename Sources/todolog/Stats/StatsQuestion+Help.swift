@@ -12,6 +12,10 @@ extension StatsQuestion {
                 A STEP is a type, with any tests in brackets: 'view[data.page=/pricing]'. Any event of the first step starts an \
                 attempt, and each actor counts once, by the attempt that got furthest. With --by, it counts in each group in \
                 which it made one. --dropped lists those who got to one step and no further.
+
+                Other events may come between the steps, and one event fills one step. Events with equal times count \
+                in whichever order gets furthest. A window is inclusive. Each step is filled as early as it can be, \
+                and its median time is over the actors who reached it.
                 """,
             options: [.by, .actor, .alias, .window, .dropped, .allowUnknownSteps],
             Command.Example(
@@ -23,24 +27,34 @@ extension StatsQuestion {
             Command.Example("Who filled a cart and did not buy", "todolog stats actors --did cart --not purchase")),
         topic(
             "retention", "Count how many actors come back",
-            details:
-                "Groups actors by the period in which they started, and counts how many came back in each. A STEP is as in a funnel.",
+            details: """
+                Groups actors by the period in which they started, and counts how many came back in each. A STEP is as \
+                in a funnel. A return counts if its time is that of the start or later, so one event can be both. With \
+                --by, an actor goes under the value on the event that it starts with.
+                """,
             options: [.by, .actor, .alias, .period, .start, .returning, .allowUnknownSteps],
             Command.Example("Monthly cohorts as a page", "todolog stats retention --period month --html retention.html")
         ),
         topic(
             "visits", "Count and measure spells of activity",
-            details: "A visit is an actor's events with no long pause between them.",
+            details:
+                "A visit is an actor's events with no long pause between them. It lasts from the first to the last.",
             options: [.actor, .alias, .gap],
             Command.Example("Visits of users", "todolog stats visits --actor data.user --gap 20m")),
         topic(
             "paths", "Show what actors do first",
-            details: "A path is the types of an actor's first events, in order of time.",
+            details: """
+                A path is the types of an actor's first events, in order of time. With --from, actors who have no such \
+                event are left out.
+                """,
             options: [.actor, .alias, .from, .steps, .top],
             Command.Example("What people do after a search", "todolog stats paths --from search --top 10")),
         topic(
             "fields", "List what the events' data holds",
-            details: "Use these names with --by, --unique, --measure and --where.",
+            details: """
+                Use these names with --by, --unique, --measure and --where. An array is one field, and the count \
+                includes nulls. The examples are the first three values of up to 200 bytes.
+                """,
             options: [], Command.Example("What there is to ask about", "todolog stats fields --type purchase")),
     ]
 

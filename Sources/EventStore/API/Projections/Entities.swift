@@ -11,6 +11,9 @@
 ///
 /// A prune then keeps a base state for each entity that has had events, those that appear later too. One is loaded without
 /// the others, and a prune writes only those that have changed.
+///
+/// Keep the type from the first prune on: an entity whose events went while nothing kept its state throws `.pruned`. A
+/// new version of the type rewrites all its states, once.
 public struct Entities<State>: Sendable {
     /// Nil for a projection that is not one of many.
     let key: EntityKey?

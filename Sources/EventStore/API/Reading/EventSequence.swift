@@ -1,5 +1,8 @@
 extension EventLog {
     /// The matching events that the log holds when iteration begins. Cancelling the task throws.
+    ///
+    /// If the query's `after` or `since` reaches pruned events, the log's diagnostics hear of it, as
+    /// ``Diagnostic/Kind/missedEvents``.
     public func read(_ query: Query = .all) -> EventSequence {
         store.types.check(untyped: query)
         return EventSequence(store: store, query: query, follows: false)

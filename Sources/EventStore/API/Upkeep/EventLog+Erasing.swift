@@ -5,6 +5,9 @@ extension EventLog {
     /// still apply, so no state changes but for those values. Until the subject is readmitted, any later value about it is
     /// blanked as it is committed. Once it has begun to change files, cancelling does not stop it.
     ///
+    /// If a read model's own code then fails, or its version is too old for the log, its tables are emptied. Its
+    /// queries throw until it can be built again.
+    ///
     /// - Parameter dryRun: Changes nothing, and tells what it would do now.
     /// - Throws: `.stillNeeded` if it would leave a read model unable to answer.
     @discardableResult

@@ -6,6 +6,9 @@
 ///
 /// The servers of a bus that is open on the log are kept without being named. A consumer, a read model, a timer or an
 /// effect that still needs an event holds it back, and a diagnostic says so. So it does of a size that cannot be met.
+///
+/// It tries its projections as the log opens, so a version that could not go on is refused before it has written
+/// anything.
 public struct Retention: Sendable {
     private static var leastBytes: Int { 1_000_000 }
     private static var segmentsPerSize: Int { 16 }

@@ -5,6 +5,9 @@
 /// ```
 ///
 /// Personal values need none: ``EventLog/forget(_:dryRun:progress:)`` finds them by itself.
+///
+/// An erase that is refused amends nothing. If a base state is of an earlier version, first keep it in a prune through
+/// the last pruned position.
 public struct Amendment: Sendable {
     /// Returns how to edit each state of a base state, or nil if that is not of its type.
     let edit: @Sendable (BaseState) throws -> ((JSON) throws -> JSON)?

@@ -14,6 +14,11 @@ extension Command {
 
             One call is one commit: after any bad line, nothing is written. An event whose stream and id exist with \
             the same type and data is skipped, so a retry is safe.
+
+            A table's header is its first row with the columns that the type and --map need, or else the first that is \
+            about as full as those below. Single blanks split cells only between those columns, or with \
+            --delimiter ' '. Beside a mapped type, keys in capitals such as DATA and TAGS are ordinary ones. With --batch, each \
+            commit expects the version that the one before it left.
             """,
         options: AppendOptions.all,
         examples: [
