@@ -1,4 +1,4 @@
-"""Finds the Swift in a Markdown page, by the rules in docs/contributing.md."""
+"""Finds the samples in a Markdown page, by the rules in docs/contributing.md."""
 
 import json
 import re
@@ -9,6 +9,8 @@ from pathlib import Path
 
 # The kind of block that must follow each marker.
 MARKERS = {"compile only": "swift", "manifest": "swift", "prints": "text"}
+# These mark a block of any kind, for the shell samples.
+SHELL_MARKER = re.compile(r"(file|run by) (\S+)")
 IMPORT = re.compile(r"^[ \t]*((?:@\w+(?:\(\w+\))? +)*)(?:\w+ +)?import +(?:[a-z]+ +)?(\w+).*", re.MULTILINE)
 # Outside a test, an `#expect` that fails says nothing. A program that runs calls this function in its place.
 EXPECT_CALL = re.compile(r"#expect\((?!\s*\w+:)")
@@ -86,7 +88,7 @@ def parse(path: Path, text: str) -> Page:
 
 
 def pieces(path: Path, text: str) -> Iterator[tuple[str, Block]]:
-    """Each fenced block with its language, each hidden block as Swift, and each start of a new program."""
+    """Each fenced block with its language, each hidden block with its own, and each start of a new program."""
     lines = enumerate(text.splitlines(), start=1)
 
     def block_until(end: str, start: int, marker: str | None) -> Block:
@@ -103,22 +105,24 @@ def pieces(path: Path, text: str) -> Iterator[tuple[str, Block]]:
         here = Block(path, number, "")
         fence = re.fullmatch(r"(`{3,}|~{3,}) *(\w*)[^`]*", line)
         language = fence[2].lower() if fence else None
-        if marker and line and language != MARKERS[marker]:
+        if marker and marker in MARKERS and line and language != MARKERS[marker]:
             raise here.error(f"a {MARKERS[marker]} block must follow <!-- {marker} -->")
         if fence:
             yield language or "", block_until(f"{fence[1]}+", number, marker)
             marker = None
-        elif line == "<!-- swift":
-            yield "swift", block_until("-->", number, None)
+        elif line in ("<!-- swift", "<!-- sh"):
+            yield line.removeprefix("<!-- "), block_until("-->", number, None)
         elif hidden := re.fullmatch(r"<!-- swift (.*)-->", line):
             yield "swift", Block(path, number, f"{hidden[1]}\n")
         elif line == "<!-- new program -->":
             yield "new program", here
-        elif (comment := re.fullmatch(r"<!-- (.*) -->", line)) and comment[1] in MARKERS:
+        elif (comment := re.fullmatch(r"<!-- (.*) -->", line)) and (
+            comment[1] in MARKERS or SHELL_MARKER.fullmatch(comment[1])
+        ):
             marker = comment[1]
         elif line.startswith("<!--"):
             raise here.error("no such marker; docs/contributing.md lists them")
         elif re.fullmatch(r"[>*\-\d. ]+(```|~~~)+ *swift", line, re.IGNORECASE):
             raise here.error("a swift block must start on a line of its own, and not in a quotation")
-    if marker:
+    if marker and marker in MARKERS:
         raise here.error(f"a {MARKERS[marker]} block must follow <!-- {marker} -->")
