@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from library import check_library
+from library import check_library, check_moving_in
 from postgres import hand_over, pooler, postgres
 from servers import HOST, wait_until
 from support import CommandTest, jsonl
@@ -84,14 +84,7 @@ class PostgresSharingTests(CommandTest):
         self.assertNotIn(b"hidden", self.server.messages() + notes.encode())
 
     def test_a_local_store_moves_in(self):
-        address = self.env.pop("TODOLOG_CLUSTER")
-        del self.env["TODOLOG_STORE"]
-        self.todolog("add", "Buy milk")
-        self.append({"type": "t", "stream": f"s{n % 7}", "data": {"n": n}} for n in range(2500))
-        for _ in ("once", "and again, which adds nothing"):
-            self.todolog("append", "--cluster", address, "--batch", 1000, stdin=self.todolog("read").stdout)
-        moved = self.read("--cluster", address, "--store", "other")
-        self.assertEqual([e | {"recorded": 0} for e in moved], [e | {"recorded": 0} for e in self.read()])
+        check_moving_in(self)
 
     def test_a_cache_puts_back_what_the_server_has_lost(self):
         self.env["TODOLOG_CLUSTER_TIMEOUT"] = "1s"

@@ -3,7 +3,7 @@
 import json
 import os
 
-from library import check_library
+from library import check_library, check_moving_in
 from servers import Servers, wait_until
 from support import CommandTest, jsonl
 
@@ -95,14 +95,7 @@ class SharingTests(CommandTest):
             self.assertEqual(json.loads(follower.stdout.readline())["position"], position)
 
     def test_a_local_store_moves_in(self):
-        address = self.env.pop("TODOLOG_CLUSTER")
-        del self.env["TODOLOG_STORE"]
-        self.todolog("add", "Buy milk")
-        self.append({"type": "t", "stream": f"s{n % 7}", "data": {"n": n}} for n in range(2500))
-        for _ in ("once", "and again, which adds nothing"):
-            self.todolog("append", "--cluster", address, "--batch", 1000, stdin=self.todolog("read").stdout)
-        moved = self.read("--cluster", address, "--store", "other")
-        self.assertEqual([e | {"recorded": 0} for e in moved], [e | {"recorded": 0} for e in self.read()])
+        check_moving_in(self)
 
     def test_a_cache_refuses_local_writes_and_erasing(self):
         self.append([{"type": "t"}])
