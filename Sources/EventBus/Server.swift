@@ -17,7 +17,7 @@ import EventStore
 /// }
 /// ```
 ///
-/// Its methods must be pure: take the time and new ids from the ``Context``, and leave side effects to observers
+/// Its methods must be pure: take the time and new ids from the `Context`, and leave side effects to observers
 /// and to the effects that ``work(after:_:)`` asks for.
 /// Change state on responses rather than on requests, so that changing a rule never rewrites the past.
 ///

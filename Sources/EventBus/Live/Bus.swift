@@ -67,7 +67,7 @@ public final class Bus: Sendable {
     /// - Parameters:
     ///   - id: Makes a retry safe: an input with an id that the stream holds runs no server, and gets the recorded
     ///     outcome. The same id with other content is a conflict.
-    ///   - time: When it happened, by default now. Servers read it as ``Context/time``.
+    ///   - time: When it happened, by default now. Servers read it as `context.time`.
     /// - Throws: `EventStoreError`, ``RunawayCascade``, or `EncodingError` for an event that JSON cannot hold.
     ///   A server's refusal is a response, not an error.
     @discardableResult
@@ -101,7 +101,7 @@ public final class Bus: Sendable {
     ///
     /// Observers are where side effects live. They never hear the events of a rebuild. They hear other processes'
     /// commits, except for their reports, before the next send, or at once during ``follow()``. On a replica they hear each
-    /// cascade once, as it first was: ``EventLog/outbox()`` tells if a sync has changed it.
+    /// cascade once, as it first was: `log.outbox()` tells if a sync has changed it.
     ///
     /// Handlers run one at a time on the bus's own thread, and hold up the next commit, so keep them short.
     /// To send from one, start a task.

@@ -39,7 +39,7 @@ public struct Work<Event: DomainEvent>: Sendable {
         Work(request: .timer(key: key, due: .at(due), input: input))
     }
 
-    /// As ``timer(_:at:send:)``, for a time that lies `delay` after ``Context/time``.
+    /// As ``timer(_:at:send:)``, for a time that lies `delay` after `context.time`.
     public static func timer(_ key: String, after delay: Duration, send input: Event) -> Work {
         Work(request: .timer(key: key, due: .after(delay), input: input))
     }
