@@ -56,6 +56,18 @@ class EncryptionTests(CommandTest):
         self.assertNotIn(answers[0].encode(), shown)
         return status
 
+    def test_every_kind_of_removal_is_seen_without_the_key(self):
+        key = ("--key-file", "key")
+        data = {"token": 1, "name": {"$personal": "member:7", "value": "Ann"}}
+        self.append(({"type": "t", "stream": f"s{n}", "data": data} for n in range(5)), *key)
+        for words in ("--stream s0", "--stream s1 --field data.token", "--position 3"):
+            self.todolog("erase", *words.split(), "--yes", *key)
+        self.todolog("forget", "member:7", "--yes", *key)
+        self.todolog("retract", "--after", 4, "--through", 5, "--yes", *key)
+        removals = self.answer("info")["removals"]
+        self.assertEqual([removal["kind"] for removal in removals], ["erase"] * 3 + ["forget", "retraction"])
+        self.assertEqual(removals, self.answer("info", *key)["removals"])
+
     def test_each_conversion_keeps_everything(self):
         self.fill()
         before = self.state()

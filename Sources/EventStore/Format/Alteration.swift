@@ -156,7 +156,10 @@ extension Alteration {
             guard epoch.isUnfinished else { throw Malformed() }
             let job = try Job(frame.header, from: from, &reader)
             var alteration = Alteration(from: from, through: frame.header.first - 1, epoch: epoch, job: job)
-            if frame.header.kind == .erasePart { alteration.fields = try reader.textList() }
+            // An outline hides the fields, and is laid out as a plain erase.
+            if frame.header.kind == .erasePart, frame.header.protection != .outline {
+                alteration.fields = try reader.textList()
+            }
             if !reader.rest.isEmpty { alteration.takesCascades = try reader.read() as UInt8 == 1 }
             if !reader.rest.isEmpty { alteration.time = try reader.timestamp() }
             if !reader.rest.isEmpty { alteration.sequence = try reader.u64() }
