@@ -51,7 +51,10 @@ package struct Program: Sendable {
     func options(of command: Command) -> [Option] { command.options + globalOptions }
 
     func usage(of command: Command) -> String {
-        [name, command.name, command.operands.usage, "[OPTIONS]"].filter { !$0.isEmpty }.joined(separator: " ")
+        // Nothing after `--` is an option.
+        var words = command.operands.usage.split(separator: " ").map(String.init)
+        words.insert("[OPTIONS]", at: words.firstIndex(of: "--") ?? words.endIndex)
+        return ([name, command.name] + words).joined(separator: " ")
     }
 
     /// Reads the words that follow a command's name, as a file may hold them.

@@ -67,6 +67,9 @@ class Arguments(CommandTest):
             shown = self.todolog(*words, "--help").stdout.lower().split()
             self.assertEqual({word for word in shown if word.rstrip(".:") not in page} - {"usage:", "#"}, set())
 
+    def test_the_usage_puts_options_before_a_command_to_run(self):
+        self.assertIn("consume NAME [OPTIONS] -- COMMAND...\n", self.todolog("consume", "--help").stdout)
+
     def test_the_manual_names_a_folder_that_is_missing(self):
         self.assertIn("nowhere", self.complaint("manual", "nowhere"))
 
