@@ -15,7 +15,8 @@ extension Command {
                 at the first divergence or trap. FILE is a session, a log's printed events, or bare requests, which \
                 have nothing to compare. Without FILE it checks the store. It writes to no store.
 
-                Several files, or a folder, get a line each. The exit code is then 2 if any was unreadable.
+                Several files, or a folder, get a line each, with "file" in the JSON. The exit code is then 2 if any \
+                was unreadable.
 
                 The exit code tells of the replay, so it is 1 even if -o or --html has written a file about a \
                 divergence. --trace and --html also show a session of other servers.

@@ -11,7 +11,8 @@ extension Command {
             "[funnel STEP STEP... | actors | retention | visits | paths | fields]", count: 0...Int.max,
             completion: .words(StatsQuestion.names)),
         details: """
-            With no options, shows the totals, events by type and by day, and how the todos stand.
+            With no options, shows the totals, events by type and by day, and how the todos stand. Their \
+            completion rate leaves deleted ones out.
 
             A FIELD is type, stream, id, data.a.b or metadata.a. A KEY is a FIELD, or hour, day, week, month, year, weekday or tags.
             Each of these questions has a page of its own, as in 'todolog stats funnel --help':

@@ -15,7 +15,8 @@ extension StatsQuestion {
 
                 Other events may come between the steps, and one event fills one step. Events with equal times count \
                 in whichever order gets furthest. A window is inclusive. Each step is filled as early as it can be, \
-                and its median time is over the actors who reached it.
+                and its median time is over the actors who reached it. \
+                The median of an even count is midway between the middle two. In JSON, the rates run from 0 to 1.
                 """,
             options: [.by, .actor, .alias, .window, .dropped, .allowUnknownSteps],
             Command.Example(

@@ -11,6 +11,9 @@ extension Command {
         details: """
             Every task becomes a todo, all in one commit. Priority A or H is high, and what has no field of its own \
             stays in the title or the subtitle. Importing the same file again changes nothing. FILE may be - for stdin.
+
+            A time that the file lacks is the time of the import. In todo.txt, a line that was completed or given \
+            another priority is the same task.
             """,
         options: [.todoFormat, .encoding, .session],
         examples: [
