@@ -144,6 +144,15 @@ struct SimulationTests {
         try fuzzSegments(segments[..<(last + 64)] + [UInt8](repeating: 0, count: 60))
     }
 
+    @Test func anEpochThatNoTombstoneHoldsIsRefused() throws {
+        var segments = try Self.fuzzerSeed(format: 2)
+        let events = try #require(Self.frames(in: segments).first { segments[$0 + 4] == 1 })
+        segments.removeSubrange(events...)
+        // The header's epoch starts at 72.
+        segments[77] = 4
+        try fuzzSegments(segments)
+    }
+
     /// The same bytes as tools/fuzz takes, less the spare room at their end.
     private static func fuzzerSeed(format: Int) throws -> [UInt8] {
         let store = URL(fileURLWithPath: #filePath + "/../../../Fixtures/format-\(format).store").standardized

@@ -58,14 +58,14 @@ func writeEverything(to store: Store) throws {
     try store.retract(end...end)
     var request = PruneRequest(.through(try store.view().firstPosition + 2), keeping: [KeptState(Count())])
     request.isForced = true
-    try unlessOfLaterVersion { try store.prune(request) }
+    try unlessOfAnotherVersion { try store.prune(request) }
 }
 
-/// A forged base state may claim a later version of its projection, which is rightly refused.
-private func unlessOfLaterVersion(_ body: () throws -> Void) throws {
+/// A forged base state may claim a later version of its projection, or other properties, which is rightly refused.
+private func unlessOfAnotherVersion(_ body: () throws -> Void) throws {
     do {
         try body()
-    } catch let error as EventStoreError where error.kind == .pruned && error.message.contains("later version") {}
+    } catch let error as EventStoreError where error.kind == .pruned && error.message.contains("base state") {}
 }
 
 private func readEverything(in store: Store) throws {
@@ -80,6 +80,6 @@ private func readEverything(in store: Store) throws {
     _ = try view.events(.tags("a").backward().limit(5))
     _ = try (view.version(of: "account-1"), view.hasForgotten("person-1"), store.summary().removals)
     _ = try view.mayHavePruned(.streams(prefix: "gone-"))
-    try unlessOfLaterVersion { _ = try view.state(of: Count()) }
+    try unlessOfAnotherVersion { _ = try view.state(of: Count()) }
     _ = try view.change(after: view.change(after: nil).checkpoint)
 }

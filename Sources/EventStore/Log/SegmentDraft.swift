@@ -77,8 +77,9 @@ final class SegmentDraft {
 }
 
 /// Only a forged file has an epoch or a generation this high. Raising it would write what no reader accepts.
+/// The narrowest place for an epoch is a tombstone, which holds no more than a position.
 func requireRoom(toRaise count: Int) throws {
-    guard count >= ByteReader.numberLimit / 2 else { return }
+    guard count >= Limits.position else { return }
     throw EventStoreError(
         .unsupportedFormat, "The store claims \(count) alterations or rewrites, which is more than it can count.")
 }

@@ -72,6 +72,7 @@ struct FreshTombstones {
             }
             // Each cache of a shared log counts epochs for itself.
             let turn = intent.sequence > 0 ? intent.sequence : intent.epoch.number
+            try requireRoom(toRaise: turn)
             return Tombstone(key: key, version: turn, position: Tombstone.lastingPosition)
         }
     }
