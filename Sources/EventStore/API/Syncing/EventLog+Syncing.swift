@@ -28,8 +28,8 @@ extension EventLog {
     /// - Throws: `.unavailable` if the server is out of reach, and `.invalidInput` if it holds another log.
     @discardableResult public func sync() async throws -> SyncResult {
         let result = try await Executor.runCancellably { [store] in try store.sync() }
-        // An erase may have come along, and their files must lose its text.
-        if !result.isEmpty { for companion in store.companions.all { await companion.catchUpWithLog() } }
+        // An erase may have come along, even with no event, and their files must lose its text.
+        for companion in store.companions.all { await companion.catchUpWithLog() }
         return result
     }
 

@@ -46,7 +46,9 @@ struct OutboxRenewer: Sendable {
         let rebase = try begun ?? rebase(onto: view, alsoRemoving: extra)
         if let rebase { try moveRest(of: rebase, after: view, in: &record) }
 
-        let new = rebase?.rulings ?? []
+        var new = rebase?.rulings ?? []
+        // These have taken in every removal that the log still records.
+        if old.epoch != view.log.epoch { new = try clear(new, by: Removals(intents: []), in: view) }
         if !new.isEmpty || old.epoch != view.log.epoch || extra != nil {
             let kept = try clear(outbox.rulings(in: old), by: removals(since: old, in: view, and: extra), in: view)
             try outbox.draft(Self.trimmed(kept + new), of: view.storeID, in: &record)
