@@ -3,7 +3,7 @@
 ///
 /// | a waiting commit that | is |
 /// | --- | --- |
-/// | the shared log holds, or held | dropped |
+/// | the shared log holds, or held, or has under its decision's id | dropped |
 /// | still follows what it was written after | copied as it is |
 /// | has a condition that fails, or an id that is taken | refused |
 /// | has inputs whose servers are not at hand | held, and with it all later ones |
@@ -197,7 +197,7 @@ final class Rebase {
             if case .discarded = findings[waiting.id] { return try step.disturbances.add(changed: waiting.events) }
             if let reason = try refusal(of: move, in: &step) {
                 try step.disturbances.add(changed: waiting.events)
-                guard !waiting.ticket.lapses else { return }
+                guard !waiting.ticket.lapses, try !repeatsDecision(waiting, in: step.transaction.view) else { return }
                 let events = try move.packed(waiting.events.indices)
                 return step.rulings.append(
                     Ruling(commit: waiting.id, id: waiting.events[0].id, reason: reason, before: events))
@@ -244,6 +244,12 @@ final class Rebase {
             if let objection = try step.disturbances.objection(to: ground, in: step.transaction) { return objection }
         }
         return nil
+    }
+
+    /// Whether it is a retry of a decision that another machine has made under the same id.
+    private func repeatsDecision(_ waiting: WaitingCommit, in view: LogView) throws -> Bool {
+        let named = waiting.events[0].tags.filter { $0.hasPrefix(Tombstone.decisionTagPrefix) }.map { Query.tags($0) }
+        return try named.contains { try view.confirmed.hasEvent(matching: $0) }
     }
 
     private func runner(of input: RecordedEvent) -> (any InputRunner)? {
