@@ -227,7 +227,14 @@ final class Worker: Sendable {
         _ entries: [WorkLedger.Entry], _ make: (WorkLedger.Entry, RecordedEvent) throws -> Value
     ) async throws -> [(entry: WorkLedger.Entry, value: Value)] {
         let requests = try await bus.log.reading { try $0.events(at: entries.map(\.request)) }
-        return entries.compactMap { entry in
+        // Since the look, another process may have done the work and pruned its request.
+        var ended: Set<Int> = []
+        if case let missing = entries.filter({ requests[$0.request] == nil }), !missing.isEmpty {
+            ended = try await bus.dispatcher.inspect { servers in
+                Set(missing.filter { servers.ledger[$0.id]?.request != $0.request }.map(\.request))
+            }
+        }
+        return entries.filter { !ended.contains($0.request) }.compactMap { entry in
             do {
                 guard let request = requests[entry.request] else {
                     throw EventStoreError(.damaged, "The log no longer holds its request.")
