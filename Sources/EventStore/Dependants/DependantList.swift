@@ -71,7 +71,8 @@ struct DependantList {
         }
         // One that a forced prune has passed can never catch up, and one that has had its whole range wants no more.
         let cut = try view.log.prunedThrough()
-        for model in readModels where (cut..<max(cut, model.lastWanted)).contains(model.position) {
+        for model in readModels where model.detail != DependantRecord.someReplica {
+            guard (cut..<max(cut, model.lastWanted)).contains(model.position) else { continue }
             holders.append(
                 Holder(
                     description: "the read model \(model.title), at position \(model.position)",

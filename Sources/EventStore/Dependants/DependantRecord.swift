@@ -8,6 +8,8 @@ package struct DependantRecord: Hashable, Sendable {
     }
 
     static var suffix: String { ".dependant" }
+    /// Stands for the file of a replica's read model, in the shared log's list.
+    static var someReplica: String { "a replica" }
 
     let role: Role
     let name: String
@@ -33,6 +35,17 @@ package struct DependantRecord: Hashable, Sendable {
 
     func fileName(on shelf: any Shelf) throws -> String {
         try shelf.fileName(for: "\(name) \(role.rawValue) \(detail)") + Self.suffix
+    }
+
+    /// What a replica tells the shared log. Of a read model, that is only what it would need to be built anew.
+    var forOtherMachines: DependantRecord {
+        guard role == .readModel else { return self }
+        var shown = self
+        shown.detail = Self.someReplica
+        shown.checkpoint = nil
+        shown.holdsRemovedText = false
+        shown.storePath = ""
+        return shown
     }
 
     /// The record of a read model whose file has moved along with the store, as when the folder above both is renamed. Nil

@@ -95,13 +95,15 @@ package final class Dependants: Sendable {
         try shelf.replace(fileName, with: encoded.bytes)
     }
 
-    /// Puts a replica's buses and projections on the shared log's list, so that no machine's prune loses their states. Its
-    /// readers stay off it, since a device may be away for good.
+    /// Puts a replica's records on the shared log's list, so that no machine's prune loses their states, or leaves a read model
+    /// with no way to be built anew. How far its readers have got stays off it, since a device may be away for good.
     func showStatesToSharedLog() throws {
         guard let elsewhere else { return }
         let shown = state.withLock { $0.shown }
         for name in try shelf.list() where name.hasSuffix(DependantRecord.suffix) && !shown.contains(name) {
-            if let record = try load(name), record.role != .readModel { try save(record, on: elsewhere) }
+            if let record = try load(name), record.role != .readModel || isThere(record.detail) {
+                try save(record.forOtherMachines, on: elsewhere)
+            }
             state.withLock { _ = $0.shown.insert(name) }
         }
     }
@@ -117,9 +119,10 @@ package final class Dependants: Sendable {
 
     /// Removes the records and damaged files that go by this name in the list. Returns false if there are none.
     func removeRecords(named name: String) throws -> Bool {
+        let shelf = try (name.hasSuffix(" in \(DependantRecord.someReplica)") ? elsewhere : nil) ?? shelf
         let files = try shelf.list().filter { fileName in
             guard fileName.hasSuffix(DependantRecord.suffix) || fileName.hasSuffix(Cursors.suffix) else { return false }
-            guard fileName.hasSuffix(DependantRecord.suffix), let record = try load(fileName) else {
+            guard fileName.hasSuffix(DependantRecord.suffix), let record = try load(fileName, from: shelf) else {
                 return fileName == name
             }
             guard record.role == .readModel else { return name == record.name }

@@ -59,6 +59,15 @@ package final class ReadModelTracker: Sendable {
             ? view.log.movingToCut(checkpoint) : checkpoint
     }
 
+    /// Whether the read model's file may have been made from this log, by the id that its checkpoint has.
+    package func mayBeOfThisLog(_ checkpoint: Checkpoint, in view: LogView) throws -> Bool {
+        // A replica has the id of its own store until it first reaches its shared log.
+        if checkpoint.logID == view.log.logID || view.isReplica && checkpoint.logID == view.storeID { return true }
+        // So a backup from before then cannot tell by the id. But it lists the files that it had.
+        return try view.isReplica && view.log.logID == view.storeID
+            && dependants.stored(state.withLock { $0.record }) != nil
+    }
+
     /// Whether the log keeps the state of each of its seeds, in whatever version.
     package func isSeeded(in view: LogView) throws -> Bool {
         let seeds = state.withLock { $0.record.seeds }

@@ -163,7 +163,7 @@ public struct LogView: Sendable {
         return position
     }
 
-    package var storeID: LogID { log.storeID }
+    var storeID: LogID { log.storeID }
 
     var keys: IndexKeys { IndexKeys(store: log.storeID) }
 

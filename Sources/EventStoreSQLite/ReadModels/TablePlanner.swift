@@ -147,9 +147,7 @@ struct TablePlanner<Tables: TableProjection> {
 
     private func rebuilding(_ saved: Registration?, in view: LogView, because reason: String) throws -> TableStep {
         let change = try view.change(filter.query, after: nil)
-        // A replica had the id of its own store until it first reached its shared log.
-        let ids = [change.checkpoint.logID] + (view.isReplica ? [view.storeID] : [])
-        guard try registry.checkpoints().allSatisfy({ ids.contains($0.logID) }) else {
+        guard try registry.checkpoints().allSatisfy({ try tracker.mayBeOfThisLog($0, in: view) }) else {
             throw EventStoreError(
                 .invalidInput,
                 "\(connection.name) holds tables of another log. Use another file, or move this one away.")

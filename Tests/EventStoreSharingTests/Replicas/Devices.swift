@@ -2,6 +2,7 @@ import EventBus
 import EventStore
 import EventStoreConformance
 import Foundation
+import Synchronization
 import Testing
 
 enum Show: DomainEvent, Equatable {
@@ -46,6 +47,7 @@ struct BoxOffice: Server {
 final class Devices: Sendable {
     let server = InMemoryServer()
     let folder = NSTemporaryDirectory() + "devices-\(UUID())"
+    let diagnostics = Mutex<[Diagnostic.Kind]>([])
     private let key: EncryptionKey?
 
     init(key: EncryptionKey? = nil) { self.key = key }
@@ -55,7 +57,7 @@ final class Devices: Sendable {
     var options: EventLog.Options {
         var options = EventLog.Options()
         options.key = key
-        options.onDiagnostic = { _ in }
+        options.onDiagnostic = { [weak self] diagnostic in self?.diagnostics.withLock { $0.append(diagnostic.kind) } }
         return options
     }
 
