@@ -123,6 +123,12 @@ struct SimulationTests {
         }
     }
 
+    @Test func aDamagedSlotOfTheLastSegmentIsRepairedDuringAChangeOfKey() throws {
+        // One edit takes away the end of the rekey, and the other changes a slot.
+        let edits: [UInt8] = [0xC2, 0x00, 0xC2, 0x08, 0x00, 0x00]
+        try edits.withUnsafeBytes(fuzzEncryptedSegments)
+    }
+
     @Test func theFuzzerStartsFromEveryKindOfFrameOfPruningAndRetracting() throws {
         let segments = try Self.fuzzerSeed(format: 2)
         #expect(Set(Self.frames(in: segments).map { segments[$0 + 4] }).isSuperset(of: 7...12))

@@ -135,7 +135,8 @@ struct Inspection {
             let open = log.recovery?.unsealedSegments.first { $0.segment.first == first }
             let file =
                 try open?.segment.file ?? unlessMissing { try folder.open(Segment.name(first: first), for: .reading) }
-            expected.mayHaveTornSlot = isRekeying
+            // The last segment is written anew, and not in place.
+            expected.mayHaveTornSlot = isRekeying && first != log.firsts.last
             expected.unsealedLimit = open?.end.offset
             expected.isOpenEnded = open == nil && first == log.firsts.last
             let segment = try inspect(
