@@ -37,6 +37,14 @@ struct ForgeryTests {
         #expect(kind { try numbers(in: open(key)) } == .damaged)
     }
 
+    /// The offsets lie in the header and in each slot.
+    @Test(arguments: [60, 231, 400]) func aBackupCopiesNoRotThatCameAfterItsHandleOpened(offset: Int) throws {
+        let store = try open(key)
+        try add(1...3, to: store)
+        disk[first]?[offset] ^= 1
+        #expect(kind { try store.backup(to: "/backup") } == .damaged)
+    }
+
     @Test func framesThatSwapPlacesAreDamage() throws {
         for number in 1...2 { try add(number...number, to: open(key)) }
         var bytes = try #require(disk[first])

@@ -179,10 +179,12 @@ struct Backup {
             guard let named = pages.file else { continue }
             let opened = try pages.segment()
             try named.check(opened)
+            try opened.startOnDisk()
             try target.stage(opened.file.status().size, of: opened.file, as: named.name, in: target.root)
         }
         for file in try log.prologue()?.entityBases().flatMap(\.files) ?? [] {
             let opened = try file.checked()
+            try opened.startOnDisk()
             try target.stage(opened.file.status().size, of: opened.file, as: opened.name, in: target.root)
         }
         try target.finishStaging(endingAt: DurableEnd(log.active, bootID: DurableEnd.backupBootID))
@@ -222,7 +224,8 @@ struct Backup {
     }
 
     private func check(_ span: SealedSegments.Span, isSealed: Bool, lacks erased: ErasureTable) throws {
-        guard span.segment.slots.first == span.segment.slots.last else {
+        let slots = try span.segment.startOnDisk().slots
+        guard slots.first == slots.last else {
             throw EventStoreError(Damage(unequalSlotsIn: span.segment.first))
         }
         try span.segment.forEachFrame(upTo: isSealed ? nil : span.limit, through: span.last) { frame in
@@ -243,4 +246,14 @@ struct Backup {
 
 extension RecoveryPlan {
     fileprivate var lacksSeal: Bool { if case .sealIsMissing = unfinishedRoll { true } else { false } }
+}
+
+extension Segment {
+    /// Reads the header and the slots again, and throws if the header has rotted since the file was opened.
+    @discardableResult fileprivate func startOnDisk() throws -> SegmentStart {
+        guard let start = try SegmentStart(file, named: name), start.headerChecksum == headerChecksum else {
+            throw EventStoreError(Damage(file: name, from: first, through: 0, "has a bad header"))
+        }
+        return start
+    }
 }
