@@ -56,7 +56,11 @@ struct EntityPast<State: Projection> {
 
     /// A stored state, in this version of its type.
     func decoded(_ state: JSON) throws -> State {
-        guard let stored, let past = try PrunedPast(of: view) else { preconditionFailure("nothing is stored") }
+        guard let stored else { preconditionFailure("nothing is stored") }
+        guard let past = try PrunedPast(of: view) else {
+            throw EventStoreError(
+                Damage(file: Segment.name(first: 1), from: 1, through: 0, "has base states, and has lost their cut"))
+        }
         return try past.migrated(view.shown(state), from: stored.base.owner.version)
     }
 
