@@ -9,7 +9,8 @@ final class DurableEndFile: Sendable {
     /// What the file says, and the segment that it speaks of. Nil if either is missing or damaged.
     func read() throws -> (active: ActiveSegment, record: DurableEnd)? {
         guard let (record, file, keptSegment) = try readRecord() else { return nil }
-        if let segment = keptSegment, record.describes(segment) {
+        // The handle may have been given another key since it was refused.
+        if let segment = keptSegment, record.describes(segment), !segment.access.isRefused {
             return (ActiveSegment(segment: segment, end: record.end), record)
         }
         guard let segment = try? Segment(first: record.segment, through: 0, in: folder), record.describes(segment),

@@ -35,8 +35,16 @@ final class LogFiles: Sendable {
         guard try durableEnd.epoch() ?? known > known else { return }
         guard let active = try durableEnd.read()?.active else { throw EventStoreError.overtaken }
         let log = LogReader(active, from: self)
-        guard try log.prunedThrough() <= end.position else { throw EventStoreError(prunedWhileReading: end.position) }
-        let news = try log.alterations(whenEndWas: end.position..<Int.max).filter { $0.epoch > known }
+        let news: [Alteration]
+        do {
+            guard try log.prunedThrough() <= end.position else {
+                throw EventStoreError(prunedWhileReading: end.position)
+            }
+            news = try log.alterations(whenEndWas: end.position..<Int.max).filter { $0.epoch > known }
+        } catch let error as EventStoreError where error.kind == .damaged {
+            // Files that a conversion has reached look like that. True damage shows again in the next view.
+            throw EventStoreError.overtaken
+        }
         guard news.count == known.alterationCount(until: log.epoch.onceFinished),
             news.allSatisfy({ $0.changesNoEvent && $0.conversion == nil })
         else {
