@@ -3,6 +3,8 @@ import EventStoreFuzzing
 import EventStoreSimulation
 import Testing
 
+@testable import EventStore
+
 /// What somebody can do who has the files and no key, and who knows how to make checksums right.
 struct ForgeryTests {
     let disk = SimulatedDisk()
@@ -76,6 +78,43 @@ struct ForgeryTests {
         #expect(disk[first] == before)
         try convert(toEncrypted: true)
         #expect(try numbers(in: open(key)) == [1, 2, 3])
+    }
+
+    @Test func aHandleThatAConversionHasOvertakenSavesNoCursor() throws {
+        let store = try open(key)
+        try add(1...3, to: store)
+        func save() throws {
+            try [UInt8]().withUnsafeBytes { try store.folder.cursors.replace("late.cursor", with: $0) }
+        }
+
+        // The decryption dies as it rewrites the last segment, after the cursors.
+        var hasConvertedFirst = false
+        disk.beforeCall = { [first] call in
+            guard call.kind == .rename, call.path.hasSuffix(".log") else { return }
+            if exchange(&hasConvertedFirst, with: call.path == first) { call.process.kill() }
+        }
+        #expect(throws: Death.self) { try convert(toEncrypted: false) }
+        disk.beforeCall = nil
+        #expect(kind(of: save) == .invalidInput)
+
+        try convert(toEncrypted: false)
+        try convert(toEncrypted: true)
+        #expect(kind(of: save) == .wrongKey)
+        #expect(try open(key).verify().damagedCursors == [])
+    }
+
+    @Test func aViewThatADecryptionOvertakesMeetsNoDamage() throws {
+        let store = try open(key)
+        for number in 1...4 {
+            try add(number...number, to: store)
+            try store.compact()
+        }
+        try store.prune(PruneRequest(.through(1), keeping: []))
+        let view = try open(key).view()
+        disk.beforeCall = { if $0.kind == .rename && $0.path.hasSuffix("03.log") { $0.process.kill() } }
+        #expect(throws: Death.self) { try convert(toEncrypted: false) }
+        disk.beforeCall = nil
+        #expect(kind { try view.events(.all) } == .overtaken)
     }
 
     @Test func aSegmentThatLosesItsKeysTakesThoseOfAnother() throws {

@@ -36,7 +36,9 @@ struct FolderShelf: Shelf {
 
     func replace(_ name: String, with record: Bytes) throws {
         if try folder.size(of: name) == 0 { try folder.createDurably() }
-        try ReservedSpace.lending(in: store) { try folder.replace(name, with: record) }
+        // Only a conversion takes a draft away. The next try then says so.
+        func write() throws { try ReservedSpace.lending(in: store) { try folder.replace(name, with: record) } }
+        try unlessMissing(write) ?? write()
     }
 
     func remove(_ names: [String]) throws {

@@ -42,6 +42,8 @@ extension SimulatedProcess {
 
     /// Does what the owner of a half-converted store is told to do. Either way must work, whichever was interrupted.
     private func finishConversion(with keys: Keys) throws {
+        disk.keys?.finishers += 1
+        defer { disk.keys?.finishers -= 1 }
         try keys.trying(isCopy: false) { key in
             var options = options()
             options.key = key

@@ -7,6 +7,8 @@ struct Keys {
     private(set) var all: [EncryptionKey?]
     /// Numbers among `all`, oldest first. There are several after a change whose outcome nobody has seen.
     private(set) var possible = [0]
+    /// How many programs are finishing a conversion. The owner begins no other change meanwhile.
+    var finishers = 0
 
     init(seed: Int, startingPlain: Bool) throws {
         suite = try WatchedSuite(seed: seed)

@@ -4,7 +4,9 @@ extension Simulation {
     /// Encrypts a plain store, and decrypts or rekeys an encrypted one.
     func changeKey(of store: Store, as program: Program) throws {
         // Machines that had missed two changes of a shared log's key would have to be told of both.
-        guard let keys = disk.keys, !isChangingKey, !model.isDamaged, !isShared || keys.all.count == 1 else { return }
+        guard let keys = disk.keys, keys.finishers == 0, !isChangingKey, !model.isDamaged,
+            !isShared || keys.all.count == 1
+        else { return }
         isChangingKey = true
         defer { isChangingKey = false }
         let old = store.isEncrypted ? program.key : nil

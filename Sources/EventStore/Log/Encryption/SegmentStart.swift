@@ -53,6 +53,17 @@ extension Folder {
             .missingKey, "A writer of \(path) was interrupted, and finishing its work takes the key.", remedy: .giveKey)
     }
 
+    /// Throws if the store's cursors have been converted under the handle, though its last segment is encrypted. A decryption
+    /// rewrites that segment last, and an encryption after it makes a new lasting key.
+    func requireSameLastingKey() throws {
+        let mark = fileName(for: "")
+        guard let active = try DurableEndFile(in: self).read()?.active else { return }
+        try active.segment.requireKey(in: self)
+        if let conversion = try active.unfinishedConversion() { throw isBeing(conversion) }
+        guard fileName(for: "") != mark else { return }
+        throw EventStoreError(.wrongKey, "\(path) has been decrypted and encrypted anew. Open it again.")
+    }
+
     /// Throws unless the handle's key, or its lack of one, fits this store. The newest segment that can tell decides.
     ///
     /// - Parameter learnsAll: Also unwraps the keys of all other segments, for those whose headers are damaged.

@@ -105,6 +105,7 @@ package struct Folder: Sendable {
     package func requireUnconverted() throws {
         guard !keyring.isLenient, let record = try DurableEnd.read(in: parent) else { return }
         try keyring.requireFit(for: record.isEncrypted ? [] : nil, of: parent.path)
+        if protection == .lastingKey, keyring.hasKey { try parent.with(keyring).requireSameLastingKey() }
     }
 
     /// Tells it from any other folder, by whatever path it is reached.
@@ -202,8 +203,10 @@ package struct Folder: Sendable {
     ///
     /// - Parameter isReadInPieces: Whether its readers will take a few hundred bytes at a time.
     func draft(_ name: String, isReadInPieces: Bool = false) throws -> DraftFile {
+        // The draft of a cursor may outlive a crash in a store that has just been encrypted, so it bears no consumer's name.
+        let stem = protection == .lastingKey ? "draft" : name
         let draft = try DraftFile(
-            name, temporaryName: "\(name).\(String(files.random(), radix: 36))\(Self.temporarySuffix)", in: self,
+            name, temporaryName: "\(stem).\(String(files.random(), radix: 36))\(Self.temporarySuffix)", in: self,
             encrypter: fileKey.map {
                 FileEncrypter($0, pageBytes: isReadInPieces ? FileCipher.smallPage : FileCipher.largePage)
             })
