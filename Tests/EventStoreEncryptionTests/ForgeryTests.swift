@@ -103,6 +103,26 @@ struct ForgeryTests {
         #expect(try open(key).verify().damagedCursors == [])
     }
 
+    @Test func anEncryptionThatADecryptionOvertakesCanBeKilledAndFinished() throws {
+        try add(1...3, to: open(key))
+        var isOvertaken = false
+        disk.beforeCall = { [self] call in
+            guard call.kind == .lock, !exchange(&isOvertaken, with: true) else { return }
+            try convert(toEncrypted: false)
+            try add(4...4, to: open(nil))
+            // It then dies as it writes its intent, in a segment that it has just begun.
+            var hasRolled = false
+            disk.beforeCall = { call in
+                hasRolled = hasRolled || call.kind == .rename && call.path.hasSuffix(".log")
+                if hasRolled, call.kind == .write, call.path.hasSuffix(".log") { call.process.kill() }
+            }
+        }
+        #expect(throws: Death.self) { try convert(toEncrypted: true) }
+        disk.beforeCall = nil
+        try convert(toEncrypted: true)
+        #expect(try numbers(in: open(key)) == [1, 2, 3, 4])
+    }
+
     @Test func aViewThatADecryptionOvertakesMeetsNoDamage() throws {
         let store = try open(key)
         for number in 1...4 {

@@ -29,6 +29,8 @@ extension Store {
         gate.onBacklog = nil
         return try gate.withWriter(finishing: false) { writer in
             try folder.requireFittingKey()
+            // Another process may have decrypted the store since this handle opened it. New segments must then be plain.
+            if !writer.active.segment.header.isEncrypted { folder.keyring.forgetDataKeys() }
             let wasUnfinished = try writer.active.unfinishedConversion() != nil
             try alterer.finish(with: writer, converting: conversion, progress: progress)
             guard writer.active.segment.header.isEncrypted != (conversion == .encrypt) else { return wasUnfinished }

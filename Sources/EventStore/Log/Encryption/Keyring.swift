@@ -43,15 +43,11 @@ final class Keyring: Sendable {
     }
 
     private init(_ other: Keyring, isLenient: Bool, writesPlain: Bool, keepsDataKeys: Bool) {
-        var copy = other.state.withLock { $0 }
-        if !keepsDataKeys {
-            copy.known = [:]
-            copy.current = nil
-        }
         hasKey = other.hasKey
         self.isLenient = isLenient
         self.writesPlain = writesPlain
-        state = Guarded(copy)
+        state = Guarded(other.state.withLock { $0 })
+        if !keepsDataKeys { forgetDataKeys() }
     }
 
     /// For a store that is being converted, and so has files of both kinds.
@@ -99,6 +95,13 @@ final class Keyring: Sendable {
         state.withLock { state in
             state.userKeys.append(key)
             state.wrappings = state.wrappings.filter { $0.value != nil }
+        }
+    }
+
+    func forgetDataKeys() {
+        state.withLock { state in
+            state.known = [:]
+            state.current = nil
         }
     }
 
