@@ -84,7 +84,7 @@ struct ForgeryTests {
         let store = try open(key)
         try add(1...3, to: store)
         func save() throws {
-            try [UInt8]().withUnsafeBytes { try store.folder.cursors.replace("late.cursor", with: $0) }
+            try [UInt8]().withUnsafeBytes { try FolderShelf(store: store.folder).replace("late.cursor", with: $0) }
         }
 
         // The decryption dies as it rewrites the last segment, after the cursors.
