@@ -81,7 +81,9 @@ extension LogReader {
         guard active.segment.header.belongsToCache, known != .none else { return checkpoint }
         var own = checkpoint
         if try known.through < prunedThrough() {
-            own.epoch = try shownAlterations(from: 0).first?.epoch.lastFinished ?? shownEpoch()
+            // A repair may have lost intents that came between. The count then shows a gap only from the first epoch on.
+            let later = try shownAlterations(from: 0)
+            own.epoch = try later.contains(where: \.isRepair) ? .first : later.first?.epoch.lastFinished ?? shownEpoch()
         } else if let same = try alteration(known) {
             own.epoch = same.epoch.finished
         }
