@@ -77,7 +77,7 @@ extension Simulation {
             try model.finishRetraction(of: program.surviving(doomed))
             try checkRemovedBytesAreGone()
             if count > 0 { tally.count(.retraction) }
-        } catch let error as EventStoreError where error.kind == .invalidInput {
+        } catch let error as EventStoreError where error.kind == .invalidInput && !error.isAboutKey {
             try require(edges.contains { model.splitsCascade(after: $0, surely: false) }, "\(error)")
         }
     }

@@ -34,7 +34,7 @@ extension Simulation {
         do {
             let end = try program.surviving(store.backup(to: path, mayUpdate: true)).position
             backupsToCheck.append((path, owed(begun, to: program, whoseFailuresWere: failuresBefore), end))
-        } catch let error as EventStoreError where error.kind == .invalidInput {
+        } catch let error as EventStoreError where error.kind == .invalidInput && !error.isAboutKey {
             // After damage, or to a reader that could not recover, the backup may hold more than the store.
             let hasCause = tally.counts["harmed segments"] != nil || program.failureCount > failuresBefore
             try require(hasCause, "an update was refused: \(error)")
