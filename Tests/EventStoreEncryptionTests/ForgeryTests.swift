@@ -98,6 +98,8 @@ struct ForgeryTests {
         #expect(kind(of: save) == .invalidInput)
 
         try convert(toEncrypted: false)
+        disk["/store/durable"] = nil
+        #expect(kind(of: save) == .notEncrypted)
         try convert(toEncrypted: true)
         #expect(kind(of: save) == .wrongKey)
         #expect(try open(key).verify().damagedCursors == [])

@@ -55,11 +55,13 @@ extension Folder {
 
     /// Throws if the store's cursors have been converted under the handle, though its last segment is encrypted. A decryption
     /// rewrites that segment last, and an encryption after it makes a new lasting key.
-    func requireSameLastingKey() throws {
-        let mark = fileName(for: "")
-        guard let active = try DurableEndFile(in: self).read()?.active else { return }
-        try active.segment.requireKey(in: self)
-        if let conversion = try active.unfinishedConversion() { throw isBeing(conversion) }
+    ///
+    /// - Parameter mark: The file name for the empty text, from before the handle last looked at the store's keys.
+    func requireSameLastingKey(asGave mark: String) throws {
+        if let active = try DurableEndFile(in: self).read()?.active {
+            try active.segment.requireKey(in: self)
+            if let conversion = try active.unfinishedConversion() { throw isBeing(conversion) }
+        }
         guard fileName(for: "") != mark else { return }
         throw EventStoreError(.wrongKey, "\(path) has been decrypted and encrypted anew. Open it again.")
     }

@@ -103,9 +103,15 @@ package struct Folder: Sendable {
     /// For whoever has just made a file in one of a store's folders, and has yet to fill it. Throws if the store has been encrypted or
     /// decrypted under the handle. A conversion that begins later removes the file.
     package func requireUnconverted() throws {
-        guard !keyring.isLenient, let record = try DurableEnd.read(in: parent) else { return }
-        try keyring.requireFit(for: record.isEncrypted ? [] : nil, of: parent.path)
-        if protection == .lastingKey, keyring.hasKey { try parent.with(keyring).requireSameLastingKey() }
+        guard !keyring.isLenient else { return }
+        let store = parent.with(keyring)
+        let mark = protection == .lastingKey ? fileName(for: "") : nil
+        if let record = try DurableEnd.read(in: store) {
+            try keyring.requireFit(for: record.isEncrypted ? [] : nil, of: store.path)
+        } else {
+            try store.requireFittingKey()
+        }
+        if let mark, keyring.hasKey { try store.requireSameLastingKey(asGave: mark) }
     }
 
     /// Tells it from any other folder, by whatever path it is reached.
