@@ -10,16 +10,17 @@ enum SQL {
          || current_setting('fsync')) LIKE '%on'
         """
 
-    /// The lock lets several machines start at once. Messages are compressed already.
+    /// The lock lets several machines start at once. Those that waited for it cannot ask whether the table is there, since the
+    /// server would answer from what it knew before. Messages are compressed already.
     static let createTables = """
         DO $$ BEGIN
             PERFORM pg_advisory_xact_lock(hashtext('todolog_messages'));
-            IF to_regclass('todolog_messages') IS NOT NULL THEN RETURN; END IF;
             CREATE TABLE todolog_messages (log text, sequence bigint, message bytea NOT NULL, PRIMARY KEY (log, sequence));
             ALTER TABLE todolog_messages ALTER message SET STORAGE EXTERNAL;
             CREATE TABLE IF NOT EXISTS todolog_notes (log text, name text, note bytea NOT NULL, PRIMARY KEY (log, name));
             CREATE TABLE IF NOT EXISTS todolog_leases (
                 log text, name text, holder text NOT NULL, until timestamptz NOT NULL, PRIMARY KEY (log, name));
+        EXCEPTION WHEN duplicate_table THEN NULL;
         END $$
         """
 

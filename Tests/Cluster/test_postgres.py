@@ -16,6 +16,14 @@ class PostgresLibraryTests(CommandTest):
         suites = check_library(server.database)
         self.assertGreater(int(server.ask("SELECT count(DISTINCT log) FROM todolog_messages")), suites)
 
+    def test_several_machines_make_the_tables_at_once(self):
+        server = self.enterContext(postgres())
+        claim = ("append", "--cluster", server.address("first"), "--type", "t", "--expect-version", 0)
+        for attempt in range(10):
+            machines = [self.spawn(*claim, "--store", f"{attempt}-{number}") for number in range(6)]
+            self.assertEqual(sorted(machine.wait() for machine in machines), [0] + [3] * 5)
+            server.ask("DROP TABLE todolog_messages, todolog_notes, todolog_leases")
+
     def test_it_does_so_through_a_pooler(self):
         server = self.enterContext(postgres())
         with pooler(server) as database:
