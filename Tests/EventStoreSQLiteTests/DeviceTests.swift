@@ -23,9 +23,12 @@ struct DeviceTests {
     }
 
     #if os(Linux)
-        /// The files under a folder on which any process holds a lock.
+        /// The files under a folder on which this process holds a lock. It asks each descriptor, since a read of the
+        /// system's whole list can miss lines while other tests take locks.
         private func lockedFiles(under folder: String) throws -> [String] {
-            let locks = try String(contentsOfFile: "/proc/locks", encoding: .utf8)
+            let locks = try FileManager.default.contentsOfDirectory(atPath: "/proc/self/fdinfo")
+                .compactMap { try? String(contentsOfFile: "/proc/self/fdinfo/\($0)", encoding: .utf8) }
+                .flatMap { $0.split(separator: "\n") }.filter { $0.hasPrefix("lock:") }.joined(separator: "\n")
             return try ([""] + FileManager.default.subpathsOfDirectory(atPath: folder)).filter { name in
                 let attributes = try? FileManager.default.attributesOfItem(atPath: folder + "/" + name)
                 return attributes?[.systemFileNumber].map { locks.contains(":\($0) ") } == true
@@ -38,8 +41,7 @@ struct DeviceTests {
             try await bus.send(Shop.placed(id: "a", address: "", cents: 1))
             log.store.finishBackgroundWork()
             #expect(try lockedFiles(under: site.logPath) == [])
-            // The system's list can skip a line while other processes take and release locks.
-            #expect(try (0..<100).contains { _ in try lockedFiles(under: site.folder).contains("tables.db") })
+            #expect(try lockedFiles(under: site.folder).contains("tables.db"))
             await log.suspend()
             #expect(try lockedFiles(under: site.folder) == [])
             log.resume()
