@@ -20,7 +20,7 @@ package func fuzzSegments(_ input: [UInt8], key: EncryptionKey? = nil) throws {
         try requireIntact(store, after: "upkeep")
         try readEverything(in: store)
     } catch let error as EventStoreError where [.notAStore, .unsupportedFormat, .invalidInput].contains(error.kind) {
-    } catch let error as EventStoreError where [.missingKey, .wrongKey, .notEncrypted].contains(error.kind) {}
+    } catch let error as EventStoreError where error.refusesKey {}
 }
 
 private func checkWithoutKey(in process: SimulatedProcess) throws {

@@ -6,16 +6,21 @@ final class DurableEndFile: Sendable {
 
     init(in folder: Folder) { self.folder = folder }
 
-    /// What the file says, and the segment that it speaks of. Nil if either is missing or damaged.
+    /// What the file says, and the segment that it speaks of. Nil if either is missing or damaged. A key that does not
+    /// fit is thrown.
     func read() throws -> (active: ActiveSegment, record: DurableEnd)? {
         guard let (record, file, keptSegment) = try readRecord() else { return nil }
         // The handle may have been given another key since it was refused.
         if let segment = keptSegment, record.describes(segment), !segment.access.isRefused {
             return (ActiveSegment(segment: segment, end: record.end), record)
         }
-        guard let segment = try? Segment(first: record.segment, through: 0, in: folder), record.describes(segment),
-            record.store == segment.header.store
-        else { return nil }
+        let segment: Segment
+        do {
+            segment = try Segment(first: record.segment, through: 0, in: folder)
+        } catch  where (error as? EventStoreError)?.refusesKey != true {
+            return nil
+        }
+        guard record.describes(segment), record.store == segment.header.store else { return nil }
         opened.withLock { $0 = (file, segment) }
         return (ActiveSegment(segment: segment, end: record.end), record)
     }

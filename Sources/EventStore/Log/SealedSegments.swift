@@ -122,8 +122,6 @@ final class SealedSegments: Sendable {
 
     private func open(_ first: Int, before next: Int, _ active: ActiveSegment) throws -> Span {
         let segment = try Segment(first: first, through: next - 1, in: folder)
-        // A key that has just been changed is no damage.
-        if segment.access.isRefused { try folder.requireFittingKey() }
         guard segment.header.store == active.segment.header.store, try !namesAnotherSuccessor(segment, next) else {
             throw EventStoreError(Damage(file: segment.name, from: first, through: next - 1, "belongs to another log"))
         }

@@ -42,8 +42,8 @@ final class Segment: Sendable {
         headerChecksum = start.headerChecksum
         slots = start.slots
         access = try folder.keyring.access(to: start)
-        // Such a file is opened when it is first needed. A key that has been changed by then is no damage.
-        if ownName != nil, access.isRefused { try folder.requireFittingKey() }
+        // A file is opened when it is first needed. A key that has been changed by then is no damage.
+        if access.isRefused { try folder.requireFittingKey() }
     }
 
     static func name(first: Int) -> String {

@@ -76,6 +76,9 @@ public struct EventStoreError: Error, Sendable, CustomStringConvertible {
     /// The same as `message`.
     public var description: String { message }
 
+    /// Whether the handle's key, or its lack of one, does not fit the log.
+    package var refusesKey: Bool { [.missingKey, .wrongKey, .notEncrypted].contains(kind) }
+
     /// Makes one, as a ``SharedLog`` does for what no later attempt can mend.
     public init(kind: Kind, message: String) { self.init(kind, message) }
 

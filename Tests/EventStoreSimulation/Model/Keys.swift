@@ -41,5 +41,5 @@ struct Keys {
 struct NoKeyFits: Error {}
 
 extension EventStoreError {
-    var isAboutKey: Bool { [.missingKey, .wrongKey, .notEncrypted].contains(kind) || remedy == .convertAgain }
+    package var isAboutKey: Bool { refusesKey || remedy == .convertAgain }
 }

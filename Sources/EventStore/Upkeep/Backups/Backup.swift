@@ -85,7 +85,7 @@ struct Backup {
         guard mayUpdate || wasCutShort else {
             throw EventStoreError(
                 .invalidInput, "\(target.root.path) is not a new or empty folder, which a first backup needs.",
-                remedy: try Segment.list(in: target.root).isEmpty ? nil : .updateBackup)
+                remedy: try target.root.list().compactMap(Segment.first).isEmpty ? nil : .updateBackup)
         }
         return try EarlierBackup(in: target.root, with: folder.keyring, under: targetLock)
     }

@@ -33,7 +33,7 @@ struct Archiver {
         let folder = try Folder(store: path, in: source.folder.files, keyring: keyring)
         do {
             try folder.requireFittingKey()
-        } catch let error as EventStoreError where [.missingKey, .wrongKey, .notEncrypted].contains(error.kind) {
+        } catch let error as EventStoreError where error.refusesKey {
             let job = error.kind == .missingKey ? "Decrypt" : error.kind == .wrongKey ? "Rekey" : "Encrypt"
             throw EventStoreError(
                 .invalidInput,
