@@ -26,12 +26,19 @@ struct FolderShelf: Shelf {
     private var folder: Folder { store.cursors }
 
     func fileName(for text: String) -> String { folder.fileName(for: text) }
-    func list() throws -> [String] { try folder.list() }
+
+    func list() throws -> [String] {
+        let names = try folder.list()
+        try requireSameNames()
+        return names
+    }
 
     func contents(of name: String) throws -> [UInt8]? {
-        try unlessMissing { try folder.open(name, for: .reading) }.map { file in
+        let contents = try unlessMissing { try folder.open(name, for: .reading) }.map { file in
             try file.withBytes(file.status().size, at: 0) { Array($0) }
         }
+        if contents?.isEmpty != false { try requireSameNames() }
+        return contents
     }
 
     func replace(_ name: String, with record: Bytes) throws {
@@ -45,6 +52,17 @@ struct FolderShelf: Shelf {
         guard !names.isEmpty else { return }
         for name in names { try folder.remove(name) }
         try folder.sync()
+        try requireSameNames()
+    }
+
+    /// Encrypting or decrypting a store gives each file another name. A handle that has been overtaken by that would find no
+    /// cursor, and its consumer would start over.
+    private func requireSameNames() throws {
+        do {
+            try folder.requireUnconverted()
+        } catch let error as EventStoreError where error.kind == .damaged {
+            // No conversion passes damage, and a check of the store must still be able to read these files.
+        }
     }
 }
 

@@ -100,8 +100,8 @@ package struct Folder: Sendable {
         return try EncryptedFile(file, key: fileKey)
     }
 
-    /// For whoever has just made a file in one of a store's folders, and has yet to fill it. Throws if the store has been encrypted or
-    /// decrypted under the handle. A conversion that begins later removes the file.
+    /// Throws if the store has been encrypted or decrypted under the handle. Whoever makes a file in one of its folders asks before
+    /// filling it, since a conversion that begins later removes the file.
     package func requireUnconverted() throws {
         guard !keyring.isLenient else { return }
         let store = parent.with(keyring)
