@@ -19,8 +19,9 @@ struct Refetcher: Sendable {
         guard latest.sharedLog == .none || latest.sharedLog == first.base.log else { throw link.anotherLog }
         var header = latest
         header.sharedLog = first.base.log
-        // Another machine may prune before the segments are filled.
-        if link.log is any RevisableLog { header.features.formUnion(SharedPrologue.features) }
+        // Another machine may prune before the segments are filled. And one segment may take the place of several that are
+        // missing, with their intents among its events.
+        if link.log is any RevisableLog { header.features.formUnion([SharedPrologue.features, .mergedIntents]) }
         // All that the cache holds has been pruned since, so its next catch-up starts from the cut.
         if latest.sequence < first.sequence, latest.first - 1 <= first.base.point.position, first.sequence > 1 {
             header.sequence = max(latest.sequence, 1)
