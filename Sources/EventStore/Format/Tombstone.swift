@@ -15,6 +15,8 @@ struct Tombstone {
         /// A subject of personal values. Its version is the epoch, or the shared log's message, in which the log last forgot
         /// it, or readmitted it.
         case forgotten, readmitted
+        /// Part of the time of a `PrunedErase`.
+        case erased
     }
 
     struct Key: Hashable, Comparable {
@@ -31,7 +33,7 @@ struct Tombstone {
     static var perFrame: Int { 1024 }
 
     let key: Key
-    /// A stream's last version among the events that are gone. 0 for any other subject.
+    /// A stream's last version among the events that are gone. For other subjects it is 0, unless they say otherwise.
     var version = 0
     /// The last pruned position with this name. 0 if its events were only retracted.
     var position = 0

@@ -20,8 +20,6 @@ struct Ledger {
     private(set) var cents = 0
     /// Text that must be in no file once every replica has synced.
     var erasedSecrets: Set<String> = []
-    /// The same for text that was still waiting. If a prune takes the erase before its replica hears of it, that is never known.
-    var erasedWaitingSecrets: Set<String> = []
 
     /// The last write of each stream.
     private var latest: [String: String] = [:]

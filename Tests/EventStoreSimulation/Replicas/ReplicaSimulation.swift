@@ -46,7 +46,6 @@ package final class ReplicaSimulation: @unchecked Sendable {
     let devices = [0, 0, 1, 2, nil].map(Device.init)
     var ledger = Ledger()
     var tally = Tally()
-    var pruneCount = 0
     /// The latest time that the clock showed before a power cut set it back.
     private(set) var highestClock: Int64 = 0
 
@@ -285,7 +284,7 @@ package final class ReplicaSimulation: @unchecked Sendable {
         let files = replicas.flatMap { disk.paths(under: $0.path) }.map { ($0, disk[$0] ?? []) }
         let hidden =
             disk.keys == nil
-            ? ledger.erasedSecrets.union(ledger.erasedWaitingSecrets) : Set(ledger.writes.values.map(\.secret))
+            ? ledger.erasedSecrets : Set(ledger.writes.values.map(\.secret))
         for (place, bytes) in files + (disk.cluster?.messages ?? []).map({ ("the shared log", $0) }) {
             // A secret is its mark and letters.
             for start in bytes.indices where bytes[start] == UInt8(ascii: "~") {

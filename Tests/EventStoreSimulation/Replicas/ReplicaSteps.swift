@@ -172,7 +172,7 @@ extension ReplicaSimulation {
         let stream = "note-\(dice.below(3))"
         try observe()
         let earlier = ledger.writes.filter { $0.value.stream == stream && $0.value.isPromised }
-        let (stored, prunes) = (ledger.stored, pruneCount)
+        let stored = ledger.stored
         // A store that joins later brings its own history, which no earlier erase was about.
         let waiting = earlier.filter {
             stored[$0.key] == nil && $0.value.replica.map { replicas[$0].hasJoined } == true
@@ -180,8 +180,8 @@ extension ReplicaSimulation {
         let isLaterByClock = disk.clock > highestClock
         let erasure = try store.erase(EraseRequest(.stream(stream), takingCascades: false))
         ledger.erasedSecrets.formUnion(earlier.filter { stored[$0.key] != nil }.map(\.value.secret))
-        if erasure.erased > 0, isLaterByClock, pruneCount == prunes {
-            ledger.erasedWaitingSecrets.formUnion(waiting.map(\.value.secret))
+        if erasure.erased > 0, isLaterByClock {
+            ledger.erasedSecrets.formUnion(waiting.map(\.value.secret))
         }
     }
 
@@ -198,8 +198,6 @@ extension ReplicaSimulation {
 
     private func prune(_ store: Store, as device: Device) throws {
         try observe()
-        pruneCount += 1
-        defer { ledger.erasedWaitingSecrets = [] }
         let pruning = try store.prune(PruneRequest(.through(max(ledger.end - dice.below(8), 0)), keeping: []))
         if pruning.pruned > 0, device.replica != nil { tally.count(replicas: .replicaPrune) }
     }

@@ -23,7 +23,7 @@ struct FreshTombstones {
             let key = Tombstone.Key(subject, name, store: store)
             found.add(Tombstone(key: key, version: version, position: isPruning ? position : 0))
         }
-        for tombstone in try ofSubjects() { found.add(tombstone) }
+        for tombstone in try ofSubjects() + ofErases() { found.add(tombstone) }
         let cut = going.upperBound - 1
         for stream in watchedStreams { stream.withUnsafeBytes { add(.watchedStream, $0, position: cut) } }
         for prefix in unkeptTags { prefix.withBytes { add(.unkeptTags, $0, position: cut) } }
@@ -48,7 +48,7 @@ struct FreshTombstones {
 
     /// All that a prune keeps if it forgets names, of the log's tombstones too.
     func lastingBatch() throws -> TombstonePiles {
-        var found = try ofSubjects()
+        var found = try ofSubjects() + ofErases()
         if log.active.segment.header.features.contains(.blanking), let prologue = try log.prologue() {
             for pages in prologue.filedPages + [prologue.ownPages] {
                 for number in 0..<pages.count {
@@ -74,6 +74,15 @@ struct FreshTombstones {
             let turn = intent.sequence > 0 ? intent.sequence : intent.epoch.number
             try requireRoom(toRaise: turn)
             return Tombstone(key: key, version: turn, position: Tombstone.lastingPosition)
+        }
+    }
+
+    /// An erase that began just at the cut keeps its intent.
+    private func ofErases() throws -> [Tombstone] {
+        guard isPruning, log.active.segment.header.belongsToCache else { return [] }
+        return try log.alterations(whenEndWas: 0..<going.upperBound - 1).flatMap { intent -> [Tombstone] in
+            guard let target = intent.target, let time = intent.time else { return [] }
+            return PrunedErase(target, ofFields: intent.blanks)?.tombstones(at: time, in: log.logID) ?? []
         }
     }
 

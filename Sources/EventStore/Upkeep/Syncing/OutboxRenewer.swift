@@ -81,9 +81,10 @@ struct OutboxRenewer: Sendable {
     }
 
     private func removals(since record: OutboxRecord, in view: LogView, and extra: Alteration?) throws -> Removals {
-        let known = try record.epoch == view.log.epoch ? [] : view.log.shownAlterations(from: 0)
-        return Removals(
-            intents: known.filter { $0.destroysContent && $0.epoch > record.epoch } + (extra.map { [$0] } ?? []))
+        let own = extra.map { [$0] } ?? []
+        guard record.epoch != view.log.epoch else { return Removals(intents: own) }
+        let news = try view.log.shownAlterations(from: 0).filter { $0.destroysContent && $0.epoch > record.epoch }
+        return Removals(intents: news + own, prologue: try view.log.prologue())
     }
 
     /// A changed outcome is a copy of confirmed events, which a removal may name by their positions. So those all go.
@@ -100,7 +101,7 @@ struct OutboxRenewer: Sendable {
     private func clear(_ packed: PackedEvents, by removals: Removals, in view: LogView) throws -> PackedEvents {
         let records = packed.events
         guard !records.isEmpty else { return packed }
-        var events = removals.applied(to: records) ?? records.map(NewEvent.init(copying:))
+        var events = try removals.applied(to: records) ?? records.map(NewEvent.init(copying:))
         for index in events.indices {
             events[index].data = try events[index].data.removingPersonalValues(where: view.hasForgotten)
             events[index].metadata = try events[index].metadata.removingPersonalValues(where: view.hasForgotten)

@@ -122,7 +122,7 @@ final class Rebase {
 
         // The ids of all the others are looked for at once, which is far quicker than for each alone.
         let rest = all.dropFirst(step.count)
-        let cleared = rest.map { removals.applied(to: $0.events) }
+        let cleared = try rest.map { try removals.applied(to: $0.events) }
         let batch = try EventBatch(zip(rest, cleared).flatMap { $1 ?? $0.events.map(NewEvent.init(copying:)) })
         var verdicts = try step.transaction.screen(batch, conditions: [], skippingConflicts: true)[...]
         var finder = EventFinder(step.transaction.view)
@@ -240,6 +240,7 @@ final class Rebase {
                 "Another machine has used the id \(event.id.debugDescription) in the stream \(event.stream.debugDescription) "
                 + "for another type or other data."
         }
+        if let objection = try removals.objection(to: move.waiting.events) { return objection }
         for ground in move.waiting.ticket.grounds {
             if let objection = try step.disturbances.objection(to: ground, in: step.transaction) { return objection }
         }

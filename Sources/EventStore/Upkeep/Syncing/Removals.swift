@@ -5,12 +5,21 @@
 /// states that still had the text. A forgetting reaches everything, as it does on one machine.
 struct Removals {
     let intents: [Alteration]
+    /// Tells of erases that were pruned before this replica heard of them. Nil if there can be none.
+    var prologue: Prologue?
 
     /// Nil if they take nothing from these events, which are whole cascades.
-    func applied(to records: [RecordedEvent]) -> [NewEvent]? {
-        guard !intents.isEmpty else { return nil }
+    func applied(to records: [RecordedEvent]) throws -> [NewEvent]? {
+        let missed = try cascades(of: records, beforePrunedEraseOfFields: false).joined()
+        guard !intents.isEmpty || !missed.isEmpty else { return nil }
         var events = records.map(NewEvent.init(copying:))
         var isChanged = false
+        for index in missed where !events[index].isErased {
+            events[index].isErased = true
+            events[index].data = .null
+            events[index].metadata = [:]
+            isChanged = true
+        }
         for intent in intents {
             for index in records.cascades.flatMap({ concerned(by: intent, at: $0, of: records) })
             where !events[index].isErased {
@@ -25,6 +34,23 @@ struct Removals {
             }
         }
         return isChanged ? events : nil
+    }
+
+    /// Why these events cannot be stored, or nil if they can.
+    func objection(to records: [RecordedEvent]) throws -> String? {
+        try cascades(of: records, beforePrunedEraseOfFields: true).isEmpty
+            ? nil : "Fields that it may have were erased since, and a prune has taken the record of which they were."
+    }
+
+    private func cascades(of records: [RecordedEvent], beforePrunedEraseOfFields ofFields: Bool) throws -> [Range<Int>]
+    {
+        guard let prologue else { return [] }
+        func precedesErase(_ record: RecordedEvent) throws -> Bool {
+            try ([.stream(record.stream)] + record.tags.map(EraseTarget.tag)).contains { target in
+                try PrunedErase(target, ofFields: ofFields)?.time(in: prologue).map { record.recorded < $0 } == true
+            }
+        }
+        return try records.cascades.filter { try records[$0].contains(where: precedesErase) }
     }
 
     private func concerned(by intent: Alteration, at cascade: Range<Int>, of records: [RecordedEvent]) -> [Int] {
