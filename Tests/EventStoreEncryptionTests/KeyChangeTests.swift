@@ -4,7 +4,7 @@ import Testing
 
 @testable import EventStore
 
-/// Another process changes the store's key just before each file that a job opens. That is never taken for damage.
+/// Another process changes the store's key just before each file or folder that a job opens. That is never taken for damage.
 struct KeyChangeTests {
     enum Change: CaseIterable { case rekey, decrypt, encrypt }
     enum Job: CaseIterable {
@@ -33,7 +33,7 @@ struct KeyChangeTests {
 
             var opened = 0
             disk.beforeCall = { [unowned disk] call in
-                guard call.kind == .open else { return }
+                guard call.kind == .open || call.kind == .list else { return }
                 opened += 1
                 guard opened == moment else { return }
                 disk.beforeCall = nil
@@ -60,7 +60,7 @@ struct KeyChangeTests {
         case .stream: try store.read { try $0.events(.stream("s")).count } == 2103
         case .conditionalAppend: try add(2104...2104, to: store, conditions: [.version(2103, of: "s")]).position == 2104
         case .summary: try store.summary().position == 2103
-        case .verify: try store.verify().isIntact
+        case .verify: try store.verify().isIntact && store.verify().damagedCursors.isEmpty
         case .backup: try store.backup(to: "/backup") == 2103
         case .cursor: try store.cursor(named: "reader")?.position == 2
         case .dependants: try store.read { try store.dependants.list(in: $0) }.consumers.map(\.position) == [2]

@@ -206,9 +206,9 @@ package final class Dependants: Sendable {
         return TagRules(joining: (records + kept.compactMap(\.bus?.record)).map(\.tagRules))
     }
 
-    /// The cursors and records in a store's folder that are damaged, as paths within it.
+    /// The cursors and records in a store's folder that are damaged, as paths within it. It reads them whatever state the log is in.
     static func damagedFiles(in store: Folder) throws -> [String] {
-        let shelf = FolderShelf(store: store)
+        let shelf = FolderShelf(store: store.with(store.keyring.mixed()))
         return try shelf.list().filter { fileName in
             guard fileName.hasSuffix(Cursors.suffix) || fileName.hasSuffix(DependantRecord.suffix),
                 let file = try shelf.contents(of: fileName)

@@ -19,6 +19,9 @@ protocol Shelf: Sendable {
 }
 
 /// The folder `cursors` of a store.
+///
+/// Encrypting or decrypting the store gives each file another name. A handle that has been overtaken by that would find no cursor,
+/// and its consumer would start over. So it asks before it believes that a file is missing or unreadable.
 struct FolderShelf: Shelf {
     let store: Folder
 
@@ -29,7 +32,7 @@ struct FolderShelf: Shelf {
 
     func list() throws -> [String] {
         let names = try folder.list()
-        try requireSameNames()
+        try folder.requireUnconverted()
         return names
     }
 
@@ -37,7 +40,7 @@ struct FolderShelf: Shelf {
         let contents = try unlessMissing { try folder.open(name, for: .reading) }.map { file in
             try file.withBytes(file.status().size, at: 0) { Array($0) }
         }
-        if contents?.isEmpty != false { try requireSameNames() }
+        if contents?.isEmpty != false { try folder.requireUnconverted() }
         return contents
     }
 
@@ -52,17 +55,7 @@ struct FolderShelf: Shelf {
         guard !names.isEmpty else { return }
         for name in names { try folder.remove(name) }
         try folder.sync()
-        try requireSameNames()
-    }
-
-    /// Encrypting or decrypting a store gives each file another name. A handle that has been overtaken by that would find no
-    /// cursor, and its consumer would start over.
-    private func requireSameNames() throws {
-        do {
-            try folder.requireUnconverted()
-        } catch let error as EventStoreError where error.kind == .damaged {
-            // No conversion passes damage, and a check of the store must still be able to read these files.
-        }
+        try folder.requireUnconverted()
     }
 }
 

@@ -106,11 +106,8 @@ package struct Folder: Sendable {
         guard !keyring.isLenient else { return }
         let store = parent.with(keyring)
         let mark = protection == .lastingKey ? fileName(for: "") : nil
-        if let record = try DurableEnd.read(in: store) {
-            try keyring.requireFit(for: record.isEncrypted ? [] : nil, of: store.path)
-        } else {
-            try store.requireFittingKey()
-        }
+        // A power cut may have left an old record, so only the segments can refuse the handle.
+        if try DurableEnd.read(in: store)?.isEncrypted != keyring.hasKey { try store.requireFittingKey() }
         if let mark, keyring.hasKey { try store.requireSameLastingKey(asGave: mark) }
     }
 

@@ -26,9 +26,15 @@ extension Verification {
                 inspection = try Inspection(current) { _ in }
             }
         }
-        self.init(
-            events: inspection.eventCount, damage: inspection.damage,
-            damagedCursors: try Dependants.damagedFiles(in: folder))
+        var damagedCursors = try Dependants.damagedFiles(in: folder)
+        if !damagedCursors.isEmpty {
+            // So do cursors that were encrypted or decrypted meanwhile.
+            damagedCursors = try lock.holding {
+                try folder.requireFittingKey()
+                return try Dependants.damagedFiles(in: folder)
+            }
+        }
+        self.init(events: inspection.eventCount, damage: inspection.damage, damagedCursors: damagedCursors)
     }
 }
 
