@@ -39,7 +39,7 @@ struct Removals {
     /// Why these events cannot be stored, or nil if they can.
     func objection(to records: [RecordedEvent]) throws -> String? {
         try cascades(of: records, beforePrunedEraseOfFields: true).isEmpty
-            ? nil : "Fields that it may have were erased since, and a prune has taken the record of which they were."
+            ? nil : "An erase of fields came after it and has been pruned, so nothing says which of its fields must go."
     }
 
     private func cascades(of records: [RecordedEvent], beforePrunedEraseOfFields ofFields: Bool) throws -> [Range<Int>]
