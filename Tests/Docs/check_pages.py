@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -106,12 +107,14 @@ def write_if_changed(path: Path, text: str) -> None:
         path.write_text(text)
 
 
-def build(programs: dict[str, Program], library: Library) -> None:
-    """Builds an executable for each program, under the program's name."""
+def build(
+    programs: dict[str, Program], library: Library, app: Path = APP, traits: Sequence[str] = ("default",)
+) -> None:
+    """Builds an executable for each program in the package `app`, under the program's name."""
     targets = []
 
     def add_target(kind: str, name: str, file: str, source: str, products: set[str]) -> None:
-        write_if_changed(APP / "Sources" / name / file, source)
+        write_if_changed(app / "Sources" / name / file, source)
         needs = ", ".join(f'.product(name: "{product}", package: "todolog")' for product in sorted(products))
         targets.append(f'.{kind}(name: "{name}", dependencies: [{needs}])')
 
@@ -127,13 +130,13 @@ def build(programs: dict[str, Program], library: Library) -> None:
     for name in APP_TARGET_NAMES:
         add_target("target", name, "Imports.swift", imports, all_products)
 
-    dependency = f'.package(url: "file://{SCRATCH}/todolog.git", exact: "{publish()}")'
+    dependency = f'.package(url: "file://{SCRATCH}/todolog.git", exact: "{publish()}", traits: {json.dumps(traits)})'
     arguments = f'name: "app", platforms: [.macOS(.v15)], dependencies: [{dependency}], targets: [{", ".join(targets)}]'
-    write_if_changed(APP / "Package.swift", f"{MANIFEST_START}let package = Package({arguments})\n")
+    write_if_changed(app / "Package.swift", f"{MANIFEST_START}let package = Package({arguments})\n")
     # SwiftPM remembers the commit of each version that it has seen. That record must go when the repository does.
     (SCRATCH / "security").mkdir(exist_ok=True)
     private = ["--disable-dependency-cache", "--security-path", str(SCRATCH / "security")]
-    if subprocess.run(["swift", "build", "--package-path", str(APP), *private], check=False).returncode:
+    if subprocess.run(["swift", "build", "--package-path", str(app), *private], check=False).returncode:
         sys.exit("The Swift in the docs does not compile.")
 
 
