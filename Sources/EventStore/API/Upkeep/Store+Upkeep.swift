@@ -48,10 +48,16 @@ extension Store {
     }
 
     package func backup(to path: String, mayUpdate: Bool, progress: ProgressHandler = { _ in }) throws -> BackupUpdate {
-        if try cacheUpdater != nil || isReplica && !gate.isLocked { _ = try view() }
-        var backup = try Backup(
-            gate: gate, outbox: outbox, to: path, in: options.files, lockTimeout: options.lockTimeout)
-        return try suspension.holding { try backup.make(mayUpdate: mayUpdate, progress: progress) }
+        while true {
+            if try cacheUpdater != nil || isReplica && !gate.isLocked { _ = try view() }
+            var backup = try Backup(
+                gate: gate, outbox: outbox, to: path, in: options.files, lockTimeout: options.lockTimeout)
+            do {
+                return try suspension.holding { try backup.make(mayUpdate: mayUpdate, progress: progress) }
+            } catch let error as EventStoreError where error.kind == .unavailable && cacheUpdater != nil {
+                // Another process has taken the cache halfway through an alteration. The next view takes it the rest of the way.
+            }
+        }
     }
 
     /// `check` runs under the lock first, and may refuse by throwing. With `isPreview`, it changes nothing and tells what it

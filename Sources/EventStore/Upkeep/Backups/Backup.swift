@@ -136,7 +136,9 @@ struct Backup {
             let beside = try FilesBesideLog(of: outbox, isUnderLock: isUnderLock)
             let found = try find()
             log = found
+            let isWhole = try showsOneMoment(found)
             guard try beside.areUnchanged else { return nil }
+            guard isWhole else { throw AwaitedMessage(folder: folder).refusal }
             for (name, file, count) in beside.files { try target.stage(count, of: file, as: name, in: target.root) }
             try earlier?.requireContinued(by: found)
             guard try stageSegments(of: found, progress: progress) else { return nil }
@@ -150,6 +152,12 @@ struct Backup {
         }
         if earlier != nil { try discardDerivedFiles(under: targetLock) }
         return log
+    }
+
+    /// False while a cache is halfway through an erase or a prune of its shared log. Its copy could not be read without that log.
+    private func showsOneMoment(_ log: LogReader) throws -> Bool {
+        try AwaitedMessage(folder: folder).isReached(by: log)
+            || log.isReplica && outbox.isReadable(outbox.state(), with: log)
     }
 
     /// False if a segment turns out to reach over another that is part of the copy.
