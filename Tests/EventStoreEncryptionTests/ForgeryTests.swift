@@ -105,6 +105,22 @@ struct ForgeryTests {
         #expect(try open(key).verify().damagedCursors == [])
     }
 
+    @Test func aRecordFromBeforeAPowerCutDoesNotPassForAConversionAtWork() throws {
+        try add(1...3, to: open(nil))
+        var unfinished: [UInt8]?
+        disk.beforeCall = { [unowned disk] in
+            if $0.kind == .write, $0.path == "/store/durable" { unfinished = disk[$0.path] }
+        }
+        try convert(toEncrypted: true)
+        disk["/store/durable"] = unfinished
+        disk.writeBack()
+        disk.cutPower()
+
+        // No reader can bring the record up to date.
+        disk.beforeCall = { if $0.kind == .write { throw $0.inputOutputError } }
+        #expect(try open(key).cursor(named: "new") == nil)
+    }
+
     @Test func anEncryptionThatADecryptionOvertakesCanBeKilledAndFinished() throws {
         try add(1...3, to: open(key))
         var isOvertaken = false

@@ -58,7 +58,8 @@ extension Folder {
     ///
     /// - Parameter mark: The file name for the empty text, from before the handle last looked at the store's keys.
     func requireSameLastingKey(asGave mark: String) throws {
-        if let active = try DurableEndFile(in: self).read()?.active {
+        // A record of an earlier boot may show a conversion that has finished. None has begun since, or the record would be new.
+        if let (active, record) = try DurableEndFile(in: self).read(), record.bootID == files.bootID {
             try active.segment.requireKey(in: self)
             if let conversion = try active.unfinishedConversion() { throw isBeing(conversion) }
         }
