@@ -79,6 +79,9 @@ extension Simulation {
             if count > 0 { tally.count(.retraction) }
         } catch let error as EventStoreError where error.kind == .invalidInput && !error.isAboutKey {
             try require(edges.contains { model.splitsCascade(after: $0, surely: false) }, "\(error)")
+        } catch let error as EventStoreError where error.kind == .pruned && positions.lowerBound <= model.highestCut {
+            // A cache that was out of touch has shown positions that another machine had pruned.
+            log("\(error)")
         }
     }
 
