@@ -1,3 +1,4 @@
+import EventStore
 import EventStoreFuzzing
 import EventStoreSimulation
 import EventStoreTestSupport
@@ -90,6 +91,18 @@ struct SimulationTests {
         rig.disk["/store/durable"] = nil
         #expect(try rig.open().repair() == [])
         try rig.expectUsable(holding: [0, 0, 0])
+    }
+
+    @Test func aBlockThatNamesAStreamTwiceIsDamage() throws {
+        let (rig, path) = (Rig(), Rig.segment(1))
+        try rig.open().add(1...3)
+        _ = try rig.open().append(EventBatch([NewEvent(type: "t", stream: "QX"), NewEvent(type: "t", stream: "QY")]))
+        var segment = rig.bytes(path)
+        segment.replaceSubrange(try #require(segment.firstRange(of: "QY".utf8)), with: "QX".utf8)
+        rig.disk[path] = Restamping.segments(in: segment)[0].bytes
+        #expect(try !rig.open().verify().isIntact)
+        #expect(try rig.open().repair() == [4..<6])
+        try rig.expectUsable(holding: 1...3)
     }
 
     @Test func anEpochThatCannotBeRaisedIsRefusedBeforeAnythingIsWritten() throws {

@@ -181,6 +181,13 @@ final class Envelope: @unchecked Sendable {
     func label(numbered number: Int) -> Bytes { name(streamCount &+ number) }
     func tag(numbered number: Int) -> Bytes { name(streamCount &+ labelCount &+ number) }
 
+    /// A search for a stream stops at its first number, so an erase would miss events under a second one. No writer makes
+    /// such a block, and to look on every read would cost too much.
+    var namesEachStreamOnce: Bool {
+        var seen = NameTable()
+        return (0..<streamCount).allSatisfy { seen.intern(stream(numbered: $0)) == $0 }
+    }
+
     func number(ofStream stream: Bytes) -> Int? {
         guard streamHints.bytes.isEmpty else {
             return streamHints.first(like: stream) { name($0).hasSameBytes(as: stream) }

@@ -84,7 +84,8 @@ struct SegmentInspection {
         while seal == nil, offset < window.limit, let (header, at) = try window.nextHeader(in: offset..<window.limit) {
             try Cancellation.check()
             let frame = try window.frame(header, at: at, withPayload: true)
-            let block = header.kind == .events ? try? Block(whole: frame) : nil
+            var block = header.kind == .events ? try? Block(whole: frame) : nil
+            if block?.envelope.namesEachStreamOnce == false { block = nil }
             offset = at + FrameHeader.size
             guard header.first >= next, header.last <= expected.last, block != nil || frame.isIntactWithoutBlock else {
                 continue
