@@ -142,6 +142,12 @@ struct SimulationTests {
         try edits.withUnsafeBytes(fuzzEncryptedSegments)
     }
 
+    @Test func aWrongSlotDoesNotReplaceTheRightOneWhenAChangeOfKeyIsFinished() throws {
+        // One edit takes away the end of the rekey, and the other changes the first segment's first slot.
+        let edits: [UInt8] = [0xEF, 0xEF, 0x04, 0x00, 0xFF, 0x79]
+        try edits.withUnsafeBytes(fuzzEncryptedSegments)
+    }
+
     @Test func theFuzzerStartsFromEveryKindOfFrameOfPruningAndRetracting() throws {
         let segments = try Self.fuzzerSeed(format: 2)
         #expect(Set(Self.frames(in: segments).map { segments[$0 + 4] }).isSuperset(of: 7...12))

@@ -149,10 +149,16 @@ final class Keyring: Sendable {
 
     func access(to start: SegmentStart) throws -> FrameAccess {
         guard start.header.isEncrypted else { return hasKey && !isLenient ? .refused : .plain }
-        let contents = try unwrap(start.slots.compactMap { $0 }).first { contents in
+        return try key(among: start.slots.compactMap { $0 }, opening: start).map(FrameAccess.key)
+            ?? (isLenient ? .outline : .refused)
+    }
+
+    /// Nil unless one of the slots was made for this header.
+    func key(among slots: [KeySlot], opening start: SegmentStart) throws -> FrameKey? {
+        let contents = try unwrap(slots).first { contents in
             start.headerBytes.withUnsafeBytes { contents.keys.digest(ofHeader: $0) == contents.headerDigest }
         }
-        return contents.map { .key(FrameKey($0.keys, salt: $0.salt)) } ?? (isLenient ? .outline : .refused)
+        return contents.map { FrameKey($0.keys, salt: $0.salt) }
     }
 
     /// For a file whose header is damaged.

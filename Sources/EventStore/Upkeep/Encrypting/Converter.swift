@@ -99,8 +99,15 @@ struct Converter {
     private func removeOtherSlots(before active: ActiveSegment) throws {
         let recipes = active.segment.slots.compactMap { $0?.recipe }
         for name in try slottedFiles(before: active) {
-            let slots = try SegmentStart.slots(of: folder.open(name, for: .reading))
-            guard let kept = slots.first(where: { recipes.contains($0.recipe) }) else { throw Self.badHeader(of: name) }
+            let file = try folder.open(name, for: .reading)
+            let slots = try SegmentStart.slots(of: file).filter { recipes.contains($0.recipe) }
+            guard var kept = slots.first else { throw Self.badHeader(of: name) }
+            // A slot may pass its checksum and still be wrong. It must not replace the one that opens the file.
+            if let other = slots.last, other != kept, let start = try SegmentStart(file, named: name),
+                try folder.keyring.key(among: [kept], opening: start) == nil
+            {
+                kept = other
+            }
             try put(kept, beside: kept, in: name)
         }
         // Bytes that were cut from segments may hold slots too.
