@@ -148,6 +148,12 @@ struct SimulationTests {
         try edits.withUnsafeBytes(fuzzEncryptedSegments)
     }
 
+    @Test func aChangeOfKeyIsFinishedAfterARepairHasTakenAnotherRecipe() throws {
+        // One edit takes away the end of the rekey, and the other changes the salt in a slot of the last segment.
+        let edits: [UInt8] = [0x0D, 0x0D, 0x07, 0x61, 0x86, 0x9F]
+        try edits.withUnsafeBytes(fuzzEncryptedSegments)
+    }
+
     @Test func theFuzzerStartsFromEveryKindOfFrameOfPruningAndRetracting() throws {
         let segments = try Self.fuzzerSeed(format: 2)
         #expect(Set(Self.frames(in: segments).map { segments[$0 + 4] }).isSuperset(of: 7...12))

@@ -99,19 +99,32 @@ struct Converter {
     private func removeOtherSlots(before active: ActiveSegment) throws {
         let recipes = active.segment.slots.compactMap { $0?.recipe }
         for name in try slottedFiles(before: active) {
-            let file = try folder.open(name, for: .reading)
-            let slots = try SegmentStart.slots(of: file).filter { recipes.contains($0.recipe) }
-            guard var kept = slots.first else { throw Self.badHeader(of: name) }
-            // A slot may pass its checksum and still be wrong. It must not replace the one that opens the file.
-            if let other = slots.last, other != kept, let start = try SegmentStart(file, named: name),
-                try folder.keyring.key(among: [kept], opening: start) == nil
-            {
-                kept = other
-            }
+            let kept = try slotToKeep(in: name, among: recipes)
             try put(kept, beside: kept, in: name)
         }
         // Bytes that were cut from segments may hold slots too.
         try folder.setAside.removeDurably { !$0.hasPrefix(RecordRow.filePrefix) }
+    }
+
+    private func slotToKeep(in name: String, among recipes: [Wrapping.Recipe]) throws -> KeySlot {
+        let file = try folder.open(name, for: .reading)
+        let all = try SegmentStart.slots(of: file)
+        let fitting = all.filter { recipes.contains($0.recipe) }
+        if let slot = fitting.first, slot == fitting.last { return slot }
+
+        // A slot may pass its checksum and still be wrong. It must not replace the one that opens the file.
+        guard let start = try SegmentStart(file, named: name),
+            let slot = try (fitting + all).first(where: { try folder.keyring.key(among: [$0], opening: start) != nil })
+        else { throw Self.badHeader(of: name) }
+        guard !fitting.contains(slot) else { return slot }
+        // A repair has made the active segment anew, with another recipe.
+        guard let wrapping = folder.keyring.current?.wrapping, let contents = try folder.keyring.unwrap([slot]).first
+        else {
+            throw Self.badHeader(of: name)
+        }
+        let rewrapped = KeySlot(contents, wrappedBy: wrapping)
+        try put(rewrapped, beside: slot, in: name)
+        return rewrapped
     }
 
     // MARK: Segments and their slots
