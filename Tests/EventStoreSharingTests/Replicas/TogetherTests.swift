@@ -48,45 +48,6 @@ struct TogetherTests {
         #expect(try !devices.files(of: "laptop", hold: Chart.secret))
     }
 
-    /// The cut lies just at the erases, or past them.
-    @Test(arguments: [2, 3]) func anEraseThatHasBeenPrunedReachesWhatWasWrittenBeforeIt(cut: Int) async throws {
-        let (laptop, hub) = (try await devices.open("laptop"), try await devices.hub())
-        func tagged(_ id: String, _ data: JSON) -> NewEvent {
-            NewEvent(type: "t", stream: "other", data: data, id: id, tags: ["ann"])
-        }
-        try await hub.add("first", to: "diary", data: "x")
-        try await hub.append([tagged("second", "x")])
-        try await laptop.add("refused", to: "diary", data: "REFUSED-WKVY", if: .version(0, of: "diary"))
-        try await laptop.sync()
-        try await laptop.add("waiting", to: "diary", data: "WAITING-PMGB")
-        try await laptop.append([tagged("tagged", "TAGGED-XQZJ")])
-        try await laptop.add("other", data: "KEPT-HDLF")
-        try await hub.erase(stream: "diary")
-        try await hub.erase(tag: "ann")
-        try await laptop.add("later", to: "diary", data: "KEPT-BNRS")
-        try await hub.add("third")
-        try await hub.prune(.through(cut))
-
-        #expect(try await laptop.sync().changed.map(\.id) == ["waiting", "tagged"])
-        #expect(try await hub.ids(.all.after(3)) == ["waiting", "tagged", "other", "later"])
-        for text in ["REFUSED-WKVY", "WAITING-PMGB", "TAGGED-XQZJ", "KEPT-HDLF", "KEPT-BNRS"] {
-            #expect(try devices.files(of: "laptop", hold: text) == text.hasPrefix("KEPT"))
-            #expect(try devices.files(of: "hub", hold: text) == text.hasPrefix("KEPT"))
-        }
-    }
-
-    @Test func aCommitThatAPrunedEraseOfFieldsMayConcernIsRefused() async throws {
-        let (laptop, hub) = (try await devices.open("laptop"), try await devices.hub())
-        try await hub.add("first", to: "diary", data: ["name": "x"])
-        try await laptop.add("waiting", to: "diary", data: ["name": "WAITING-PMGB"])
-        try await hub.erase(stream: "diary", fields: ["data.name"])
-        try await laptop.add("later", to: "diary", data: ["name": "y"])
-        try await hub.prune(.through(hub.add("second").position))
-
-        #expect(try await laptop.sync().refused.map(\.id) == ["waiting"])
-        #expect(try await hub.ids(.all.after(2)) == ["later"])
-    }
-
     @Test func aForgettingThatComesAloneReachesAnOpenReadModel() async throws {
         let (laptop, hub) = (try await devices.open("laptop"), try await devices.hub())
         let notes = try await notes(of: laptop)

@@ -84,29 +84,38 @@ struct OutboxRenewer: Sendable {
         let own = extra.map { [$0] } ?? []
         guard record.epoch != view.log.epoch else { return Removals(intents: own) }
         let news = try view.log.shownAlterations(from: 0).filter { $0.destroysContent && $0.epoch > record.epoch }
-        return Removals(intents: news + own, prologue: try view.log.prologue())
+        // An intent is pruned once the cut has passed the end that the log had then.
+        guard let prologue = try view.log.prologue(), prologue.cut.point.position > record.base else {
+            return Removals(intents: news + own)
+        }
+        // No message is older than the one before it.
+        let placed = try outbox.state().log?.resume(after: view).log.tail?.log.active.segment.header.recorded
+        return Removals(intents: news + own, pruned: Removals.Pruned(prologue: prologue, heardUntil: placed))
     }
 
-    /// A changed outcome is a copy of confirmed events, which a removal may name by their positions. So those all go.
+    /// A changed outcome is a copy of confirmed events, which a removal may name by their positions. So those all go, and one that
+    /// has yet to be reported keeps only its events' names.
     private func clear(_ rulings: [Ruling], by removals: Removals, in view: LogView) throws -> [Ruling] {
-        try rulings.filter { $0.reason != nil || removals.intents.isEmpty }.map { ruling in
-            var cleared = ruling
-            cleared.before = try clear(ruling.before, by: removals, in: view)
-            cleared.after = try clear(ruling.after, by: removals, in: view)
-            return cleared
+        try rulings.compactMap { ruling in
+            let isTaken = ruling.reason == nil && !removals.isEmpty
+            guard !isTaken || ruling.isNews else { return nil }
+            func cleared(_ packed: PackedEvents) throws -> PackedEvents {
+                guard case let records = packed.events, !records.isEmpty else { return packed }
+                let events = try removals.applied(to: records) ?? records.map(NewEvent.init(copying:))
+                return try PackedEvents(records, as: events.map { isTaken ? $0.erased : try forgetting($0, in: view) })
+            }
+            var left = ruling
+            (left.before, left.after) = (try cleared(ruling.before), try cleared(ruling.after))
+            return left
         }
     }
 
     /// A forgetting may have been pruned before this replica heard of it, and then only its tombstone tells.
-    private func clear(_ packed: PackedEvents, by removals: Removals, in view: LogView) throws -> PackedEvents {
-        let records = packed.events
-        guard !records.isEmpty else { return packed }
-        var events = try removals.applied(to: records) ?? records.map(NewEvent.init(copying:))
-        for index in events.indices {
-            events[index].data = try events[index].data.removingPersonalValues(where: view.hasForgotten)
-            events[index].metadata = try events[index].metadata.removingPersonalValues(where: view.hasForgotten)
-        }
-        return try PackedEvents(records, as: events)
+    private func forgetting(_ event: NewEvent, in view: LogView) throws -> NewEvent {
+        var left = event
+        left.data = try event.data.removingPersonalValues(where: view.hasForgotten)
+        left.metadata = try event.metadata.removingPersonalValues(where: view.hasForgotten)
+        return left
     }
 
     static func trimmed(_ rulings: [Ruling]) -> [Ruling] {
