@@ -59,11 +59,11 @@ final class CacheUpdater: Sendable {
                 return shown
             }
         }
-        while case let next = try sequence() + 1, next <= last {
+        while case let end = try gate.log.reader().active.end, end.sequence < last {
             try Cancellation.check()
-            let messages = try link.retrying(until: deadline) { try link.fetch(next...last, by: deadline) }
+            let messages = try link.retrying(until: deadline) { try link.fetch(end.sequence + 1...last, by: deadline) }
             // An alteration shows whole or not at all. So a message that one has revised takes the cache on to its intent.
-            last = max(last, try writeMissing(messages))
+            last = max(last, try writeMissing(messages, askedAt: end.position))
             deadline.renew()
         }
         link.state.withLock { $0.isCutOff = false }
@@ -83,7 +83,12 @@ final class CacheUpdater: Sendable {
                     + "Use a new folder.", remedy: .copyIntoSharedLog)
         }
         link.cipher.notice(end.epoch)
-        if let known = link.state.withLock({ $0.lastWritten }), known.sequence == end.sequence { return known }
+        // The skip to a cut moves the position alone.
+        if let known = link.state.withLock({ $0.lastWritten }), known.sequence == end.sequence,
+            known.point.position == end.position
+        {
+            return known
+        }
         var point = try cache.historyPoint(at: end.position)
         // On its way to a cut, a cache may end in a gap.
         if point != .lost(at: end.position) || end.position == 0 {
@@ -179,10 +184,15 @@ final class CacheUpdater: Sendable {
         return last
     }
 
-    /// Another process may have written some of the messages since they were fetched.
-    @discardableResult func writeMissing(_ messages: [SharedMessage]) throws -> Int {
+    /// Another process may have written some of the messages since they were fetched. If it was cut off on its way through a prune,
+    /// it may have skipped to the cut, past their place. Then none is written, and they must be fetched again.
+    ///
+    /// - Parameter position: Where the cache ended before they were fetched or published.
+    @discardableResult func writeMissing(_ messages: [SharedMessage], askedAt position: Int) throws -> Int {
         try gate.withWriter { writer in
-            var cached = try end(of: gate.log.reader(at: writer.active))
+            let log = gate.log.reader(at: writer.active)
+            guard try log.position == position || awaited.isReached(by: log) else { return 0 }
+            var cached = try end(of: log)
             if let same = messages.first(where: { $0.sequence == cached.sequence }) {
                 try link.require(same.end, toBe: cached)
             }

@@ -107,7 +107,8 @@ struct Syncer: Sendable {
             }
             run.owesNotice = true
             run.deadline.renew()
-            try cache.writeMissing([message])
+            try cache.writeMissing([message], askedAt: push.base.point.position)
+            run.isInStep = try cache.sequence() >= message.sequence
             run.tally.pushed += placed.versions.count
         }
         try gate.withWriter { _ in try rebase.accept(step, isConfirmed: true) }
