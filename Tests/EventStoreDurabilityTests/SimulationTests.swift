@@ -148,6 +148,14 @@ struct SimulationTests {
         try edits.withUnsafeBytes(fuzzEncryptedSegments)
     }
 
+    /// The first edit leaves the rekey unfinished. The second changes one slot's contents, and the third the other's recipe.
+    @Test(arguments: [
+        [0x67, 0x43, 0x75, 0x00, 0xFF, 0xFF, 0x2E, 0x7C, 0x6F], [0x0D, 0x19, 0x04, 0x01, 0x9A, 0x5C, 0x00, 0x73, 0x21],
+    ])
+    func aWrongSlotIsNotKeptForBeingTheOnlyOneWithTheNewRecipe(edits: [UInt8]) throws {
+        try edits.withUnsafeBytes(fuzzEncryptedSegments)
+    }
+
     @Test func aChangeOfKeyIsFinishedAfterARepairHasTakenAnotherRecipe() throws {
         // One edit takes away the end of the rekey, and the other changes the salt in a slot of the last segment.
         let edits: [UInt8] = [0x0D, 0x0D, 0x07, 0x61, 0x86, 0x9F]

@@ -76,6 +76,12 @@ struct KeySlot: Equatable, Sendable {
         /// With the data key, it gives the key of this segment's frames.
         let salt: Salt
         let headerDigest: Salt
+
+        /// Whether both give one file's frames the same key.
+        func opensSame(as other: Contents) -> Bool {
+            let probes = [self, other].map { contents in salt.withBytes(contents.keys.digest) }
+            return probes[0] == probes[1] && salt == other.salt && headerDigest == other.headerDigest
+        }
     }
 
     static var size: Int { 4 + 2 * Salt.size + Nonce.size + contentsSize + Nonce.tagSize + 4 }

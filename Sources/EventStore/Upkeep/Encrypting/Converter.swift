@@ -110,18 +110,21 @@ struct Converter {
         let file = try folder.open(name, for: .reading)
         let all = try SegmentStart.slots(of: file)
         let fitting = all.filter { recipes.contains($0.recipe) }
-        if let slot = fitting.first, slot == fitting.last { return slot }
 
-        // A slot may pass its checksum and still be wrong. It must not replace the one that opens the file.
+        // A slot may pass its checksum and still be wrong. So the one to keep must agree with the one that readers use.
         guard let start = try SegmentStart(file, named: name),
-            let slot = try (fitting + all).first(where: { try folder.keyring.key(among: [$0], opening: start) != nil })
-        else { throw Self.badHeader(of: name) }
-        guard !fitting.contains(slot) else { return slot }
-        // A repair has made the active segment anew, with another recipe.
-        guard let wrapping = folder.keyring.current?.wrapping, let contents = try folder.keyring.unwrap([slot]).first
+            let slot = try all.first(where: { try folder.keyring.key(among: [$0], opening: start) != nil }),
+            let contents = try folder.keyring.unwrap([slot]).first
         else {
-            throw Self.badHeader(of: name)
+            guard let only = fitting.first, only == fitting.last else { throw Self.badHeader(of: name) }
+            return only
         }
+        if let same = try fitting.first(where: { try folder.keyring.unwrap([$0]).contains(where: contents.opensSame) })
+        {
+            return same
+        }
+        // That slot is wrong, or a repair has made the active segment anew, with another recipe.
+        guard let wrapping = folder.keyring.current?.wrapping else { throw Self.badHeader(of: name) }
         let rewrapped = KeySlot(contents, wrappedBy: wrapping)
         try put(rewrapped, beside: slot, in: name)
         return rewrapped
