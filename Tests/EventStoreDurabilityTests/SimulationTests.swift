@@ -156,6 +156,12 @@ struct SimulationTests {
         try edits.withUnsafeBytes(fuzzEncryptedSegments)
     }
 
+    @Test func aRepairChangesNoSegmentIfEveryCopyOfTheKeysIsGone() throws {
+        // One edit takes away the first segment, and the others spoil both slots of the last.
+        let edits: [UInt8] = [0x00, 0x3C, 0xDA, 0x34, 0xC5, 0x34, 0x61, 0x74, 0x20]
+        try edits.withUnsafeBytes(fuzzEncryptedSegments)
+    }
+
     @Test func aChangeOfKeyIsFinishedAfterARepairHasTakenAnotherRecipe() throws {
         // One edit takes away the end of the rekey, and the other changes the salt in a slot of the last segment.
         let edits: [UInt8] = [0x0D, 0x0D, 0x07, 0x61, 0x86, 0x9F]

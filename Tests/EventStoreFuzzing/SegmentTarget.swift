@@ -1,19 +1,27 @@
 import EventStore
 import EventStoreSimulation
 
-/// Takes the input for a store's segments, end to end. Whatever they hold, a repair must leave a store that works.
+/// Takes the input for a store's segments, end to end. Whatever they hold, a repair must leave a store that works, unless all
+/// copies of its keys are gone.
 package func fuzzSegments(_ input: [UInt8], key: EncryptionKey? = nil) throws {
     let disk = SimulatedDisk()
     let process = SimulatedProcess(on: disk)
     try process.makeDirectory("/store")
     for (name, bytes) in Restamping.segments(in: input) { disk["/store/\(name)"] = bytes }
+    func segments() -> [[UInt8]?] { disk.paths(under: "/store").filter { $0.hasSuffix(".log") }.map { disk[$0] } }
     do {
         if key != nil { try checkWithoutKey(in: process) }
         let store = try process.openStore(at: "/store", create: false, key: key)
         do {
             try readEverything(in: store)
         } catch let error as EventStoreError where error.kind == .damaged || error.kind == .pruned {}
-        try store.repair()
+        let before = segments()
+        do {
+            try store.repair()
+        } catch let error as EventStoreError where error.message.contains("intact copy of its keys") {
+            guard try store.verify().events == 0, segments() == before else { throw error }
+            return
+        }
         try requireIntact(store, after: "a repair")
         try readEverything(in: store)
         try writeEverything(to: store)
